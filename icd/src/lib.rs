@@ -1,0 +1,1 @@
+//! The symbols that the Vulkan loader looks for.
