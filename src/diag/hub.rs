@@ -1,0 +1,197 @@
+//! A device's diagnostics: its logs, the output of the running command, and the submission's time limit.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::order::{Key, Progress, Sorter};
+use super::{Level, Log, Messengers, config};
+
+/// How many logs of objects that failed to build stay available for queries.
+const KEPT_FAILURES: usize = 256;
+const RECORDS_PER_WRITE: usize = 512;
+
+/// Why the device was lost.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub description: String,
+}
+
+/// State that instrumented code builds up during a command.
+pub trait CommandState: Send + Sync {
+    /// Reports what the command found and forgets the rest.
+    fn end_command(&self);
+}
+
+#[derive(Default)]
+struct Output {
+    records: Sorter,
+    progress: Progress,
+}
+
+/// What the logs of one device share.
+pub struct Hub {
+    messengers: Arc<Messengers>,
+    logs: Mutex<BTreeMap<u64, Weak<Log>>>,
+    failed: Mutex<VecDeque<Arc<Log>>>,
+    /// Whether the running command has used `output` or `touched`.
+    active: AtomicBool,
+    output: Mutex<Output>,
+    touched: Mutex<Vec<Arc<dyn CommandState>>>,
+    started: Mutex<Option<Instant>>,
+    fault: OnceLock<Fault>,
+}
+
+impl Hub {
+    pub fn new(messengers: Arc<Messengers>) -> Arc<Hub> {
+        Arc::new(Hub {
+            messengers,
+            logs: Mutex::default(),
+            failed: Mutex::default(),
+            active: AtomicBool::new(false),
+            output: Mutex::default(),
+            touched: Mutex::default(),
+            started: Mutex::default(),
+            fault: OnceLock::new(),
+        })
+    }
+
+    pub fn messengers(&self) -> &Arc<Messengers> {
+        &self.messengers
+    }
+
+    pub(super) fn register(&self, log: &Arc<Log>) {
+        self.logs.lock().insert(log.number(), Arc::downgrade(log));
+    }
+
+    pub(super) fn unregister(&self, number: u64) {
+        self.logs.lock().remove(&number);
+    }
+
+    pub(super) fn keep_failed(&self, log: Arc<Log>) {
+        let mut failed = self.failed.lock();
+        failed.push_back(log);
+        if failed.len() > KEPT_FAILURES {
+            failed.pop_front();
+        }
+    }
+
+    /// Releases the logs of failed objects, which point back at the hub. Call it when the device is destroyed.
+    pub fn close(&self) {
+        self.failed.lock().clear();
+    }
+
+    pub fn log(&self, number: u64) -> Option<Arc<Log>> {
+        self.logs.lock().get(&number)?.upgrade()
+    }
+
+    /// The logs of live objects and of the latest failed ones, oldest first.
+    pub fn logs(&self) -> Vec<Arc<Log>> {
+        self.logs.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Starts the clock of `CRANEPIPE_TIMEOUT`.
+    #[inline]
+    pub fn begin_submission(&self) {
+        if config().timeout.is_some() {
+            *self.started.lock() = Some(Instant::now());
+        }
+    }
+
+    /// Writes out all that the last dispatch or rendering pass printed or found. An error loses the device.
+    #[inline]
+    pub fn end_command(&self) -> Result<(), Fault> {
+        if self.active.load(Ordering::Acquire) {
+            self.flush();
+        }
+        self.out_of_time(|| "a command with no running loop".into());
+        self.fault.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn flush(&self) {
+        self.active.store(false, Ordering::Release);
+        let mut output = std::mem::take(&mut *self.output.lock());
+        self.release(&mut output.records, Key::LAST);
+        for state in std::mem::take(&mut *self.touched.lock()) {
+            state.end_command();
+        }
+    }
+
+    /// Has `state` told when the running command ends.
+    pub fn touch(&self, state: Arc<dyn CommandState>) {
+        self.active.store(true, Ordering::Release);
+        self.touched.lock().push(state);
+    }
+
+    /// What lost the device, if anything has.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.fault.get()
+    }
+
+    /// Records why the device is lost, and says whether this is the first cause.
+    pub fn set_fault(&self, description: String) -> bool {
+        self.fault.set(Fault { description }).is_ok()
+    }
+
+    /// Whether the submission has run for longer than `CRANEPIPE_TIMEOUT`.
+    pub fn is_late(&self) -> bool {
+        config().timeout.is_some_and(|limit| self.started.lock().is_some_and(|start| start.elapsed() > limit))
+    }
+
+    /// The description of a timeout in `place`.
+    pub fn timeout_text(place: &str) -> String {
+        format!("timed out after {} s in {place}", config().timeout.unwrap_or_default().as_secs_f64())
+    }
+
+    /// Loses the device, blaming `place`, if the submission is late.
+    pub(super) fn out_of_time(&self, place: impl FnOnce() -> String) -> bool {
+        let late = self.is_late();
+        if late && self.fault().is_none() {
+            let text = Hub::timeout_text(&place());
+            if self.set_fault(text.clone()) {
+                self.messengers.report(Level::Error, text);
+            }
+        }
+        late
+    }
+
+    /// Queues printf records. `settled` is a key in the same workgroup before which nothing more can come.
+    pub fn print(&self, log: &Log, records: impl Iterator<Item = (Key, String)>, settled: Option<Key>) {
+        self.active.store(true, Ordering::Release);
+        let output = &mut *self.output.lock();
+        records.for_each(|(key, text)| output.records.push(key, log.number(), text));
+        if let Some(limit) = settled.filter(|key| output.progress.leads(key.unit)) {
+            self.release(&mut output.records, limit);
+        }
+    }
+
+    pub(super) fn begin_workgroups(&self, workgroups: &Range<u64>) {
+        self.active.store(true, Ordering::Release);
+        self.output.lock().progress.note(workgroups, false);
+    }
+
+    pub(super) fn end_workgroups(&self, workgroups: &Range<u64>) {
+        let output = &mut *self.output.lock();
+        output.progress.note(workgroups, true);
+        self.release(&mut output.records, Key { unit: output.progress.frontier, ..Key::default() });
+    }
+
+    /// Writes the records up to `limit` to their logs.
+    fn release(&self, records: &mut Sorter, limit: Key) {
+        loop {
+            let batch: Vec<_> = std::iter::from_fn(|| records.pop(limit)).take(RECORDS_PER_WRITE).collect();
+            if batch.is_empty() {
+                return;
+            }
+            for run in batch.chunk_by(|a, b| a.0 == b.0) {
+                if let Some(log) = self.log(run[0].0) {
+                    log.write(Level::Printf, true, run.iter().map(|(_, text)| text.as_str()));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! The source model: what a module's debug information says, whichever instruction set it came in.
+//!
+//! Everything is keyed by word offsets in the module, and is read only when someone asks.
+
+use std::fmt::{self, Write};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+/// A SPIR-V id.
+pub type Id = u32;
+
+/// How many characters of a source line or an instruction a message quotes.
+const QUOTED_CHARS: usize = 240;
+
+/// Knows SPIR-V, on behalf of [`Source`].
+pub trait Reader: Send + Sync {
+    fn words(&self) -> &[u32];
+    fn model(&self) -> Model;
+    /// The instruction that starts at `word`.
+    fn disassemble(&self, model: &Model, word: u32) -> Option<String>;
+}
+
+#[derive(Debug, Default)]
+pub struct File {
+    pub name: String,
+    /// The embedded text, without a byte order mark; empty if the module has none.
+    pub text: String,
+    /// Where the text of each line is, after `#line` directives.
+    pub lines: FxHashMap<u32, Range<usize>>,
+}
+
+/// A line of a file of the [`Model`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Line {
+    pub file: usize,
+    pub number: u32,
+}
+
+/// What holds for the instructions from `word` up to the next span.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub word: u32,
+    pub line: Option<Line>,
+    /// The `OpFunction` around the instructions.
+    pub function: Option<Id>,
+    pub scope: Option<Id>,
+    pub inlined_at: Option<Id>,
+}
+
+/// A function, which has a name, or a block inside one.
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub function_name: Option<String>,
+    pub parent: Option<Id>,
+}
+
+/// A call that the shader's compiler inlined.
+#[derive(Debug)]
+pub struct InlinedAt {
+    pub line: Option<Line>,
+    pub scope: Id,
+    pub outer: Option<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub name: Option<String>,
+    pub ty: Id,
+    pub offset: Option<u32>,
+    pub matrix_stride: Option<u32>,
+    pub row_major: bool,
+}
+
+/// The shape of a SPIR-V type.
+#[derive(Debug)]
+pub enum Type {
+    Scalar {
+        number: Number,
+        bits: u32,
+    },
+    Vector {
+        element: Id,
+        count: u32,
+    },
+    Matrix {
+        column: Id,
+        count: u32,
+    },
+    /// A runtime array has no count.
+    Array {
+        element: Id,
+        count: Option<u32>,
+        stride: Option<u32>,
+    },
+    Struct {
+        members: Vec<Member>,
+    },
+    Pointer {
+        storage: u32,
+        pointee: Id,
+    },
+}
+
+/// A type as the source names it.
+#[derive(Debug, Default)]
+pub struct SourceType {
+    pub name: String,
+    /// The name and source type of each member of a structure.
+    pub members: Vec<(String, Id)>,
+    /// The source type of the parts of an array, vector or matrix.
+    pub element: Option<Id>,
+}
+
+/// A variable as the source declares it.
+#[derive(Debug)]
+pub struct Variable {
+    pub name: String,
+    pub source_type: Id,
+    /// The scope of a local; a global has none.
+    pub scope: Option<Id>,
+    pub line: Option<Line>,
+}
+
+#[derive(Debug, Default)]
+pub struct Model {
+    pub files: Vec<File>,
+    /// In order of their words.
+    pub spans: Vec<Span>,
+    /// From `OpName`.
+    pub names: FxHashMap<Id, String>,
+    /// The name of each imported instruction set.
+    pub sets: FxHashMap<Id, String>,
+    pub types: FxHashMap<Id, Type>,
+    pub source_types: FxHashMap<Id, SourceType>,
+    pub scopes: FxHashMap<Id, Scope>,
+    pub inlined: FxHashMap<Id, InlinedAt>,
+    pub variables: FxHashMap<Id, Variable>,
+    /// The source variable that each `OpVariable` or parameter holds.
+    pub declared: FxHashMap<Id, Id>,
+}
+
+impl Model {
+    pub fn span(&self, word: u32) -> Span {
+        let after = self.spans.partition_point(|span| span.word <= word);
+        after.checked_sub(1).map_or_else(Span::default, |index| self.spans[index])
+    }
+
+    /// `scope` and the scopes around it, innermost first.
+    pub fn enclosing(&self, scope: Option<Id>) -> impl Iterator<Item = Id> {
+        // The limit ends a cycle in a damaged module.
+        std::iter::successors(scope, |id| self.scopes.get(id)?.parent).take(self.scopes.len() + 1)
+    }
+
+    /// The source's name for the `OpVariable` or parameter `id`.
+    pub fn variable_name(&self, id: Id) -> Option<&str> {
+        let declared = self.declared.get(&id).and_then(|variable| self.variables.get(variable));
+        declared.map(|variable| &variable.name).or(self.names.get(&id)).map(String::as_str)
+    }
+
+    pub fn line_text(&self, line: Line) -> Option<&str> {
+        let file = &self.files[line.file];
+        file.text.get(file.lines.get(&line.number)?.clone())
+    }
+}
+
+/// A shader module, as something to explain messages with.
+#[derive(Default)]
+pub struct Source {
+    reader: Option<Box<dyn Reader>>,
+    model: OnceLock<Model>,
+}
+
+impl Source {
+    pub fn new(reader: impl Reader + 'static) -> Arc<Source> {
+        Arc::new(Source { reader: Some(Box::new(reader)), model: OnceLock::new() })
+    }
+
+    pub fn words(&self) -> &[u32] {
+        self.reader.as_ref().map_or(&[], |reader| reader.words())
+    }
+
+    pub fn model(&self) -> &Model {
+        self.model.get_or_init(|| self.reader.as_ref().map(|reader| reader.model()).unwrap_or_default())
+    }
+
+    /// The instruction at this word offset; 0 stands for none.
+    pub fn at(&self, word: u32) -> Place<'_> {
+        Place { source: self, word }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Source({} words)", self.words().len())
+    }
+}
+
+/// One instruction of a module. It displays as `file:line`, or as its byte offset if it has no line.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    source: &'a Source,
+    word: u32,
+}
+
+impl<'a> Place<'a> {
+    pub fn line(self) -> Option<Line> {
+        self.source.model().span(self.word).line
+    }
+
+    /// The text of the line, if the module embeds it.
+    pub fn text(self) -> Option<&'a str> {
+        Some(self.source.model().line_text(self.line()?)?.trim())
+    }
+
+    pub fn instruction(self) -> Option<String> {
+        self.source.reader.as_ref().filter(|_| self.word != 0)?.disassemble(self.source.model(), self.word)
+    }
+
+    /// `message` with all that is known about this place.
+    pub fn annotate(self, message: &str) -> String {
+        let mut text = match self.line() {
+            Some(_) => format!("{self}: {message}"),
+            None => message.to_owned(),
+        };
+        if let (Some(line), Some(code)) = (self.line(), self.text()) {
+            let _ = write!(text, "\n{} | {}", line.number, quote(code));
+        }
+        if self.word != 0 {
+            let _ = write!(text, "\nat byte {:#x}", u64::from(self.word) * 4);
+        }
+        if let Some(instruction) = self.instruction() {
+            let _ = write!(text, ": {}", quote(&instruction));
+        }
+        text
+    }
+}
+
+fn quote(text: &str) -> String {
+    match text.char_indices().nth(QUOTED_CHARS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line() {
+            Some(line) => write!(f, "{}:{}", super::printable(&self.source.model().files[line.file].name), line.number),
+            None => write!(f, "byte {:#x}", u64::from(self.word) * 4),
+        }
+    }
+}
