@@ -1,1 +1,33 @@
-//! ir
+//! The one intermediate representation: scalar, structured SSA that describes a single invocation.
+//!
+//! A [`Function`] is a flat list of instructions. `Block`, `If`, `Loop` and `Subgroups` open a construct and `End`
+//! closes it. Every arm ends in a `Break` or `Continue`, or in a construct that is never left through its end. Nothing
+//! recurses on nesting: a pass walks the list once and [`Replay`]s it into a [`Builder`].
+//!
+//! Sixteen invocations, the *lanes*, run together. Pure ops compute on all lanes, active or not; effects happen on the
+//! active ones. Lanes that part at a branch meet again at the end of the construct that they break to.
+//!
+//! Until promotion, a value may be used anywhere that it dominates. After it, a value is visible only in the arm that
+//! defines it, and leaves as an argument of `Break`.
+#![forbid(unsafe_code)]
+
+mod builder;
+mod expr;
+mod fold;
+mod function;
+mod op;
+mod replay;
+pub mod scalar;
+pub mod shader;
+mod types;
+
+pub use builder::{Builder, Values, Var};
+pub use expr::{Expr, Operand};
+pub use function::{Function, Inst, Label, Local, LocalData, Location, Table, Value};
+pub use op::{Access, AccessFlags, AtomicOp, Effect, Op, OpInfo, Signature, Swizzle};
+pub use replay::{Replay, inline, rewrite};
+pub use shader::Shader;
+pub use types::{Constant, Type};
+
+/// Invocations in a subgroup, on every CPU.
+pub const LANES: usize = 16;
