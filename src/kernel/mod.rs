@@ -1,1 +1,4 @@
-//! kernel
+//! Kernels: shaders and fixed-function work, joined as IR and compiled.
+
+pub mod compile;
+pub mod context;

@@ -1,0 +1,124 @@
+//! The one path from a kernel's IR to machine code: optimise, generate, and tell the log.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use ash::vk;
+
+use super::context::in_driver_context;
+use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Source, Statistic, config};
+use crate::ir::{Function, Location};
+use crate::jit::{self, Code, Note, Width};
+
+/// Who a kernel is compiled for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The stage or job, such as `compute` or `blit`.
+    pub name: &'a str,
+    pub log: &'a Log,
+    /// What the function's locations refer to.
+    pub source: Option<&'a Source>,
+}
+
+/// Compiles a function that holds no shader ops. The cause of an error is in the log.
+pub fn compile(function: Function, request: Request) -> Result<Code, vk::Result> {
+    in_driver_context(|| request.compile(function))
+}
+
+/// Compiles a kernel of the driver's own, which belongs to no pipeline.
+pub fn compile_internal(function: Function, name: &str) -> Result<Code, vk::Result> {
+    compile(function, Request { name, log: &Log::detached(), source: None })
+}
+
+/// The vector width of all code in this process.
+pub fn width() -> Width {
+    Width::at_most(config().simd.unwrap_or(u32::MAX))
+}
+
+impl Request<'_> {
+    fn compile(self, function: Function) -> Result<Code, vk::Result> {
+        let start = Instant::now();
+        let optimize_time = start.elapsed();
+        let debug = config().debug;
+        let options = jit::Options {
+            width: width(),
+            verify: debug.contains(DebugFlags::VALIDATEIR),
+            check_allocation: debug.contains(DebugFlags::VALIDATERA),
+            listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),
+        };
+        let mut code = jit::compile(&function, &options).map_err(|error| {
+            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+            match error {
+                jit::Error::CodeMemory(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
+            }
+        })?;
+        std::mem::take(&mut code.notes).into_iter().for_each(|note| self.report(note));
+        let listings = self.listings(&function, code.listing.take());
+        self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
+        Ok(code)
+    }
+
+    fn report(self, note: Note) {
+        let warn = |location: Location, text: &str| {
+            let place = self.source.filter(|_| location != Location::default()).map(|source| source.at(location.0));
+            self.log.report(Level::Performance, place, text);
+        };
+        match note {
+            Note::Gather(at) => warn(at, "this load is a gather: its lanes' addresses are not known to be adjacent"),
+            Note::Scatter(at) => warn(at, "this store is a scatter: its lanes' addresses are not known to be adjacent"),
+            Note::LaneLoop(at) => warn(at, "this operation runs one lane at a time"),
+            Note::Spills(count, at) => warn(at, &format!("{count} register spills, most of them here")),
+            Note::LostWidening(reason) => {
+                self.log.warn(format!("the {} kernel lost widening and runs at 128 bits: {reason}", self.name));
+            }
+        }
+    }
+
+    fn describe(self, statistics: &jit::Statistics, optimize_time: Duration) -> Executable {
+        let figure = |name, description, value: u32| Statistic { name, description, value: value.into() };
+        Executable {
+            name: self.name.to_owned(),
+            statistics: vec![
+                figure("instructions", "Machine instructions", statistics.instructions),
+                figure("spills", "Stores of registers to the stack", statistics.spills),
+                figure("gathers", "Loads whose lanes are fetched one by one", statistics.gathers),
+                figure("code size", "Bytes of machine code", statistics.code_bytes),
+                figure("width", "Bits in a vector register", statistics.width as u32),
+            ],
+            times: vec![
+                ("optimise", optimize_time),
+                ("vectorise", statistics.emit_time),
+                ("Cranelift", statistics.cranelift_time),
+                ("widen", statistics.widen_time),
+            ],
+            listings: Vec::new(),
+        }
+    }
+
+    fn listings(self, function: &Function, listing: Option<jit::Listing>) -> Vec<(Listing, String)> {
+        let mut listings = Vec::new();
+        if self.log.wants(Listing::Ir) {
+            listings.push((Listing::Ir, format!("{function:?}")));
+        }
+        if let Some(listing) = listing {
+            listings.push((Listing::Clif, listing.clif));
+            listings.push((Listing::Asm, self.annotate(&listing.assembly)));
+        }
+        listings
+    }
+
+    /// Puts each source line above the instructions that came from it.
+    fn annotate(self, assembly: &[(Location, String)]) -> String {
+        let (mut text, mut shown) = (String::new(), None);
+        for (location, instruction) in assembly {
+            let place = self.source.filter(|_| *location != Location::default()).map(|source| source.at(location.0));
+            if let Some(place) = place.filter(|place| place.line().is_some() && place.line() != shown) {
+                shown = place.line();
+                _ = writeln!(text, "; {place}: {}", place.text().unwrap_or_default());
+            }
+            _ = writeln!(text, "    {instruction}");
+        }
+        text
+    }
+}

@@ -1,0 +1,261 @@
+//! The compute kernel: a shader inside loops over a run of workgroups and their subgroups.
+//!
+//! Argument 0 is the address of the `Bindings` and argument 1 that of a [`Run`].
+
+mod ids;
+
+use std::mem::offset_of;
+
+use smallvec::smallvec;
+
+use super::bindings::BindingLowering;
+use crate::ir::shader::{Builtin, ImageAction, Lod};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Values, inline};
+use crate::resource::PipelineLayout;
+use ids::Index;
+
+const SUBGROUP: u32 = LANES as u32;
+/// Shared memory is zeroed this many bytes a round.
+const CLEAR_STEP: u32 = 256;
+
+/// Workgroups that are neighbours along x.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The first one's id.
+    pub first: [u32; 3],
+    /// From 1 to [`Run::MOST`].
+    pub length: u32,
+    /// The size of the whole dispatch.
+    pub count: [u32; 3],
+}
+
+impl Run {
+    /// Keeps a run's invocations countable in 32 bits.
+    pub const MOST: u32 = 1 << 16;
+}
+
+/// Which invocations share a subgroup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Sixteen consecutive ones of one workgroup, as a shader may observe.
+    Workgroup,
+    /// Sixteen neighbours along x, across workgroups: small workgroups fill the lanes, and narrow ones read whole rows.
+    Rows,
+}
+
+impl Packing {
+    pub fn choose(shader: &Shader) -> Self {
+        let [x, y, z] = shader.workgroup_size;
+        let reads = |builtin| shader.function.contains(|op| op == Op::Builtin(builtin));
+        let reads_workgroup = reads(Builtin::WorkgroupId(0));
+        let pays = match x * y * z {
+            ..SUBGROUP => reads_workgroup || reads(Builtin::GlobalInvocationId(0)),
+            // A shader that reads the workgroup's id gains more from its being uniform.
+            _ => x >= 4 && y * z > 1 && !x.is_multiple_of(SUBGROUP) && !reads_workgroup,
+        };
+        let observable = shader.modes.observes_subgroup
+            || shader.function.contains(observes_neighbours)
+            || may_wait_for_others(&shader.function);
+        if pays && !observable { Self::Rows } else { Self::Workgroup }
+    }
+}
+
+fn observes_neighbours(op: Op) -> bool {
+    match op {
+        Op::ImageRead(image) => matches!(image.lod, Lod::Implicit | Lod::Bias) || image.action == ImageAction::QueryLod,
+        _ => matches!(
+            op,
+            Op::Lane | Op::Swizzle(_) | Op::Barrier | Op::Shared | Op::Call(_) | Op::Builtin(Builtin::SubgroupId)
+        ),
+    }
+}
+
+/// Whether a loop looks at what other workgroups write, as a look-back scan or a lock does.
+pub fn may_wait_for_others(function: &Function) -> bool {
+    let mut used = vec![false; function.len()];
+    for arg in function.iter().flat_map(|(value, _)| function.args(value)).filter(|arg| !arg.is_constant()) {
+        used[arg.index()] = true;
+    }
+    let (partners, mut loop_end) = (function.partners(), 0);
+    function.iter().any(|(value, inst)| {
+        let sees_others = match inst.op {
+            Op::Loop => {
+                loop_end = loop_end.max(partners[value.index()].index());
+                false
+            }
+            Op::Load(access) => access.flags & (AccessFlags::VOLATILE | AccessFlags::OWNED) == AccessFlags::VOLATILE,
+            Op::Atomic(_, access) => !access.flags.contains(AccessFlags::OWNED),
+            Op::ImageWrite(_) => true,
+            _ => false,
+        };
+        sees_others && used[value.index()] && value.index() < loop_end
+    })
+}
+
+pub fn build(shader: &Shader, layout: &PipelineLayout, packing: Packing) -> Function {
+    let b = Builder::new();
+    let kernel = Kernel::new(&b, shader, layout);
+    match packing {
+        Packing::Workgroup => kernel.by_workgroup(),
+        Packing::Rows => kernel.by_rows(),
+    }
+    b.finish()
+}
+
+struct Kernel<'a, 'b> {
+    b: &'b Builder,
+    shader: &'a Shader,
+    bindings: BindingLowering<'a, 'b>,
+    shared: Expr<'b>,
+    first: [Expr<'b>; 3],
+    length: Expr<'b>,
+}
+
+/// Who the lanes are.
+struct Invocation<'b> {
+    workgroup: [Expr<'b>; 3],
+    local: [Expr<'b>; 3],
+    global: [Expr<'b>; 3],
+    index: Expr<'b>,
+    subgroup: Expr<'b>,
+}
+
+impl<'a, 'b> Kernel<'a, 'b> {
+    fn new(b: &'b Builder, shader: &'a Shader, layout: &'a PipelineLayout) -> Self {
+        // Vector loads may reach 64 bytes past the last variable.
+        let shared_bytes =
+            if shader.shared_bytes > 0 { shader.shared_bytes.next_multiple_of(CLEAR_STEP) + 64 } else { 0 };
+        Self {
+            b,
+            shader,
+            bindings: BindingLowering::new(layout, b.arg(0)),
+            shared: b.scratch(shared_bytes),
+            first: [0, 1, 2].map(|axis| run_field(b, offset_of!(Run, first) + 4 * axis)),
+            length: run_field(b, offset_of!(Run, length)),
+        }
+    }
+
+    fn by_workgroup(&self) {
+        let (b, size) = (self.b, self.shader.workgroup_size);
+        let invocations: u32 = size.iter().product();
+        b.for_range(b.u32(0), self.length, 1, |step, _| {
+            let workgroup = [self.first[0] + step, self.first[1], self.first[2]];
+            self.clear_shared();
+            self.for_subgroups(invocations.div_ceil(SUBGROUP), |subgroup| {
+                let index = Index::consecutive(subgroup * SUBGROUP);
+                let (local, local_index) = self.local_ids(index);
+                let invocation = Invocation {
+                    workgroup,
+                    local: local.map(Index::value),
+                    global: [0, 1, 2].map(|axis| local[axis].plus(workgroup[axis] * size[axis])),
+                    index: local_index,
+                    subgroup,
+                };
+                let all_live = invocations.is_multiple_of(SUBGROUP);
+                let live = if all_live { b.bool(true) } else { index.value().ult(invocations) };
+                b.if_then(live, || self.run_shader(&invocation));
+            });
+        });
+    }
+
+    /// The local id and index of the invocations in these positions of the workgroup.
+    fn local_ids(&self, position: Index<'b>) -> ([Index<'b>; 3], Expr<'b>) {
+        let (b, size @ [width, height, depth]) = (self.b, self.shader.workgroup_size);
+        if size == [1; 3] {
+            return ([Index::uniform(b.u32(0)); 3], b.u32(0));
+        }
+        if !self.shader.modes.derivative_quads || width % 2 + height % 2 != 0 {
+            return (position.coordinates(size), position.value());
+        }
+        let [x, y, z] = position.divide(4).0.coordinates([width / 2, height / 2, depth]).map(Index::value);
+        let (x, y) = (x * 2 + (b.lane() & 1), y * 2 + (b.lane() >> 1 & 1));
+        ([x, y, z].map(Index::varying), (z * height + y) * width + x)
+    }
+
+    fn by_rows(&self) {
+        let (b, [width, height, depth]) = (self.b, self.shader.workgroup_size);
+        let row_length = self.length * width;
+        b.for_range(b.u32(0), row_length, SUBGROUP, |start, _| {
+            let column = Index::consecutive(start);
+            let (step, x) = column.divide(width);
+            b.if_then(column.value().ult(row_length), || {
+                self.repeat(height * depth, |row| {
+                    let [y, z] = Index::uniform(row).coordinates([height, depth]).map(Index::value);
+                    let [first_x, first_y, first_z] = self.first;
+                    self.run_shader(&Invocation {
+                        workgroup: [step.plus(first_x), first_y, first_z],
+                        local: [x.value(), y, z],
+                        global: [column.plus(first_x * width), first_y * height + y, first_z * depth + z],
+                        index: x.plus(row * width),
+                        subgroup: b.u32(0),
+                    });
+                });
+            });
+        });
+    }
+
+    fn repeat(&self, count: u32, body: impl FnOnce(Expr<'b>)) {
+        match count {
+            1 => body(self.b.u32(0)),
+            _ => self.b.for_range(self.b.u32(0), count, 1, |index, _| body(index)),
+        }
+    }
+
+    fn for_subgroups(&self, count: u32, body: impl FnOnce(Expr<'b>)) {
+        if count == 1 || !self.shader.function.contains(|op| op == Op::Barrier) {
+            return self.repeat(count, body);
+        }
+        body(self.b.begin_subgroups(self.b.u32(count), count).1);
+        self.b.end();
+    }
+
+    /// Zeroing makes a read of unwritten shared memory the same on every run.
+    fn clear_shared(&self) {
+        let b = self.b;
+        if self.shader.shared_bytes == 0 {
+            return;
+        }
+        b.for_range(b.u32(0), self.shader.shared_bytes, CLEAR_STEP, |start, _| {
+            for part in (0..CLEAR_STEP).step_by(4 * LANES) {
+                b.store(
+                    AccessFlags::OWNED | AccessFlags::SAFE,
+                    self.shared,
+                    start + part + b.lane() * 4,
+                    true,
+                    b.u32(0),
+                );
+            }
+        });
+        b.effect(Op::LaneFence, &[]);
+    }
+
+    fn run_shader(&self, invocation: &Invocation<'b>) {
+        let one_subgroup = self.shader.workgroup_size.iter().product::<u32>() <= SUBGROUP;
+        inline(self.b, &self.shader.function, |_, op, ty, args| match op {
+            Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty, invocation)]),
+            Op::Shared => Some(smallvec![self.shared]),
+            Op::Barrier if one_subgroup => {
+                self.b.effect(Op::LaneFence, &[]);
+                Some(Values::new())
+            }
+            _ => self.bindings.lower(op, args),
+        });
+    }
+
+    fn builtin(&self, builtin: Builtin, ty: Type, invocation: &Invocation<'b>) -> Expr<'b> {
+        match builtin {
+            Builtin::LocalInvocationId(axis) => invocation.local[usize::from(axis)],
+            Builtin::GlobalInvocationId(axis) => invocation.global[usize::from(axis)],
+            Builtin::WorkgroupId(axis) => invocation.workgroup[usize::from(axis)],
+            Builtin::NumWorkgroups(axis) => run_field(self.b, offset_of!(Run, count) + 4 * usize::from(axis)),
+            Builtin::LocalInvocationIndex => invocation.index,
+            Builtin::SubgroupId => invocation.subgroup,
+            _ => self.b.zero(ty),
+        }
+    }
+}
+
+fn run_field(b: &Builder, offset: usize) -> Expr<'_> {
+    b.field(Type::I32, b.arg(1), offset)
+}

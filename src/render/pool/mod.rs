@@ -1,0 +1,191 @@
+//! The process's one worker pool.
+//!
+//! A job is a range of indices that threads claim in order. The caller always takes part, so a job finishes even when
+//! no worker could be started, and it never waits for a worker that has not woken yet.
+
+mod scratch;
+mod workers;
+
+use std::any::Any;
+use std::convert::Infallible;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+pub use crate::kernel::context::in_driver_context;
+pub use scratch::OutOfMemory;
+use scratch::Scratch;
+use workers::Pool;
+pub use workers::spin_until;
+
+const MOST_THREADS: usize = 1024;
+
+static POOL: LazyLock<Pool> = LazyLock::new(|| Pool::new(configured_threads()));
+
+fn configured_threads() -> usize {
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    crate::diag::config().threads.unwrap_or_else(available).min(MOST_THREADS)
+}
+
+/// The most threads that work on one job, the caller included.
+pub fn threads() -> usize {
+    POOL.threads()
+}
+
+/// Calls `task` once for each index below `count` and returns when all calls have. A panic is raised again here.
+pub fn run(count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
+    let Ok(()) = try_run(count, |index, worker| {
+        task(index, worker);
+        Ok::<(), Infallible>(())
+    });
+}
+
+/// Like [`run`], but the first error stops further indices from being claimed.
+pub fn try_run<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Result<(), E> + Sync) -> Result<(), E> {
+    let error = Mutex::new(None);
+    POOL.run(count, &|index, worker| match task(index, worker) {
+        Ok(()) => true,
+        Err(cause) => {
+            error.lock().get_or_insert(cause);
+            false
+        }
+    });
+    error.into_inner().map_or(Ok(()), Err)
+}
+
+/// Keeps the workers alive. When the last lease is dropped they are joined and their memory is freed.
+pub struct Lease(());
+
+impl Lease {
+    pub fn new() -> Self {
+        POOL.retain();
+        Self(())
+    }
+}
+
+impl Default for Lease {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        POOL.release();
+    }
+}
+
+/// What a thread owns while it works on a job.
+pub struct Worker {
+    index: usize,
+    scratch: Scratch,
+}
+
+impl Worker {
+    /// Below [`threads`], and different for each thread that works on one job.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// At least `bytes` of 64-byte aligned memory with arbitrary contents, valid until the next call.
+    pub fn scratch(&mut self, bytes: usize) -> Result<*mut u8, OutOfMemory> {
+        self.scratch.reserve(bytes)
+    }
+}
+
+/// Returns false to stop the job.
+type Task<'a> = &'a (dyn Fn(usize, &mut Worker) -> bool + Sync);
+
+struct Job<'a> {
+    task: Task<'a>,
+    count: usize,
+    next: AtomicUsize,
+    /// Workers that hold a reference to this job.
+    helpers: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl<'a> Job<'a> {
+    fn new(count: usize, task: Task<'a>) -> Self {
+        Self { task, count, next: AtomicUsize::new(0), helpers: AtomicUsize::new(0), panic: Mutex::new(None) }
+    }
+
+    fn unclaimed(&self) -> usize {
+        self.count.saturating_sub(self.next.load(Ordering::Relaxed))
+    }
+
+    fn work(&self, worker: &mut Worker) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            loop {
+                let index = self.next.fetch_add(1, Ordering::Relaxed);
+                if index >= self.count || !(self.task)(index, worker) {
+                    break;
+                }
+            }
+        }));
+        self.next.fetch_max(self.count, Ordering::Relaxed);
+        if let Err(payload) = outcome {
+            self.panic.lock().get_or_insert(payload);
+        }
+    }
+
+    fn finish(self) {
+        if let Some(payload) = self.panic.into_inner() {
+            resume_unwind(payload);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_index_runs_once_on_64_threads() {
+        let pool = Box::leak(Box::new(Pool::new(64)));
+        pool.retain();
+        for count in [0, 1, 2, 63, 1000] {
+            let visits: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
+            pool.run(count, &|index, worker| {
+                assert!(worker.index() < 64);
+                visits[index].fetch_add(1, Ordering::Relaxed);
+                true
+            });
+            assert!(visits.iter().all(|visits| visits.load(Ordering::Relaxed) == 1));
+        }
+        pool.release();
+        assert_eq!(pool.started(), 0);
+    }
+
+    #[test]
+    fn an_index_may_wait_for_the_one_before() {
+        let done = AtomicUsize::new(0);
+        run(200, |index, _| {
+            while done.load(Ordering::Acquire) != index {
+                std::thread::yield_now();
+            }
+            done.store(index + 1, Ordering::Release);
+        });
+        assert_eq!(done.into_inner(), 200);
+    }
+
+    #[test]
+    fn jobs_nest() {
+        let sum = AtomicUsize::new(0);
+        run(10, |outer, _| run(10, |inner, _| _ = sum.fetch_add(outer * 10 + inner, Ordering::Relaxed)));
+        assert_eq!(sum.into_inner(), 4950);
+    }
+
+    #[test]
+    fn errors_and_panics_reach_the_caller() {
+        assert_eq!(try_run(100, |index, _| if index == 7 { Err(index) } else { Ok(()) }), Err(7));
+        assert!(catch_unwind(|| run(100, |index, _| assert_ne!(index, 50))).is_err());
+    }
+
+    #[test]
+    fn impossible_scratch_is_an_error() {
+        assert_eq!(try_run(1, |_, worker| worker.scratch(1 << 60).map(drop)), Err(OutOfMemory));
+    }
+}
