@@ -10,6 +10,7 @@ use super::{
     Access, AccessFlags, AtomicOp, Constant, Effect, Expr, Function, Label, Local, LocalData, Location, Op, Operand,
     Table, Type, Value, fold,
 };
+use crate::diag::{DebugFlags, config};
 
 pub type Values<'b> = SmallVec<[Expr<'b>; 4]>;
 
@@ -57,7 +58,8 @@ impl Default for Builder {
 impl Builder {
     /// Simplifies unless `CRANEPIPE_DEBUG` says not to.
     pub fn new() -> Self {
-        Self::with(true, true)
+        let flags = config().debug;
+        Self::with(!flags.contains(DebugFlags::NOOPT), !flags.contains(DebugFlags::NOVN))
     }
 
     /// Operations on constants alone are folded even without `folds`: lowering relies on constant slots and indices.

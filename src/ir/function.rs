@@ -117,6 +117,12 @@ impl Function {
         }
     }
 
+    /// The values that an instruction reads: its `args`, except that a `Param` or `Result` reads none.
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Value] {
+        if matches!(self.op(value), Some(Op::Param(_) | Op::Result(_))) { &[] } else { self.args(value) }
+    }
+
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
         if value.is_constant() { self.constants[value.index()].ty } else { self.inst(value).ty }

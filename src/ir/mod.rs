@@ -15,19 +15,25 @@ mod builder;
 mod expr;
 mod fold;
 mod function;
+mod nesting;
 mod op;
+pub mod passes;
+mod print;
 mod replay;
 pub mod scalar;
 pub mod shader;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Values, Var};
 pub use expr::{Expr, Operand};
 pub use function::{Function, Inst, Label, Local, LocalData, Location, Table, Value};
+pub use nesting::{Arm, ArmId, Nesting};
 pub use op::{Access, AccessFlags, AtomicOp, Effect, Op, OpInfo, Signature, Swizzle};
 pub use replay::{Replay, inline, rewrite};
 pub use shader::Shader;
 pub use types::{Constant, Type};
+pub use verify::{Form, converts, verify};
 
 /// Invocations in a subgroup, on every CPU.
 pub const LANES: usize = 16;

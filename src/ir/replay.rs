@@ -67,6 +67,18 @@ impl<'s, 'b> Replay<'s, 'b> {
         self.projections = values;
     }
 
+    /// What the last `Loop`, `Subgroups` or `End` gave.
+    pub fn projections(&self) -> &[Expr<'b>] {
+        &self.projections
+    }
+
+    /// Says which of the source's parameters or results, in rising order, those of the last `Loop` or `End` stand for.
+    pub fn spread_projections(&mut self, numbers: &[usize]) {
+        for (&number, value) in numbers.iter().zip(std::mem::take(&mut self.projections)) {
+            self.projections.resize(number + 1, value);
+        }
+    }
+
     /// Makes what is built next carry the instruction's location.
     pub fn locate(&self, value: Value) {
         let location = self.source.inst(value).location;
