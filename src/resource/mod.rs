@@ -1,12 +1,20 @@
 //! Memory, and what lives in it: buffers, images and descriptors.
 
 mod buffer;
+mod descriptor;
+mod descriptor_layout;
+mod descriptor_set;
+mod memory;
 mod image;
 mod sampler;
 mod state_id;
 mod view;
 
 pub use buffer::*;
+pub use descriptor::*;
+pub use descriptor_layout::*;
+pub use descriptor_set::*;
+pub use memory::*;
 pub use image::*;
 pub use sampler::*;
 pub use view::*;

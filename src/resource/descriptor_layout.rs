@@ -1,0 +1,149 @@
+//! Where each descriptor lives within its set.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{BufferDescriptor, ImageDescriptor, SamplerDescriptor};
+
+/// Alignment of every binding within its set.
+pub const BINDING_ALIGNMENT: u32 = 16;
+/// Where the sampler of a combined image sampler starts. The image comes first.
+pub const COMBINED_SAMPLER_OFFSET: u32 = size_of::<ImageDescriptor>() as u32;
+/// The largest set: kernels address descriptors with 32-bit offsets.
+pub const MAX_SET_BYTES: u64 = 1 << 30;
+
+/// Bytes of one descriptor. An inline uniform block counts in bytes, and a mutable descriptor can hold any type.
+pub const fn descriptor_size(kind: vk::DescriptorType) -> u32 {
+    use vk::DescriptorType as Type;
+    (match kind {
+        Type::INLINE_UNIFORM_BLOCK => 1,
+        Type::SAMPLER => size_of::<SamplerDescriptor>(),
+        Type::COMBINED_IMAGE_SAMPLER | Type::MUTABLE_EXT => size_of::<ImageDescriptor>() + size_of::<SamplerDescriptor>(),
+        Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER | Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => {
+            size_of::<BufferDescriptor>()
+        }
+        _ => size_of::<ImageDescriptor>(),
+    }) as u32
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BindingLayout {
+    pub number: u32,
+    pub kind: vk::DescriptorType,
+    /// Array elements, or bytes of an inline uniform block. With `variable_count`, the upper bound.
+    pub count: u32,
+    /// The count is chosen per set, and only [`super::BoundSet::size`] bounds it.
+    pub variable_count: bool,
+    /// Bytes from one element to the next.
+    pub stride: u32,
+    /// Offset from [`super::BoundSet::address`].
+    pub offset: u32,
+    /// For dynamic buffers, the offset from [`super::BoundSet::dynamic_address`], which is where kernels read them.
+    pub dynamic_offset: Option<u32>,
+    pub immutable_samplers: Vec<SamplerDescriptor>,
+}
+
+impl BindingLayout {
+    /// A binding that [`SetLayout::new`] has yet to place.
+    pub fn new(number: u32, kind: vk::DescriptorType, count: u32) -> Self {
+        let stride = descriptor_size(kind);
+        let immutable_samplers = Vec::new();
+        Self { number, kind, count, variable_count: false, stride, offset: 0, dynamic_offset: None, immutable_samplers }
+    }
+
+    /// Where an element's sampler starts: after the image if the descriptor has both.
+    pub fn sampler_offset(&self) -> u32 {
+        if self.kind == vk::DescriptorType::SAMPLER { 0 } else { COMBINED_SAMPLER_OFFSET }
+    }
+
+    fn is_dynamic(&self) -> bool {
+        matches!(self.kind, vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC | vk::DescriptorType::STORAGE_BUFFER_DYNAMIC)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SetLayout {
+    /// Sorted by number.
+    pub bindings: Vec<BindingLayout>,
+    /// Bytes of a set in which every binding has its full count.
+    pub size: u32,
+    pub dynamic_count: u32,
+}
+
+impl SetLayout {
+    /// Places the bindings one after another, or fails if they exceed [`MAX_SET_BYTES`].
+    pub fn new(mut bindings: Vec<BindingLayout>) -> Option<Self> {
+        bindings.sort_by_key(|binding| binding.number);
+        let (mut size, mut dynamic_count) = (0u32, 0);
+        for binding in &mut bindings {
+            binding.offset = size.next_multiple_of(BINDING_ALIGNMENT);
+            let end = u64::from(binding.offset) + u64::from(binding.count) * u64::from(binding.stride);
+            size = (end <= MAX_SET_BYTES).then_some(end as u32)?;
+            if binding.is_dynamic() {
+                binding.dynamic_offset = Some(dynamic_count * binding.stride);
+                dynamic_count += binding.count;
+            }
+        }
+        Some(Self { bindings, size, dynamic_count })
+    }
+
+    /// The index in `bindings` of the first binding numbered `number` or higher.
+    pub fn position(&self, number: u32) -> usize {
+        match self.bindings.get(number as usize) {
+            Some(binding) if binding.number == number => number as usize,
+            _ => self.bindings.partition_point(|binding| binding.number < number),
+        }
+    }
+
+    pub fn binding(&self, number: u32) -> Option<&BindingLayout> {
+        self.bindings.get(self.position(number)).filter(|binding| binding.number == number)
+    }
+
+    /// Bytes of a set whose variable binding, if it has one, holds `variable_count` elements.
+    pub fn size_with(&self, variable_count: u32) -> u32 {
+        match self.bindings.last() {
+            Some(last) if last.variable_count => last.offset + variable_count.min(last.count) * last.stride,
+            _ => self.size,
+        }
+    }
+}
+
+/// Sets are missing only in the layouts of pipeline libraries.
+#[derive(Clone, Debug, Default)]
+pub struct PipelineLayout {
+    pub sets: Vec<Option<Arc<SetLayout>>>,
+}
+
+impl PipelineLayout {
+    pub fn set(&self, set: u32) -> Option<&Arc<SetLayout>> {
+        self.sets.get(set as usize)?.as_ref()
+    }
+
+    pub fn binding(&self, set: u32, binding: u32) -> Option<&BindingLayout> {
+        self.set(set)?.binding(binding)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bindings_are_sorted_aligned_and_dynamic_ones_numbered() {
+        let layout = SetLayout::new(vec![
+            BindingLayout::new(7, vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, 1),
+            BindingLayout::new(0, vk::DescriptorType::INLINE_UNIFORM_BLOCK, 4),
+            BindingLayout::new(3, vk::DescriptorType::STORAGE_BUFFER_DYNAMIC, 2),
+        ])
+        .unwrap();
+        let placed: Vec<_> = layout.bindings.iter().map(|b| (b.number, b.offset, b.dynamic_offset)).collect();
+        assert_eq!(placed, [(0, 0, None), (3, 16, Some(0)), (7, 48, Some(32))]);
+        assert!(layout.binding(1).is_none());
+    }
+
+    #[test]
+    fn an_oversized_set_is_refused() {
+        assert!(SetLayout::new(vec![BindingLayout::new(0, vk::DescriptorType::STORAGE_BUFFER, u32::MAX)]).is_none());
+    }
+}
