@@ -1,0 +1,73 @@
+//! Buffers.
+
+use ash::{prelude::VkResult, vk};
+
+use super::args::slice;
+use super::handle::{Allocator, Handle, create, handles};
+use super::memory::{external_properties, report_bound, write_requirements};
+use super::{Device, PhysicalDevice};
+use crate::resource::{Buffer, BufferRange, Memory};
+
+handles!(Buffer => Buffer);
+
+/// A cache line, so that whole vectors do not straddle two.
+const ALIGNMENT: u64 = 64;
+pub const MAX_BUFFER_SIZE: u64 = 1 << 40;
+
+/// Part of a buffer whose handle may be null.
+pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> BufferRange {
+    buffer.get().map_or(BufferRange::NULL, |buffer| buffer.slice(offset, size))
+}
+
+pub fn create_buffer(_: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> VkResult<()> {
+    if info.size > MAX_BUFFER_SIZE {
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+    }
+    create(out, Buffer::new(info.size))
+}
+
+pub unsafe fn get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
+    let mut requirements = vk::MemoryRequirements2::default();
+    write_requirements(&mut requirements, buffer.size, ALIGNMENT);
+    *out = requirements.memory_requirements;
+}
+
+pub unsafe fn get_buffer_memory_requirements2(
+    _: &Device,
+    info: &vk::BufferMemoryRequirementsInfo2,
+    out: &mut vk::MemoryRequirements2,
+) {
+    write_requirements(out, info.buffer.object().size, ALIGNMENT);
+}
+
+pub unsafe fn get_device_buffer_memory_requirements(
+    _: &Device,
+    info: &vk::DeviceBufferMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
+    write_requirements(out, (*info.p_create_info).size, ALIGNMENT);
+}
+
+pub fn bind_buffer_memory(_: &Device, buffer: &Buffer, memory: &Memory, offset: u64) -> VkResult<()> {
+    buffer.bind(memory.address() + offset);
+    Ok(())
+}
+
+pub unsafe fn bind_buffer_memory2(device: &Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> VkResult<()> {
+    slice(infos, count).iter().try_for_each(|info| {
+        report_bound(info.p_next);
+        bind_buffer_memory(device, info.buffer.object(), info.memory.object(), info.memory_offset)
+    })
+}
+
+pub unsafe fn get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+    info.buffer.object().range().address
+}
+
+pub fn get_physical_device_external_buffer_properties(
+    _: &PhysicalDevice,
+    info: &vk::PhysicalDeviceExternalBufferInfo,
+    out: &mut vk::ExternalBufferProperties,
+) {
+    out.external_memory_properties = external_properties(info.handle_type);
+}

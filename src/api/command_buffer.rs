@@ -1,0 +1,157 @@
+//! Command pools and command buffers.
+
+use std::sync::Arc;
+
+use ash::{prelude::VkResult, vk};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::Device;
+use super::args::{slice, slice_mut};
+use super::descriptor::bind::BindPoint;
+use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
+use crate::device::ComputeProgram;
+use crate::device::{Command, Condition, Recording};
+use crate::resource::{BufferRange, MAX_BOUND_SETS};
+
+#[derive(Default)]
+pub struct CommandPool {
+    buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
+}
+
+/// Commands take it as `&mut`, since Vulkan makes the application synchronise it.
+#[repr(C)]
+#[derive(Default)]
+pub struct CommandBuffer {
+    loader: LoaderSlot,
+    open: Recording,
+    /// What `vkEndCommandBuffer` made of `open`. Pending submissions share it.
+    finished: Arc<Recording>,
+    /// Commands return nothing, so `vkEndCommandBuffer` reports their first failure.
+    error: Option<vk::Result>,
+    bind_points: [BindPoint; 2],
+    pub descriptor_buffers: [BufferRange; MAX_BOUND_SETS],
+    pub compute_program: Option<Arc<ComputeProgram>>,
+}
+
+handles!(CommandPool => CommandPool, CommandBuffer => CommandBuffer);
+
+impl CommandBuffer {
+    #[inline]
+    pub fn record(&mut self, command: Command) {
+        self.open.push(command);
+    }
+
+    /// A copy of `bytes` that lives as long as the recorded commands.
+    pub fn keep(&mut self, bytes: &[u8]) -> BufferRange {
+        self.open.keep(bytes)
+    }
+
+    pub fn fail(&mut self, error: vk::Result) {
+        self.error.get_or_insert(error);
+    }
+
+    pub fn barrier(&mut self) {
+        self.record(Command::Barrier);
+    }
+
+    pub fn bind_point(&mut self, point: vk::PipelineBindPoint) -> &mut BindPoint {
+        &mut self.bind_points[usize::from(point == vk::PipelineBindPoint::COMPUTE)]
+    }
+
+    pub fn recording(&self) -> Arc<Recording> {
+        self.finished.clone()
+    }
+
+    fn reset(&mut self, release_memory: bool) {
+        match Arc::get_mut(&mut self.finished) {
+            Some(finished) if !finished.commands().is_empty() => self.open = std::mem::take(finished),
+            Some(_) => {}
+            None => self.finished = Arc::default(),
+        }
+        if release_memory {
+            self.open = Recording::default();
+        }
+        self.open.clear();
+        self.error = None;
+        self.forget_state();
+    }
+
+    fn forget_state(&mut self) {
+        self.bind_points = Default::default();
+        self.compute_program = None;
+    }
+}
+
+unsafe fn exclusive<'a>(buffer: vk::CommandBuffer) -> &'a mut CommandBuffer {
+    &mut *(vk::Handle::as_raw(buffer) as *mut CommandBuffer)
+}
+
+pub fn create_command_pool(
+    _: &Device,
+    _: &vk::CommandPoolCreateInfo,
+    _: Allocator,
+    out: &mut vk::CommandPool,
+) -> VkResult<()> {
+    create(out, CommandPool::default())
+}
+
+pub unsafe fn destroy_command_pool(_: &Device, pool: vk::CommandPool) {
+    if let Some(pool) = pool.get() {
+        pool.buffers.lock().drain().for_each(|buffer| buffer.release());
+    }
+    pool.release();
+}
+
+pub unsafe fn reset_command_pool(_: &Device, pool: &CommandPool, flags: vk::CommandPoolResetFlags) -> VkResult<()> {
+    let release_memory = flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES);
+    pool.buffers.lock().iter().for_each(|&buffer| exclusive(buffer).reset(release_memory));
+    Ok(())
+}
+
+pub unsafe fn allocate_command_buffers(
+    _: &Device,
+    info: &vk::CommandBufferAllocateInfo,
+    out: *mut vk::CommandBuffer,
+) -> VkResult<()> {
+    let out = slice_mut(out, info.command_buffer_count);
+    out.fill_with(|| Handle::new(CommandBuffer::default()));
+    info.command_pool.object().buffers.lock().extend(out.iter().copied());
+    Ok(())
+}
+
+pub unsafe fn free_command_buffers(_: &Device, pool: &CommandPool, count: u32, buffers: *const vk::CommandBuffer) {
+    let mut owned = pool.buffers.lock();
+    slice(buffers, count).iter().filter(|buffer| owned.remove(buffer)).for_each(|buffer| buffer.release());
+}
+
+pub fn begin_command_buffer(cmd: &mut CommandBuffer, _: &vk::CommandBufferBeginInfo) -> VkResult<()> {
+    cmd.reset(false);
+    Ok(())
+}
+
+pub fn end_command_buffer(cmd: &mut CommandBuffer) -> VkResult<()> {
+    *Arc::get_mut(&mut cmd.finished).ok_or(vk::Result::ERROR_UNKNOWN)? = std::mem::take(&mut cmd.open);
+    cmd.error.map_or(Ok(()), Err)
+}
+
+pub fn reset_command_buffer(cmd: &mut CommandBuffer, flags: vk::CommandBufferResetFlags) -> VkResult<()> {
+    cmd.reset(flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES));
+    Ok(())
+}
+
+pub unsafe fn cmd_execute_commands(cmd: &mut CommandBuffer, count: u32, buffers: *const vk::CommandBuffer) {
+    slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording())));
+}
+
+pub unsafe fn cmd_begin_conditional_rendering(cmd: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {
+    let inverted = info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED);
+    cmd.record(Command::SetCondition(Some(Condition {
+        value: info.buffer.object().range().skip(info.offset),
+        inverted,
+    })));
+}
+
+pub fn cmd_end_conditional_rendering(cmd: &mut CommandBuffer) {
+    cmd.record(Command::SetCondition(None));
+}

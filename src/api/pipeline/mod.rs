@@ -1,0 +1,108 @@
+//! Pipelines: what creating and binding them has in common.
+
+pub mod cache;
+pub mod compute;
+pub mod shader;
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
+
+use super::args::{find, slice_mut};
+use super::handle::{Handle, handles};
+use super::{CommandBuffer, Device};
+use crate::device::ComputeProgram;
+use crate::diag::{Log, ObjectKind};
+use crate::render::pool;
+
+pub struct Pipeline {
+    pub log: Arc<Log>,
+    kind: Kind,
+}
+
+enum Kind {
+    Compute(Arc<ComputeProgram>),
+}
+
+handles!(Pipeline => Pipeline);
+
+/// The parts of a create info that do not depend on the kind of pipeline.
+struct Header {
+    next: *const c_void,
+    flags: vk::PipelineCreateFlags,
+    has_shaders: bool,
+}
+
+impl Header {
+    unsafe fn flags(&self) -> Flags {
+        let newer = find::<vk::PipelineCreateFlags2CreateInfoKHR>(self.next);
+        newer.map_or(Flags::from_raw(self.flags.as_raw().into()), |info| info.flags)
+    }
+}
+
+/// Builds as many pipelines as it can, and returns the most serious result.
+unsafe fn create_all<Info>(
+    device: &Device,
+    infos: &[Info],
+    out: *mut vk::Pipeline,
+    header: impl Fn(&Info) -> Header,
+    build: impl Fn(&Info, &Arc<Log>) -> VkResult<Kind>,
+) -> VkResult<()> {
+    let out = slice_mut(out, infos.len());
+    out.fill(vk::Pipeline::null());
+    let mut result = Ok(());
+    for (info, out) in infos.iter().zip(out) {
+        let header = header(info);
+        match create_one(device, &header, |log| build(info, log)) {
+            Ok(pipeline) => *out = pipeline,
+            Err(error) => {
+                result =
+                    if result.is_err_and(|earlier: vk::Result| earlier.as_raw() < 0) { result } else { Err(error) };
+                if header.flags().contains(Flags::EARLY_RETURN_ON_FAILURE) {
+                    break;
+                }
+            }
+        }
+    }
+    device.instance.messengers.deliver();
+    result
+}
+
+unsafe fn create_one(
+    device: &Device,
+    header: &Header,
+    build: impl FnOnce(&Arc<Log>) -> VkResult<Kind>,
+) -> VkResult<vk::Pipeline> {
+    if header.has_shaders && header.flags().contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) {
+        return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
+    }
+    let start = Instant::now();
+    let log = Log::new(&device.hub, ObjectKind::Pipeline);
+    if header.flags().contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS) {
+        log.capture_listings();
+    }
+    let kind = pool::in_driver_context(|| build(&log))?;
+    if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(header.next) {
+        let duration = start.elapsed().as_nanos() as u64;
+        *feedback.p_pipeline_creation_feedback =
+            vk::PipelineCreationFeedback { flags: vk::PipelineCreationFeedbackFlags::VALID, duration };
+        let stages = feedback.p_pipeline_stage_creation_feedbacks;
+        slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
+    }
+    let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind });
+    log.set_handle(vk::Handle::as_raw(pipeline));
+    Ok(pipeline)
+}
+
+pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
+    device.instance.messengers.deliver();
+    pipeline.release();
+}
+
+pub fn cmd_bind_pipeline(cmd: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
+    match &pipeline.kind {
+        Kind::Compute(program) => cmd.compute_program = Some(program.clone()),
+    }
+}

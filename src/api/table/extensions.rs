@@ -1,0 +1,156 @@
+//! The commands of extensions.
+
+use ash::vk;
+
+use crate::api::entry::{Requirement::*, entry_points};
+use crate::api::*;
+
+entry_points! {
+    PhysicalDevice, Extension("VK_EXT_calibrated_timestamps") => {
+        vkGetPhysicalDeviceCalibrateableTimeDomainsEXT => query::get_physical_device_calibrateable_time_domains(a b c),
+    }
+    Device, Extension("VK_EXT_calibrated_timestamps") => {
+        vkGetCalibratedTimestampsEXT => query::get_calibrated_timestamps(a b c d e),
+    }
+    Device, Extension("VK_EXT_conditional_rendering") => {
+        vkCmdBeginConditionalRenderingEXT => command_buffer::cmd_begin_conditional_rendering(a b),
+        vkCmdEndConditionalRenderingEXT => command_buffer::cmd_end_conditional_rendering(a),
+    }
+    Device, Extension("VK_EXT_descriptor_buffer") => {
+        vkGetDescriptorSetLayoutSizeEXT => descriptor::buffer::get_descriptor_set_layout_size(a b c),
+        vkGetDescriptorSetLayoutBindingOffsetEXT =>
+            descriptor::buffer::get_descriptor_set_layout_binding_offset(a b c d),
+        vkGetDescriptorEXT => descriptor::buffer::get_descriptor(a b c d),
+        vkCmdBindDescriptorBuffersEXT => descriptor::buffer::cmd_bind_descriptor_buffers(a b c),
+        vkCmdSetDescriptorBufferOffsetsEXT => descriptor::buffer::cmd_set_descriptor_buffer_offsets(a b c d e f g),
+        vkCmdBindDescriptorBufferEmbeddedSamplersEXT =>
+            descriptor::buffer::cmd_bind_descriptor_buffer_embedded_samplers(a b c d),
+        vkGetBufferOpaqueCaptureDescriptorDataEXT => inert::success(a),
+        vkGetImageOpaqueCaptureDescriptorDataEXT => inert::success(a),
+        vkGetImageViewOpaqueCaptureDescriptorDataEXT => inert::success(a),
+        vkGetSamplerOpaqueCaptureDescriptorDataEXT => inert::success(a),
+    }
+    Device, Extension("VK_EXT_external_memory_host") => {
+        vkGetMemoryHostPointerPropertiesEXT => memory::get_memory_host_pointer_properties(a b c d),
+    }
+    Device, Extension("VK_EXT_host_query_reset") => {
+        vkResetQueryPoolEXT => query::reset_query_pool(a b c d),
+    }
+    Device, Extension("VK_EXT_private_data") => {
+        vkCreatePrivateDataSlotEXT => private_data::create_private_data_slot(a b c d),
+        vkDestroyPrivateDataSlotEXT => private_data::destroy_private_data_slot(a b c),
+        vkSetPrivateDataEXT => private_data::set_private_data(a b c d e),
+        vkGetPrivateDataEXT => private_data::get_private_data(a b c d e),
+    }
+    PhysicalDevice, Extension("VK_EXT_tooling_info") => {
+        vkGetPhysicalDeviceToolPropertiesEXT => instance::get_physical_device_tool_properties(a b c),
+    }
+    Device, Extension("VK_EXT_transform_feedback") => {
+        vkCmdBeginQueryIndexedEXT => query::cmd_begin_query_indexed(a b c d e),
+        vkCmdEndQueryIndexedEXT => query::cmd_end_query(a b c),
+    }
+    Device, Extension("VK_KHR_bind_memory2") => {
+        vkBindBufferMemory2KHR => buffer::bind_buffer_memory2(a b c),
+    }
+    Device, Extension("VK_KHR_buffer_device_address") => {
+        vkGetBufferDeviceAddressKHR => buffer::get_buffer_device_address(a b),
+        vkGetBufferOpaqueCaptureAddressKHR => inert::zero(a),
+        vkGetDeviceMemoryOpaqueCaptureAddressKHR => inert::zero(a),
+    }
+    PhysicalDevice, Extension("VK_KHR_calibrated_timestamps") => {
+        vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => query::get_physical_device_calibrateable_time_domains(a b c),
+    }
+    Device, Extension("VK_KHR_calibrated_timestamps") => {
+        vkGetCalibratedTimestampsKHR => query::get_calibrated_timestamps(a b c d e),
+    }
+    Device, Extension("VK_KHR_descriptor_update_template") => {
+        vkCreateDescriptorUpdateTemplateKHR => descriptor::update::create_descriptor_update_template(a b c d),
+        vkDestroyDescriptorUpdateTemplateKHR => handle::destroy<vk::DescriptorUpdateTemplate>(a b c),
+        vkUpdateDescriptorSetWithTemplateKHR => descriptor::update::update_descriptor_set_with_template(a b c d),
+        vkCmdPushDescriptorSetWithTemplateKHR => descriptor::bind::cmd_push_descriptor_set_with_template(a b c d e),
+    }
+    Device, Extension("VK_KHR_device_group") => {
+        vkGetDeviceGroupPeerMemoryFeaturesKHR => memory::get_device_group_peer_memory_features(a b c d e),
+        vkCmdSetDeviceMaskKHR => inert::nothing(a),
+        vkCmdDispatchBaseKHR => dispatch::cmd_dispatch_base(a b c d e f g),
+    }
+    Instance, Extension("VK_KHR_device_group_creation") => {
+        vkEnumeratePhysicalDeviceGroupsKHR => instance::enumerate_physical_device_groups(a b c),
+    }
+    Device, Extension("VK_KHR_dynamic_rendering_local_read") => {
+        vkCmdSetRenderingInputAttachmentIndicesKHR => inert::nothing(a),
+    }
+    PhysicalDevice, Extension("VK_KHR_external_fence_capabilities") => {
+        vkGetPhysicalDeviceExternalFencePropertiesKHR => sync::get_physical_device_external_fence_properties(a b c),
+    }
+    Device, Extension("VK_KHR_external_fence_fd") => {
+        vkImportFenceFdKHR => sync::import_fence_fd(a b),
+        vkGetFenceFdKHR => sync::get_fence_fd(a b c),
+    }
+    PhysicalDevice, Extension("VK_KHR_external_memory_capabilities") => {
+        vkGetPhysicalDeviceExternalBufferPropertiesKHR => buffer::get_physical_device_external_buffer_properties(a b c),
+    }
+    Device, Extension("VK_KHR_external_memory_fd") => {
+        vkGetMemoryFdKHR => memory::get_memory_fd(a b c),
+        vkGetMemoryFdPropertiesKHR => memory::get_memory_fd_properties(a),
+    }
+    PhysicalDevice, Extension("VK_KHR_external_semaphore_capabilities") => {
+        vkGetPhysicalDeviceExternalSemaphorePropertiesKHR =>
+            sync::get_physical_device_external_semaphore_properties(a b c),
+    }
+    Device, Extension("VK_KHR_external_semaphore_fd") => {
+        vkImportSemaphoreFdKHR => sync::import_semaphore_fd(a b),
+        vkGetSemaphoreFdKHR => sync::get_semaphore_fd(a b c),
+    }
+    Device, Extension("VK_KHR_get_memory_requirements2") => {
+        vkGetBufferMemoryRequirements2KHR => buffer::get_buffer_memory_requirements2(a b c),
+        vkGetImageSparseMemoryRequirements2KHR => inert::empty_list(a b c),
+    }
+    PhysicalDevice, Extension("VK_KHR_get_physical_device_properties2") => {
+        vkGetPhysicalDeviceFeatures2KHR => features::get_physical_device_features2(a b),
+        vkGetPhysicalDeviceProperties2KHR => properties::get_physical_device_properties2(a b),
+        vkGetPhysicalDeviceQueueFamilyProperties2KHR => queue::get_physical_device_queue_family_properties2(a b c),
+        vkGetPhysicalDeviceMemoryProperties2KHR => memory::get_physical_device_memory_properties2(a b),
+        vkGetPhysicalDeviceSparseImageFormatProperties2KHR => inert::empty_list(a b c),
+    }
+    Device, Extension("VK_KHR_maintenance1") => {
+        vkTrimCommandPoolKHR => inert::nothing(a),
+    }
+    Device, Extension("VK_KHR_maintenance3") => {
+        vkGetDescriptorSetLayoutSupportKHR => descriptor::layout::get_descriptor_set_layout_support(a b c),
+    }
+    Device, Extension("VK_KHR_maintenance4") => {
+        vkGetDeviceBufferMemoryRequirementsKHR => buffer::get_device_buffer_memory_requirements(a b c),
+        vkGetDeviceImageSparseMemoryRequirementsKHR => inert::empty_list(a b c),
+    }
+    Device, Extension("VK_KHR_maintenance6") => {
+        vkCmdBindDescriptorSets2KHR => descriptor::bind::cmd_bind_descriptor_sets2(a b),
+        vkCmdPushConstants2KHR => descriptor::bind::cmd_push_constants2(a b),
+        vkCmdPushDescriptorSet2KHR => descriptor::bind::cmd_push_descriptor_set2(a b),
+        vkCmdPushDescriptorSetWithTemplate2KHR => descriptor::bind::cmd_push_descriptor_set_with_template2(a b),
+        vkCmdSetDescriptorBufferOffsets2EXT => descriptor::buffer::cmd_set_descriptor_buffer_offsets2(a b),
+        vkCmdBindDescriptorBufferEmbeddedSamplers2EXT =>
+            descriptor::buffer::cmd_bind_descriptor_buffer_embedded_samplers2(a b),
+    }
+    Device, Extension("VK_KHR_map_memory2") => {
+        vkMapMemory2KHR => memory::map_memory2(a b c),
+        vkUnmapMemory2KHR => inert::success(a),
+    }
+    Device, Extension("VK_KHR_push_descriptor") => {
+        vkCmdPushDescriptorSetKHR => descriptor::bind::cmd_push_descriptor_set(a b c d e f),
+        vkCmdPushDescriptorSetWithTemplateKHR => descriptor::bind::cmd_push_descriptor_set_with_template(a b c d e),
+    }
+    Device, Extension("VK_KHR_synchronization2") => {
+        vkCmdSetEvent2KHR => sync::cmd_set_event2(a b c),
+        vkCmdResetEvent2KHR => sync::cmd_reset_event2(a b c),
+        vkCmdWaitEvents2KHR => sync::cmd_wait_events2(a b c),
+        vkCmdPipelineBarrier2KHR => sync::cmd_pipeline_barrier2(a),
+        vkCmdWriteTimestamp2KHR => query::cmd_write_timestamp2(a b c d),
+        vkQueueSubmit2KHR => queue::queue_submit2(a b c d),
+    }
+    Device, Extension("VK_KHR_timeline_semaphore") => {
+        vkGetSemaphoreCounterValueKHR => sync::get_semaphore_counter_value(a b c),
+        vkWaitSemaphoresKHR => sync::wait_semaphores(a b c),
+        vkSignalSemaphoreKHR => sync::signal_semaphore(a b),
+    }
+}

@@ -1,0 +1,11 @@
+//! Commands outside the Vulkan registry.
+
+use crate::api::entry::{Requirement::*, entry_points};
+use crate::api::*;
+
+entry_points! {
+    Global, Core(0) => {
+        vk_icdNegotiateLoaderICDInterfaceVersion => entry::negotiate_loader_interface_version(a),
+        vk_icdGetPhysicalDeviceProcAddr => entry::get_physical_device_proc_addr(a b),
+    }
+}

@@ -1,0 +1,208 @@
+//! The queue. Submissions run one at a time and in order, on whichever thread gets to them first: the submitter if
+//! they are tiny, a thread that waits without a time limit, or else the queue's own thread.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use ash::{prelude::VkResult, vk};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use smallvec::SmallVec;
+
+use super::timeline::{notify, wait_until};
+use super::{Cost, Recording, SyncPoint, executor};
+use crate::diag::{DebugFlags, Hub, Level, config};
+use crate::render::pool;
+
+/// A wait at least this long counts as having no time limit.
+const FOREVER: Duration = Duration::from_secs(3600);
+const THREAD_STACK_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Submission {
+    pub waits: SmallVec<[SyncPoint; 1]>,
+    pub recordings: SmallVec<[Arc<Recording>; 2]>,
+    /// Runs after the recordings, even on a lost device, and may block. Presentation uses it.
+    pub action: Option<Box<dyn FnOnce() + Send>>,
+    pub signals: SmallVec<[SyncPoint; 2]>,
+}
+
+impl Submission {
+    fn cost(&self) -> Cost {
+        let action = if self.action.is_some() { Cost::UNBOUNDED } else { Cost::FREE };
+        self.recordings.iter().fold(action, |cost, recording| cost + recording.cost())
+    }
+
+    fn is_ready(&self) -> bool {
+        self.waits.iter().all(SyncPoint::is_reached)
+    }
+
+    /// Whether it can finish without anything more from the application.
+    fn is_self_sufficient(&self) -> bool {
+        self.is_ready() && self.cost() < Cost::WAITS_FOR_HOST
+    }
+}
+
+#[derive(Default)]
+struct Backlog {
+    pending: VecDeque<Submission>,
+    running: bool,
+}
+
+struct Shared {
+    hub: Arc<Hub>,
+    backlog: Mutex<Backlog>,
+    work_arrived: Condvar,
+    submitted: AtomicU64,
+    completed: AtomicU64,
+    closing: AtomicBool,
+}
+
+pub struct Queue {
+    shared: Arc<Shared>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+    _workers: pool::Lease,
+}
+
+impl Queue {
+    pub fn new(hub: Arc<Hub>) -> Self {
+        let shared = Arc::new(Shared {
+            hub,
+            backlog: Mutex::default(),
+            work_arrived: Condvar::new(),
+            submitted: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            closing: AtomicBool::new(false),
+        });
+        Self { shared, thread: Mutex::new(None), _workers: pool::Lease::new() }
+    }
+
+    /// Fails once the device is lost.
+    pub fn status(&self) -> VkResult<()> {
+        if self.shared.hub.fault().is_some() { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(()) }
+    }
+
+    pub fn submit(&self, submission: Submission) -> VkResult<()> {
+        let shared = &*self.shared;
+        let mut backlog = shared.backlog.lock();
+        let first_in_line = !backlog.running && backlog.pending.is_empty() && submission.is_ready();
+        let inline_limit = if config().debug.contains(DebugFlags::SERIAL) { Cost::UNBOUNDED } else { Cost::HANDOVER };
+        let inline = first_in_line && submission.cost() <= inline_limit;
+        // Without a thread the submitter does the work, unless that could leave it waiting for itself.
+        let handed_over = !inline && self.start_thread();
+        if !(handed_over || first_in_line && submission.is_self_sufficient()) {
+            shared.hub.messengers().report(Level::Error, "cannot start the queue's thread");
+            return Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+        }
+        shared.submitted.fetch_add(1, SeqCst);
+        if handed_over {
+            backlog.pending.push_back(submission);
+            drop(backlog);
+            shared.work_arrived.notify_one();
+        } else {
+            shared.run(&mut backlog, submission);
+        }
+        self.status()
+    }
+
+    fn start_thread(&self) -> bool {
+        let mut thread = self.thread.lock();
+        if thread.is_none() {
+            let shared = self.shared.clone();
+            let builder = std::thread::Builder::new().name("cranepipe-queue".into()).stack_size(THREAD_STACK_BYTES);
+            *thread = builder.spawn(move || shared.serve()).ok();
+        }
+        thread.is_some()
+    }
+
+    /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
+    pub fn wait(&self, timeout: Duration, ready: impl Fn() -> bool) -> VkResult<()> {
+        let deadline = (timeout < FOREVER).then(|| Instant::now() + timeout);
+        let done = || ready() || self.status().is_err();
+        if deadline.is_none() {
+            while !done() && self.shared.help() {}
+        }
+        let reached = wait_until(deadline, done);
+        self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
+    }
+
+    pub fn wait_idle(&self) -> VkResult<()> {
+        let target = self.shared.submitted.load(SeqCst);
+        self.wait(FOREVER, || self.shared.completed.load(SeqCst) >= target)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.shared.closing.store(true, SeqCst);
+        drop(self.shared.backlog.lock());
+        self.shared.work_arrived.notify_one();
+        notify();
+        if let Some(thread) = self.thread.get_mut().take() {
+            drop(thread.join());
+        }
+    }
+}
+
+impl Shared {
+    fn serve(&self) {
+        let mut backlog = self.backlog.lock();
+        while !self.closing.load(SeqCst) {
+            match if backlog.running { None } else { backlog.pending.pop_front() } {
+                Some(submission) => self.run(&mut backlog, submission),
+                None => self.work_arrived.wait(&mut backlog),
+            }
+        }
+    }
+
+    /// Runs the next submission on this thread, if it is free to run.
+    fn help(&self) -> bool {
+        let mut backlog = self.backlog.lock();
+        let running = backlog.running;
+        let next = backlog.pending.pop_front_if(|next| !running && next.is_self_sufficient());
+        next.map(|submission| self.run(&mut backlog, submission)).is_some()
+    }
+
+    fn run(&self, backlog: &mut MutexGuard<Backlog>, mut submission: Submission) {
+        backlog.running = true;
+        MutexGuard::unlocked(backlog, || self.execute(&mut submission));
+        // Under the lock, so that whoever sees a signal also finds the queue free.
+        backlog.running = false;
+        self.completed.fetch_add(1, SeqCst);
+        submission.signals.iter().for_each(SyncPoint::signal);
+        notify();
+        if !backlog.pending.is_empty() {
+            self.work_arrived.notify_one();
+        }
+    }
+
+    fn execute(&self, submission: &mut Submission) {
+        let abandoned = || self.closing.load(SeqCst) || self.hub.fault().is_some();
+        wait_until(None, || submission.is_ready() || abandoned());
+        submission.waits.iter().for_each(SyncPoint::consume);
+        let recordings = std::mem::take(&mut submission.recordings);
+        if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
+            self.guard(|| pool::in_driver_context(|| executor::execute(&self.hub, &recordings, &abandoned)));
+        }
+        if let Some(action) = submission.action.take() {
+            self.guard(|| {
+                action();
+                Ok(())
+            });
+        }
+    }
+
+    /// Loses the device if `work` fails or panics.
+    fn guard(&self, work: impl FnOnce() -> Result<(), String>) {
+        let result =
+            catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("internal error in the driver".into()));
+        if let Err(cause) = result
+            && self.hub.set_fault(cause.clone())
+        {
+            self.hub.messengers().report(Level::Error, format!("device lost: {cause}"));
+        }
+    }
+}
