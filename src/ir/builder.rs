@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{
     Access, AccessFlags, AtomicOp, Constant, Effect, Expr, Function, Label, Local, LocalData, Location, Op, Operand,
-    Table, Type, Value, fold,
+    Range, Table, Type, Value, fold,
 };
 use crate::diag::{DebugFlags, config};
 
@@ -29,6 +29,7 @@ struct Open {
     /// The first break's arguments, and whether all later ones gave the same.
     results: SmallVec<[(Value, bool); 4]>,
     numbered_before: usize,
+    narrowed_before: usize,
 }
 
 #[derive(Default)]
@@ -37,6 +38,11 @@ struct State {
     constants: FxHashMap<Constant, Value>,
     numbered: FxHashMap<Key, Value>,
     numbered_order: Vec<Key>,
+    /// By instruction; absent ones are not known. Like value numbers, ranges are forgotten at the end of their arm:
+    /// outside it, they would not hold on the lanes that did not enter.
+    ranges: Vec<Option<Range>>,
+    /// What each change to `ranges` replaced.
+    narrowed: Vec<(Value, Option<Range>)>,
     open: Vec<Open>,
     unreachable: bool,
     location: Location,
@@ -156,15 +162,38 @@ impl Builder {
         if let Some(simpler) = folded.or_else(|| self.folds.then(|| fold::simplify(self, op, ty, &args))?) {
             return simpler;
         }
-        let state = &mut *self.state.borrow_mut();
-        if !self.numbers_values || op.effect() != Effect::Pure || args.len() > 3 {
-            return self.expr(state.push(op, ty, &args));
+        let range = (self.folds && ty.is_int()).then(|| fold::range(self, op, ty, &args));
+        if let Some(only) = range.and_then(Range::single).filter(|_| op.is_lanewise()) {
+            return self.bits(ty, only);
         }
-        let key = Key(op, ty, std::array::from_fn(|i| args.get(i).copied().unwrap_or(Value::inst(0))));
-        self.expr(*state.numbered.entry(key).or_insert_with(|| {
-            state.numbered_order.push(key);
-            state.function.push(op, ty, &args, state.location)
-        }))
+        let state = &mut *self.state.borrow_mut();
+        let is_numbered = self.numbers_values && op.effect() == Effect::Pure && args.len() <= 3;
+        let value = if is_numbered { state.number(op, ty, &args) } else { state.push(op, ty, &args) };
+        if let Some(range) = range.filter(|&range| range != Range::full(ty)) {
+            state.narrow(value, range);
+        }
+        self.expr(value)
+    }
+
+    /// What is known here of an integer or boolean.
+    pub fn range(&self, value: Value) -> Range {
+        let state = self.state.borrow();
+        match state.function.bits(value) {
+            Some(bits) => Range::exactly(bits),
+            None => state
+                .ranges
+                .get(value.index())
+                .copied()
+                .flatten()
+                .unwrap_or_else(|| Range::full(state.function.ty(value))),
+        }
+    }
+
+    /// Promises that an integer stays within `range` on every lane, for the rest of this arm.
+    pub fn assume(&self, value: Expr<'_>, range: Range) {
+        if self.folds && self.is_reachable() && !value.value.is_constant() {
+            self.state.borrow_mut().narrow(value.value, range);
+        }
     }
 
     /// Adds an instruction that has no value.
@@ -207,7 +236,9 @@ impl Builder {
     /// Returns the label and the subgroup's index. `count` is from one to `most`.
     pub fn begin_subgroups<'b>(&'b self, count: Expr<'b>, most: u32) -> (Label, Expr<'b>) {
         let label = self.state.borrow_mut().open(Op::Subgroups(most), &[count.value], None);
-        (label, self.op(Op::Param(0), Type::I32, &[self.expr(label.0)]))
+        let index = self.op(Op::Param(0), Type::I32, &[self.expr(label.0)]);
+        self.assume(index, Range::between(0, most.saturating_sub(1).into()));
+        (label, index)
     }
 
     /// Closes the innermost construct and returns its results: none if nothing breaks to it.
@@ -381,11 +412,35 @@ impl State {
         self.function.push(op, ty, args, self.location)
     }
 
+    fn number(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let key = Key(op, ty, std::array::from_fn(|i| args.get(i).copied().unwrap_or(Value::inst(0))));
+        *self.numbered.entry(key).or_insert_with(|| {
+            self.numbered_order.push(key);
+            self.function.push(op, ty, args, self.location)
+        })
+    }
+
+    fn narrow(&mut self, value: Value, range: Range) {
+        self.ranges.resize(self.ranges.len().max(value.index() + 1), None);
+        let known = &mut self.ranges[value.index()];
+        self.narrowed.push((value, *known));
+        *known = Some(known.map_or(range, |known| known.meet(range)));
+    }
+
     fn open(&mut self, op: Op, args: &[Value], pending_else: Option<bool>) -> Label {
         let emitted = !self.unreachable;
         let label = Label(if emitted { self.push(op, Type::Void, args) } else { Value::inst(self.function.len()) });
-        let numbered_before = self.numbered_order.len();
-        self.open.push(Open { label, op, emitted, pending_else, breaks: 0, results: SmallVec::new(), numbered_before });
+        let (numbered_before, narrowed_before) = (self.numbered_order.len(), self.narrowed.len());
+        self.open.push(Open {
+            label,
+            op,
+            emitted,
+            pending_else,
+            breaks: 0,
+            results: SmallVec::new(),
+            numbered_before,
+            narrowed_before,
+        });
         label
     }
 
@@ -413,19 +468,22 @@ impl State {
         self.jump(Op::Break(label), args);
     }
 
-    fn forget_values(&mut self, keep: usize) {
-        for key in self.numbered_order.drain(keep..) {
+    fn forget_values(&mut self, numbered_before: usize, narrowed_before: usize) {
+        for key in self.numbered_order.drain(numbered_before..) {
             self.numbered.remove(&key);
+        }
+        for (value, earlier) in self.narrowed.drain(narrowed_before..).rev() {
+            self.ranges[value.index()] = earlier;
         }
     }
 
     fn begin_else(&mut self) {
         let top = self.open.last_mut().expect("else outside a construct");
         let reached = top.pending_else.take().expect("else outside an if") && top.emitted;
-        let Open { label, op, numbered_before, .. } = *top;
+        let Open { label, op, numbered_before, narrowed_before, .. } = *top;
         self.break_to(label, &[]);
         if reached && op == Op::If {
-            self.forget_values(numbered_before);
+            self.forget_values(numbered_before, narrowed_before);
             self.push(Op::Else, Type::Void, &[]);
         }
         self.unreachable = !reached;
@@ -444,9 +502,12 @@ impl State {
         }
         self.unreachable = open.breaks == 0;
         if self.withdraw(&open) {
+            if open.op == Op::If {
+                self.forget_values(open.numbered_before, open.narrowed_before);
+            }
             return open.results.iter().map(|&(value, _)| value).collect();
         }
-        self.forget_values(open.numbered_before);
+        self.forget_values(open.numbered_before, open.narrowed_before);
         self.push(Op::End, Type::Void, &[]);
         let result = |(number, &(first, same)): (u32, &(Value, bool))| {
             let from_outside = first.is_constant() || first < label.0;

@@ -1,6 +1,6 @@
 //! Values that read like arithmetic. A literal takes the type of the value beside it.
 
-use super::{Builder, Constant, Op, Swizzle, Type, Value};
+use super::{Builder, Constant, Op, Range, Swizzle, Type, Value};
 
 /// `+ - * /` follow the type; integer `/`, `%` and `>>` are unsigned.
 #[derive(Clone, Copy)]
@@ -105,6 +105,14 @@ impl<'b> Expr<'b> {
 
     pub fn as_bits(self) -> Option<u64> {
         self.b.function().bits(self.value)
+    }
+
+    pub fn range(self) -> Range {
+        self.b.range(self.value)
+    }
+
+    pub fn is_non_negative(self) -> bool {
+        self.range().is_non_negative(self.ty())
     }
 
     /// The operands, if `op` made this value.
