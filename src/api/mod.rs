@@ -19,6 +19,7 @@ mod dispatch;
 mod entry;
 mod extensions;
 mod features;
+mod format;
 mod handle;
 mod image;
 mod inert;
@@ -31,8 +32,10 @@ mod private_data;
 mod properties;
 mod query;
 mod queue;
+mod sampler;
 mod sync;
 mod table;
+mod transfer;
 
 use command_buffer::CommandBuffer;
 use device::Device;

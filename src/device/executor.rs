@@ -24,7 +24,8 @@ pub fn execute(hub: &Hub, recordings: &[Arc<Recording>], abandoned: &dyn Fn() ->
     hub.begin_submission();
     let mut executor = Executor { hub, abandoned, discarding: false };
     // SAFETY: Vulkan makes the application keep all that a pending command buffer uses alive.
-    recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) })
+    recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) })?;
+    crate::kernel::image::take_failure().map_err(failed("compiling an image operation"))
 }
 
 fn failed(work: &'static str) -> impl Fn(vk::Result) -> String {
@@ -42,6 +43,7 @@ impl Executor<'_> {
         match command {
             Command::Dispatch { .. } if self.discarding => {}
             Command::Dispatch { program, bindings, grid } => self.dispatch(program, bindings, *grid)?,
+            Command::Transfer(transfer) => transfer.run().map_err(failed("a transfer"))?,
             Command::Barrier => {}
             Command::SetEvent(event, set) => event.set((*set).into()),
             Command::WaitEvent(event) => _ = wait_until(None, || event.value() != 0 || (self.abandoned)()),

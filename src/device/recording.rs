@@ -6,6 +6,7 @@ use bumpalo::Bump;
 
 use super::{QueryPool, QueryResults, Timeline};
 use crate::device::ComputeProgram;
+use crate::render::transfer::Transfer;
 use crate::resource::{Bindings, BufferRange, READ_PADDING};
 
 pub enum Command {
@@ -14,6 +15,7 @@ pub enum Command {
         bindings: Arc<Bindings>,
         grid: Grid,
     },
+    Transfer(Transfer),
     /// Makes the draws so far in a rendering pass visible to the ones that follow.
     Barrier,
     SetEvent(Arc<Timeline>, bool),
@@ -79,6 +81,9 @@ impl Command {
         match self {
             Self::Dispatch { program, grid: Grid::Direct { count, .. }, .. } if program.is_brief(*count) => Cost::BRIEF,
             Self::Dispatch { .. } => Cost::UNBOUNDED,
+            Self::Transfer(transfer) => {
+                Cost::TRIVIAL + Cost((transfer.cost() / 16).min(Cost::UNBOUNDED.0.into()) as u32)
+            }
             Self::WaitEvent(_) => Cost::WAITS_FOR_HOST,
             Self::ResetQueries { count, .. } | Self::CopyQueries(_, QueryResults { count, .. }) => {
                 Cost(count.saturating_mul(Cost::TRIVIAL.0)).min(Cost::UNBOUNDED)

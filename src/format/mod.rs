@@ -152,6 +152,17 @@ impl Format {
         self.plane(self.plane_index(aspect)).format
     }
 
+    /// Whether a view of a mutable image may have that format. `as_blocks` lets it show compressed blocks as texels.
+    pub fn can_be_viewed_as(self, view: Format, as_blocks: bool) -> bool {
+        let is_plain = |format: Format| matches!(format.kind, Kind::Color | Kind::SharedExponent);
+        match self.kind {
+            Kind::Planar { .. } => (0..2).any(|plane| self.plane(plane).format.can_be_viewed_as(view, false)),
+            Kind::Compressed(_) if as_blocks && is_plain(view) => view.bytes == self.bytes,
+            Kind::Compressed(_) => (view.kind, view.block) == (self.kind, self.block),
+            _ => view == self || (is_plain(self) && is_plain(view) && view.bytes == self.bytes),
+        }
+    }
+
     /// The format of the depth plane: `D16_UNORM`, `X8_D24_UNORM_PACK32` or `D32_SFLOAT`.
     pub fn depth(self) -> Option<Format> {
         self.has_depth().then(|| self.plane(0).format)

@@ -41,6 +41,7 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
             Op::Descriptor(slot) => self.descriptor(slot, args[0]),
             Op::BufferBase(slot) => self.buffer(slot, args[0]).0,
             Op::BufferSize(slot) => self.buffer(slot, args[0]).1,
+            Op::ImageRead(image) | Op::ImageWrite(image) => return Some(super::image::lower(image, args)),
             _ => return None,
         }])
     }

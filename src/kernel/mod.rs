@@ -1,5 +1,8 @@
 //! Kernels: shaders and fixed-function work, joined as IR and compiled.
 
+pub mod blit;
 pub mod compile;
 pub mod context;
+pub mod image;
+pub mod sample;
 pub mod texel;

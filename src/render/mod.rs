@@ -1,2 +1,3 @@
 //! render
 pub mod pool;
+pub mod transfer;

@@ -97,9 +97,8 @@ pub struct LevelRecord {
     /// Bytes from one sample plane, row, and layer or slice to the next.
     pub pitch: [u32; 3],
     pub float_extent: [f32; 3],
-    /// From the address of the first level. Every level of a view lies in one plane.
-    pub offset: u32,
-    pub padding: [u32; 4],
+    /// Makes the size a power of two.
+    pub padding: [u32; 5],
 }
 
 impl From<Surface> for LevelRecord {
@@ -132,7 +131,6 @@ impl ViewRecord {
         let mut record = ViewRecord::zeroed();
         for (index, surface) in surfaces.into_iter().take(MAX_LEVELS).enumerate() {
             record.levels[index] = surface.into();
-            record.levels[index].offset = record.levels[index].address.wrapping_sub(record.levels[0].address) as u32;
             (record.samples, record.level_count, record.last_level) = (surface.samples, index as u32 + 1, index as f32);
         }
         record

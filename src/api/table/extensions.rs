@@ -33,6 +33,13 @@ entry_points! {
     Device, Extension("VK_EXT_external_memory_host") => {
         vkGetMemoryHostPointerPropertiesEXT => memory::get_memory_host_pointer_properties(a b c d),
     }
+    Device, Extension("VK_EXT_host_image_copy") => {
+        vkCopyMemoryToImageEXT => transfer::copy_memory_to_image(a b),
+        vkCopyImageToMemoryEXT => transfer::copy_image_to_memory(a b),
+        vkCopyImageToImageEXT => transfer::copy_image_to_image(a b),
+        vkTransitionImageLayoutEXT => transfer::transition_image_layout(a),
+        vkGetImageSubresourceLayout2EXT => image::get_image_subresource_layout2(a b c d),
+    }
     Device, Extension("VK_EXT_host_query_reset") => {
         vkResetQueryPoolEXT => query::reset_query_pool(a b c d),
     }
@@ -51,6 +58,7 @@ entry_points! {
     }
     Device, Extension("VK_KHR_bind_memory2") => {
         vkBindBufferMemory2KHR => buffer::bind_buffer_memory2(a b c),
+        vkBindImageMemory2KHR => image::bind_image_memory2(a b c),
     }
     Device, Extension("VK_KHR_buffer_device_address") => {
         vkGetBufferDeviceAddressKHR => buffer::get_buffer_device_address(a b),
@@ -62,6 +70,14 @@ entry_points! {
     }
     Device, Extension("VK_KHR_calibrated_timestamps") => {
         vkGetCalibratedTimestampsKHR => query::get_calibrated_timestamps(a b c d e),
+    }
+    Device, Extension("VK_KHR_copy_commands2") => {
+        vkCmdCopyBuffer2KHR => transfer::cmd_copy_buffer2(a b),
+        vkCmdCopyImage2KHR => transfer::cmd_copy_image2(a b),
+        vkCmdCopyBufferToImage2KHR => transfer::cmd_copy_buffer_to_image2(a b),
+        vkCmdCopyImageToBuffer2KHR => transfer::cmd_copy_image_to_buffer2(a b),
+        vkCmdBlitImage2KHR => transfer::cmd_blit_image2(a b),
+        vkCmdResolveImage2KHR => transfer::cmd_resolve_image2(a b),
     }
     Device, Extension("VK_KHR_descriptor_update_template") => {
         vkCreateDescriptorUpdateTemplateKHR => descriptor::update::create_descriptor_update_template(a b c d),
@@ -103,12 +119,15 @@ entry_points! {
         vkGetSemaphoreFdKHR => sync::get_semaphore_fd(a b c),
     }
     Device, Extension("VK_KHR_get_memory_requirements2") => {
+        vkGetImageMemoryRequirements2KHR => image::get_image_memory_requirements2(a b c),
         vkGetBufferMemoryRequirements2KHR => buffer::get_buffer_memory_requirements2(a b c),
         vkGetImageSparseMemoryRequirements2KHR => inert::empty_list(a b c),
     }
     PhysicalDevice, Extension("VK_KHR_get_physical_device_properties2") => {
         vkGetPhysicalDeviceFeatures2KHR => features::get_physical_device_features2(a b),
         vkGetPhysicalDeviceProperties2KHR => properties::get_physical_device_properties2(a b),
+        vkGetPhysicalDeviceFormatProperties2KHR => format::get_physical_device_format_properties2(a b c),
+        vkGetPhysicalDeviceImageFormatProperties2KHR => format::get_physical_device_image_format_properties2(a b c),
         vkGetPhysicalDeviceQueueFamilyProperties2KHR => queue::get_physical_device_queue_family_properties2(a b c),
         vkGetPhysicalDeviceMemoryProperties2KHR => memory::get_physical_device_memory_properties2(a b),
         vkGetPhysicalDeviceSparseImageFormatProperties2KHR => inert::empty_list(a b c),
@@ -121,7 +140,12 @@ entry_points! {
     }
     Device, Extension("VK_KHR_maintenance4") => {
         vkGetDeviceBufferMemoryRequirementsKHR => buffer::get_device_buffer_memory_requirements(a b c),
+        vkGetDeviceImageMemoryRequirementsKHR => image::get_device_image_memory_requirements(a b c),
         vkGetDeviceImageSparseMemoryRequirementsKHR => inert::empty_list(a b c),
+    }
+    Device, Extension("VK_KHR_maintenance5") => {
+        vkGetDeviceImageSubresourceLayoutKHR => image::get_device_image_subresource_layout(a b c),
+        vkGetImageSubresourceLayout2KHR => image::get_image_subresource_layout2(a b c d),
     }
     Device, Extension("VK_KHR_maintenance6") => {
         vkCmdBindDescriptorSets2KHR => descriptor::bind::cmd_bind_descriptor_sets2(a b),
@@ -139,6 +163,10 @@ entry_points! {
     Device, Extension("VK_KHR_push_descriptor") => {
         vkCmdPushDescriptorSetKHR => descriptor::bind::cmd_push_descriptor_set(a b c d e f),
         vkCmdPushDescriptorSetWithTemplateKHR => descriptor::bind::cmd_push_descriptor_set_with_template(a b c d e),
+    }
+    Device, Extension("VK_KHR_sampler_ycbcr_conversion") => {
+        vkCreateSamplerYcbcrConversionKHR => sampler::create_sampler_ycbcr_conversion(a b c d),
+        vkDestroySamplerYcbcrConversionKHR => handle::destroy<vk::SamplerYcbcrConversion>(a b c),
     }
     Device, Extension("VK_KHR_synchronization2") => {
         vkCmdSetEvent2KHR => sync::cmd_set_event2(a b c),

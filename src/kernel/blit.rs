@@ -1,0 +1,131 @@
+//! The kernel behind blits and resolves. One call writes a band of rows of one layer.
+
+use std::mem::offset_of;
+
+use ash::vk::{self, ResolveModeFlags as Resolve};
+
+use super::sample::address::{Addressing, Axis, Edge, TEXEL};
+use super::sample::filter::Footprint;
+use super::sample::source::{Level, Source};
+use super::texel::{self, Components};
+use crate::format::{Format, Numeric};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type};
+use crate::resource::{LevelRecord, ViewState};
+
+/// How a destination texel is made from the source.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Mapping {
+    /// From the texel at the same distance from `origin`.
+    Unscaled,
+    /// From the four texels at twice that distance: a step of mip generation.
+    Halved,
+    Nearest,
+    Bilinear,
+    Trilinear,
+    /// From this many samples of the texel at the same distance.
+    Resolve(Resolve, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct BlitKey {
+    pub source: ViewState,
+    pub destination: Format,
+    pub mapping: Mapping,
+}
+
+/// The kernel's first argument points at this. The second and third are the first row and the end of the rows.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BlitParameters {
+    pub source: LevelRecord,
+    /// The region's first texel.
+    pub destination: u64,
+    pub row_pitch: u32,
+    pub width: u32,
+    /// In source texels, of the region's corner and of the middle of the layer.
+    pub origin: [f32; 3],
+    /// Source texels for each destination texel.
+    pub step: [f32; 2],
+}
+
+fn resolve<'b>(source: &Source<'b>, at: [Expr<'b>; 3], mode: Resolve, samples: u32) -> Components<'b> {
+    let format = &source.format;
+    let sample = |index: u32| {
+        let address = source.level.address + (source.level.sample_pitch * index).uconvert(Type::I64);
+        source.unpack(&Source { level: Level { address, ..source.level }, ..*source }.load(at))
+    };
+    let combine = |first: Expr<'b>, second: Expr<'b>| match (mode, format.numeric) {
+        (Resolve::MIN, Numeric::Uint) => first.umin(second),
+        (Resolve::MAX, Numeric::Uint) => first.umax(second),
+        (Resolve::MIN, _) => first.fmin(second),
+        (Resolve::MAX, _) => first.fmax(second),
+        _ => first.fma(0.5, second * 0.5),
+    };
+    let mut texels: Vec<_> = (0..samples).map(sample).collect();
+    while texels.len() > 1 {
+        texels = texels.chunks(2).map(|pair| std::array::from_fn(|c| combine(pair[0][c], pair[1][c]))).collect();
+    }
+    texels[0]
+}
+
+impl BlitKey {
+    fn read<'b>(&self, mut source: Source<'b>, position: [Expr<'b>; 2], in_region: Expr<'b>) -> Components<'b> {
+        let b = source.builder();
+        let field = |offset, axis: usize| b.field(Type::F32, b.arg(0), offset + 4 * axis);
+        let origin = [0, 1, 2].map(|axis| field(offset_of!(BlitParameters, origin), axis));
+        let corner = origin.map(|origin| origin.to_signed(Type::I32));
+        let unscaled = [corner[0] + position[0], corner[1] + position[1], corner[2]];
+        let scaled = |axis: usize, is_linear| {
+            let centre = |at: &Expr<'b>| at.signed_to_float(Type::F32) + 0.5;
+            let step = || field(offset_of!(BlitParameters, step), axis);
+            let coordinate = position.get(axis).map_or(origin[axis], |at| centre(at).fma(step(), origin[axis]));
+            let addressing = Addressing { is_linear: b.bool(is_linear), is_gather: false, unnormalized: true };
+            addressing.axis(
+                &source.level,
+                axis,
+                coordinate,
+                b.u32(0),
+                Edge::Mode(vk::SamplerAddressMode::CLAMP_TO_EDGE),
+            )
+        };
+        let halved = |axis: usize| {
+            let first = corner[axis] + position[axis] * 2;
+            Axis { index: [first, first + 1], fraction: Some(b.u32(TEXEL / 2)), ..Axis::single(first) }
+        };
+        let (axes, guard) = match self.mapping {
+            Mapping::Resolve(mode, samples) => {
+                return resolve(&Source { guard: in_region, ..source }, unscaled, mode, samples);
+            }
+            Mapping::Unscaled => (unscaled.map(Axis::single), in_region),
+            Mapping::Halved => ([halved(0), halved(1), Axis::single(corner[2])], in_region),
+            Mapping::Nearest => ([0, 1, 2].map(|axis| scaled(axis, false)), source.guard),
+            Mapping::Bilinear => ([0, 1, 2].map(|axis| scaled(axis, axis < 2)), source.guard),
+            Mapping::Trilinear => ([0, 1, 2].map(|axis| scaled(axis, true)), source.guard),
+        };
+        source.guard = guard;
+        Footprint::new(source, axes).filter().finish()
+    }
+
+    pub fn build(&self) -> Function {
+        let b = Builder::new();
+        let field = |ty, offset| b.field(ty, b.arg(0), offset);
+        let source = Source::new(Level::load(b.arg(0) + offset_of!(BlitParameters, source)), &self.source);
+        let width = field(Type::I32, offset_of!(BlitParameters, width));
+        let [first_row, end_row] = [1, 2].map(|number| b.arg(number).uconvert(Type::I32));
+        b.for_range(first_row, end_row, 1, |y, _| {
+            let row = y * field(Type::I32, offset_of!(BlitParameters, row_pitch));
+            let row = field(Type::I64, offset_of!(BlitParameters, destination)) + row.uconvert(Type::I64);
+            b.for_range(b.u32(0), width, LANES, |first, _| {
+                let x = first + b.lane();
+                let words = texel::pack(&self.destination, self.read(source, [x, y], x.ult(width)));
+                texel::store(
+                    &self.destination,
+                    AccessFlags::empty(),
+                    [row, x * self.destination.bytes, x.ult(width)],
+                    &words,
+                );
+            });
+        });
+        b.finish()
+    }
+}

@@ -1,0 +1,187 @@
+//! Image ops as calls: a dispatcher groups the lanes by descriptor and runs the routine for each group's states.
+
+use std::mem::offset_of;
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
+use std::sync::{LazyLock, OnceLock};
+
+use ash::vk;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::operands::{descriptor_count, has_sampler, result_types};
+use super::{Operands, StateIds};
+use crate::ir::shader::ImageOp;
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values};
+use crate::jit::Code;
+use crate::kernel::compile::compile_internal;
+use crate::resource::{ImageDescriptor, SamplerDescriptor};
+
+const RECENT_SLOTS: usize = 64;
+const ROW_BYTES: usize = LANES * 4;
+
+/// The addresses of each lane's image and sampler descriptors. They fill the rows that the results then take.
+type DescriptorRows = [[u64; LANES]; 2];
+
+#[repr(C, align(64))]
+#[derive(Default)]
+struct ResultRows([[u32; LANES]; 4]);
+
+/// Routines depend on no device or pipeline, so the process shares and keeps them.
+static OPS: LazyLock<Mutex<FxHashMap<ImageOp, &'static OpRoutines>>> = LazyLock::new(Mutex::default);
+static FAILURE: AtomicI32 = AtomicI32::new(0);
+
+struct Routine {
+    states: StateIds,
+    code: OnceLock<Code>,
+}
+
+struct OpRoutines {
+    op: ImageOp,
+    /// Indexed by a hash of the states, and read without a lock.
+    recent: [AtomicPtr<Routine>; RECENT_SLOTS],
+    all: Mutex<FxHashMap<StateIds, &'static Routine>>,
+}
+
+/// What a routine's first argument points at.
+#[repr(C)]
+struct Frame {
+    descriptors: [u64; 2],
+    operands: u64,
+    results: u64,
+    active: u32,
+}
+
+/// An `ImageRead` or `ImageWrite` for any descriptors, uniform or not.
+pub fn lower<'b>(op: ImageOp, args: &[Expr<'b>]) -> Values<'b> {
+    let (b, descriptors, types) = (args[0].b, descriptor_count(op), result_types(op));
+    let routines: &OpRoutines = OPS.lock().entry(op).or_insert_with(|| {
+        Box::leak(Box::new(OpRoutines {
+            op,
+            recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; _],
+            all: Mutex::default(),
+        }))
+    });
+    let target = b.u64((dispatch as *const ()).expose_provenance() as u64);
+    let user = b.u64(std::ptr::from_ref(routines).expose_provenance() as u64);
+    let operands = [&[args[0], args[descriptors - 1]], &args[descriptors..]].concat();
+    let results = b.call(target, user, &operands, types.len() as u8);
+    results.into_iter().zip(types).map(|(result, ty)| result.bitcast(ty)).collect()
+}
+
+/// Why a routine could not be compiled since the last call, if one could not. Its lanes read zeros.
+pub fn take_failure() -> Result<(), vk::Result> {
+    match FAILURE.load(Ordering::Relaxed) {
+        0 => Ok(()),
+        _ => vk::Result::from_raw(FAILURE.swap(0, Ordering::Relaxed)).result(),
+    }
+}
+
+fn build_routine(op: ImageOp, states: StateIds) -> Function {
+    let b = Builder::new();
+    emit_routine(&b, op, states);
+    b.finish()
+}
+
+fn emit_routine(b: &Builder, op: ImageOp, states: StateIds) {
+    let pointer = |offset| b.field(Type::I64, b.arg(0), offset);
+    let descriptors = [0, 8].map(|offset| pointer(offset_of!(Frame, descriptors) + offset));
+    let mut row = 0;
+    let operands = Operands::read(op, descriptors, |ty| {
+        let offset = b.lane() * ty.bytes() + row;
+        row += LANES as u32 * ty.bytes();
+        b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, pointer(offset_of!(Frame, operands)), offset, true)
+    });
+    let active = b.field(Type::I32, b.arg(0), offset_of!(Frame, active));
+    let label = b.begin_if((active >> b.lane() & 1).differs(0));
+    b.break_to(label, &super::build(op, states, &operands));
+    b.begin_else();
+    b.break_to(label, &result_types(op).into_iter().map(|ty| b.zero(ty)).collect::<Values>());
+    for (row, result) in b.end().into_iter().enumerate() {
+        let flags = AccessFlags::OWNED | AccessFlags::SAFE;
+        b.store(flags, pointer(offset_of!(Frame, results)), b.lane() * 4 + row * ROW_BYTES, true, result);
+    }
+}
+
+impl OpRoutines {
+    fn code(&self, states: StateIds) -> Option<&'static Code> {
+        let slot = &self.recent[states[0].wrapping_add(states[1].wrapping_mul(11)) as usize % RECENT_SLOTS];
+        // SAFETY: a slot is null or points at a routine, and routines are never freed.
+        match unsafe { slot.load(Ordering::Acquire).as_ref() } {
+            Some(routine) if routine.states == states => routine.code.get(),
+            _ => self.find_or_compile(states, slot),
+        }
+    }
+
+    /// The lock is held while compiling, since whoever else wants this op most likely wants the same routine.
+    #[cold]
+    fn find_or_compile(&self, states: StateIds, slot: &AtomicPtr<Routine>) -> Option<&'static Code> {
+        let mut all = self.all.lock();
+        let routine =
+            *all.entry(states).or_insert_with(|| Box::leak(Box::new(Routine { states, code: OnceLock::new() })));
+        if routine.code.get().is_none() && FAILURE.load(Ordering::Relaxed) == 0 {
+            let op = self.op;
+            match catch_unwind(|| compile_internal(build_routine(op, states), "image"))
+                .unwrap_or(Err(vk::Result::ERROR_UNKNOWN))
+            {
+                Ok(code) => drop(routine.code.set(code)),
+                Err(error) => FAILURE.store(error.as_raw(), Ordering::Relaxed),
+            }
+        }
+        let code = routine.code.get()?;
+        slot.store(std::ptr::from_ref(routine).cast_mut(), Ordering::Release);
+        Some(code)
+    }
+
+    /// # Safety
+    /// The frame's descriptors are readable, and its rows are those of this op.
+    unsafe fn run(&self, scratch: *mut u8, frame: &Frame) {
+        let [image, sampler] = frame.descriptors;
+        // SAFETY: both are descriptors of the kinds that the op takes.
+        let states = unsafe {
+            let sampler = has_sampler(self.op).then(|| (sampler as *const SamplerDescriptor).read_unaligned().state);
+            [(image as *const ImageDescriptor).read_unaligned().state, sampler.unwrap_or(0)]
+        };
+        match self.code(states) {
+            // SAFETY: the routine was built for this op and these descriptors' states.
+            Some(code) => unsafe { code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0) },
+            // SAFETY: a frame has room for four results.
+            None => unsafe { (frame.results as *mut ResultRows).write(ResultRows::default()) },
+        }
+    }
+}
+
+fn lanes(mask: u32) -> impl Iterator<Item = usize> {
+    (0..LANES).filter(move |lane| mask >> lane & 1 == 1)
+}
+
+/// # Safety
+/// The arguments are those of the call that [`lower`] builds.
+unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active: u64) {
+    // SAFETY: `lower` passes routines that are never freed, and rows that start with the descriptors.
+    let (routines, [images, samplers]) =
+        unsafe { (&*(routines as *const OpRoutines), &*(rows as *const DescriptorRows)) };
+    let (operands, active) = (rows + size_of::<DescriptorRows>() as u64, active as u32);
+    let differences = |row: &[u64; LANES]| row.iter().fold(0, |bits, address| bits | address ^ row[0]);
+    if active != 0 && differences(images) | differences(samplers) == 0 {
+        let frame = Frame { descriptors: [images[0], samplers[0]], operands, results: rows, active };
+        // SAFETY: the descriptors are those of an active lane, and are not read from the rows again.
+        return unsafe { routines.run(scratch, &frame) };
+    }
+    let (mut merged, mut part, mut pending) = (ResultRows::default(), ResultRows::default(), active);
+    while let Some(first) = lanes(pending).next() {
+        let descriptors = [images[first], samplers[first]];
+        let active =
+            lanes(pending).filter(|&lane| [images[lane], samplers[lane]] == descriptors).map(|lane| 1 << lane).sum();
+        let results = (&raw mut part).expose_provenance() as u64;
+        // SAFETY: the descriptors are those of an active lane.
+        unsafe { routines.run(scratch, &Frame { descriptors, operands, results, active }) };
+        // A routine gives zero on the lanes that it was not asked about.
+        for (merged, part) in merged.0.as_flattened_mut().iter_mut().zip(part.0.as_flattened()) {
+            *merged |= part;
+        }
+        pending &= !active;
+    }
+    // SAFETY: the descriptors took as much room as four results do.
+    unsafe { (rows as *mut ResultRows).write(merged) };
+}

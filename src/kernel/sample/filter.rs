@@ -1,0 +1,182 @@
+//! Loads the texels around a point of one level and combines them.
+
+use ash::vk::{CompareOp, SamplerReductionMode as Reduction};
+
+use super::address::{Axis, SUB_TEXEL_BITS, TEXEL};
+use super::cube::Face;
+use super::source::Source;
+use crate::format::{Kind, Numeric};
+use crate::ir::{Expr, Op, Type, Values};
+use crate::kernel::texel::Components;
+
+/// The texels that one lookup reads, and what is done to each before they are combined.
+#[derive(Clone, Copy)]
+pub struct Footprint<'b> {
+    pub source: Source<'b>,
+    /// Columns, rows, and layers or depth slices.
+    pub axes: [Axis<'b>; 3],
+    /// Set when indices may run off this face of a cube.
+    pub seam: Option<Face<'b>>,
+    pub border: Option<Components<'b>>,
+    pub compare: Option<(CompareOp, Expr<'b>)>,
+    pub reduction: Reduction,
+}
+
+/// Components that are still to be multiplied by `scale`, so that the levels of a lookup share that step.
+#[derive(Clone, Copy)]
+pub struct Filtered<'b> {
+    pub components: Components<'b>,
+    pub scale: f32,
+}
+
+const FIXED_POINT_ONE: u32 = 255 << SUB_TEXEL_BITS;
+
+impl<'b> Filtered<'b> {
+    /// Components that the format lacks are constants, and stay as they are.
+    pub fn finish(self) -> Components<'b> {
+        let is_scaled = |value: Expr| self.scale != 1.0 && value.as_bits().is_none();
+        self.components.map(|value| if is_scaled(value) { value * self.scale } else { value })
+    }
+}
+
+fn passes<'b>(op: CompareOp, reference: Expr<'b>, depth: Expr<'b>) -> Expr<'b> {
+    match op {
+        CompareOp::LESS => reference.flt(depth),
+        CompareOp::EQUAL => reference.equals(depth),
+        CompareOp::LESS_OR_EQUAL => reference.fle(depth),
+        CompareOp::GREATER => reference.fgt(depth),
+        CompareOp::NOT_EQUAL => reference.differs(depth),
+        CompareOp::GREATER_OR_EQUAL => reference.fge(depth),
+        _ => depth.b.bool(op == CompareOp::ALWAYS),
+    }
+}
+
+/// The smaller or the larger of two values.
+pub fn extreme<'b>(reduction: Reduction, first: Expr<'b>, second: Expr<'b>) -> Expr<'b> {
+    if reduction == Reduction::MIN { first.fmin(second) } else { first.fmax(second) }
+}
+
+/// Filters the bytes of four words, two at a time. Gives the even and the odd bytes as 8.8 fixed-point halves.
+fn bilinear_bytes<'b>(texels: [Expr<'b>; 4], fractions: [Expr<'b>; 2]) -> [Expr<'b>; 2] {
+    let right = fractions[0].unary(Op::ShuffleBytes([0, 4, 0, 4]));
+    let left = right.b.u32(TEXEL << 16 | TEXEL) - right;
+    let lower = fractions[1].unary(Op::ShuffleBytes([4, 0, 4, 0]));
+    [texels.map(|word| word & 0x00ff_00ff), texels.map(|word| word.unary(Op::UShr16x2(8)))].map(|bytes| {
+        let row = |first: usize| bytes[first].binary(Op::Mul16x2, left) + bytes[first + 1].binary(Op::Mul16x2, right);
+        // Both products truncate alike, so a constant colour comes through exactly.
+        row(0) - row(0).binary(Op::MulHigh16x2, lower) + row(2).binary(Op::MulHigh16x2, lower)
+    })
+}
+
+impl<'b> Footprint<'b> {
+    pub fn new(source: Source<'b>, axes: [Axis<'b>; 3]) -> Self {
+        Footprint { source, axes, seam: None, border: None, compare: None, reduction: Reduction::WEIGHTED_AVERAGE }
+    }
+
+    /// Which texel along each axis, columns first.
+    fn taps(&self) -> Vec<[usize; 3]> {
+        let [columns, rows, slices] = self.axes.map(|axis| axis.taps());
+        (0..columns * rows * slices).map(|tap| [tap % columns, tap / columns % rows, tap / columns / rows]).collect()
+    }
+
+    fn index(&self, tap: [usize; 3]) -> [Expr<'b>; 3] {
+        std::array::from_fn(|axis| self.axes[axis].index[tap[axis]])
+    }
+
+    /// The words of every texel, one after another. `is_adjacent` says that no row wraps between its two texels.
+    fn load_within_level(&self, is_adjacent: bool) -> Values<'b> {
+        let (source, [x, ..], taps) = (&self.source, &self.axes, self.taps());
+        if x.taps() == 1 || !source.loads_pairs() {
+            return taps.into_iter().flat_map(|tap| source.load(self.index(tap))).collect();
+        }
+        let pairs: Vec<_> = taps.chunks(2).map(|row| source.load_pair(self.index(row[0]))).collect();
+        let mut right: Values = pairs.iter().flat_map(|pair| pair[1].clone()).collect();
+        // What follows a row has no weight, but as a float it might be NaN.
+        if !is_adjacent && (!x.is_contiguous || source.format.is_float()) {
+            let reload = || taps.chunks(2).flat_map(|row| source.load(self.index(row[1]))).collect();
+            right = super::branch(x.index[1].differs(x.index[0] + 1).any(), reload, || right);
+        }
+        let rows = pairs.iter().zip(right.chunks(source.format.words()));
+        rows.flat_map(|(pair, right)| pair[0].iter().chain(right).copied()).collect()
+    }
+
+    fn load(&self) -> Values<'b> {
+        let Some(face) = self.seam else { return self.load_within_level(false) };
+        let last = self.source.level.extent[0] - 1;
+        let [x, y] = [0, 1].map(|axis| self.axes[axis].index[0]);
+        // Inactive lanes take no part in the test below, so their indices may be outside the face.
+        let source = Source { flags: self.source.flags - crate::ir::AccessFlags::SAFE, ..self.source };
+        let within = || Footprint { source, ..*self }.load_within_level(true);
+        super::branch(x.umax(y).uge(last).any(), || face.load_across(&self.source, &self.axes), within)
+    }
+
+    /// Every texel, after border replacement and depth comparison.
+    pub fn texels(&self) -> Vec<Components<'b>> {
+        let (b, words) = (self.source.builder(), self.load());
+        let prepare = |(tap, words): ([usize; 3], &[Expr<'b>])| {
+            let mut texel = self.source.unpack(words);
+            if let Some(border) = self.border {
+                let outside = (0..3).fold(b.bool(false), |any, axis| any | self.axes[axis].outside[tap[axis]]);
+                for channel in (0..4).filter(|&channel| self.source.has_channel(channel)) {
+                    texel[channel] = outside.select(border[channel], texel[channel]);
+                }
+            }
+            if let Some((op, reference)) = self.compare {
+                texel[0] = passes(op, reference, texel[0].bitcast(Type::F32)).select(b.f32(1.0), 0.0);
+            }
+            texel
+        };
+        self.taps().into_iter().zip(words.chunks(self.source.format.words())).map(prepare).collect()
+    }
+
+    /// Halves the texels along each axis of `axes` that has two.
+    fn combine(&self, mut texels: Vec<Components<'b>>, axes: &[Axis<'b>]) -> Components<'b> {
+        for fraction in axes.iter().filter_map(|axis| axis.fraction) {
+            let weight = fraction.signed_to_float(Type::F32) * (1.0 / TEXEL as f32);
+            let blend = |first: Expr<'b>, second: Expr<'b>| match self.reduction {
+                _ if first == second => first,
+                Reduction::WEIGHTED_AVERAGE => (second - first).fma(weight, first),
+                reduction => fraction.equals(0).select(first, extreme(reduction, first, second)),
+            };
+            texels = texels.chunks(2).map(|pair| std::array::from_fn(|c| blend(pair[0][c], pair[1][c]))).collect();
+        }
+        texels[0]
+    }
+
+    /// Whether the texels are bytes that are simply averaged.
+    fn suits_fixed_point(&self) -> bool {
+        let format = &self.source.format;
+        let is_bytes = format.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
+        (format.kind, format.numeric, self.reduction) == (Kind::Color, Numeric::Unorm, Reduction::WEIGHTED_AVERAGE)
+            && is_bytes
+            && self.border.is_none()
+            && self.compare.is_none()
+    }
+
+    fn fixed_point_components(&self, halves: [Expr<'b>; 2]) -> Components<'b> {
+        std::array::from_fn(|channel| match self.source.format.channels[channel].shift as usize / 8 {
+            _ if !self.source.has_channel(channel) => self.source.builder().f32(f32::from(channel == 3)),
+            byte @ (0 | 1) => (halves[byte] & 0xffff).signed_to_float(Type::F32),
+            byte => (halves[byte - 2] >> 16).signed_to_float(Type::F32),
+        })
+    }
+
+    pub fn filter(&self) -> Filtered<'b> {
+        match self.axes.map(|axis| axis.fraction) {
+            [Some(x), Some(y), _] if self.suits_fixed_point() => {
+                let slice = |words: &[Expr<'b>]| bilinear_bytes([words[0], words[1], words[2], words[3]], [x, y]);
+                let slices = self.load().chunks(4).map(|words| self.fixed_point_components(slice(words))).collect();
+                Filtered { components: self.combine(slices, &self.axes[2..]), scale: 1.0 / FIXED_POINT_ONE as f32 }
+            }
+            _ => Filtered { components: self.combine(self.texels(), &self.axes), scale: 1.0 },
+        }
+    }
+
+    /// [`Self::filter`], with a short cut for when every lane is at a texel's centre, as in a full-screen pass.
+    pub fn filter_often_aligned(&self) -> Components<'b> {
+        let [Some(x), Some(y), None] = self.axes.map(|axis| axis.fraction) else { return self.filter().finish() };
+        let aligned = Footprint { axes: self.axes.map(|axis| Axis { fraction: None, ..axis }), ..*self };
+        let is_aligned = if self.seam.is_some() { x.b.bool(false) } else { (x | y).equals(0).all() };
+        x.b.if_else(is_aligned, || aligned.filter().finish(), || self.filter().finish())
+    }
+}

@@ -1,0 +1,319 @@
+//! Sampling, for one view state and one sampler state.
+//!
+//! Lanes may want different mip levels. A loop visits each level that any lane wants, so within it the level's size
+//! and address are uniform, and one copy of the filter serves both levels of a trilinear lookup.
+
+pub mod address;
+mod cube;
+pub mod filter;
+mod lod;
+pub mod source;
+mod ycbcr;
+
+use std::mem::offset_of;
+
+use ash::vk::{self, SamplerReductionMode as Reduction};
+
+use self::address::{Addressing, Axis, Edge};
+use self::cube::Face;
+use self::filter::{Filtered, Footprint};
+use self::lod::{Anisotropy, Gradients};
+use self::source::Source;
+use super::image::{Operands, View, swizzle};
+use super::texel::{self, Components};
+use crate::format::Numeric;
+use crate::ir::shader::{Dim, ImageAction, ImageOp, Lod};
+use crate::ir::{Expr, Type, Values};
+use crate::resource::{MAX_LOD_BIAS, SamplerDescriptor, SamplerState, ViewRecord};
+
+pub const MIPMAP_PRECISION_BITS: u32 = 8;
+
+/// An `if` whose arms give any number of values.
+fn branch<'b>(
+    condition: Expr<'b>,
+    then: impl FnOnce() -> Values<'b>,
+    otherwise: impl FnOnce() -> Values<'b>,
+) -> Values<'b> {
+    let b = condition.b;
+    let label = b.begin_if(condition);
+    b.break_to(label, &then());
+    b.begin_else();
+    b.break_to(label, &otherwise());
+    b.end()
+}
+
+/// Runs `body` on a counter and a state, at least once, for as long as it asks for more. Gives the last state.
+fn repeat<'b>(
+    start: Expr<'b>,
+    state: &[Expr<'b>],
+    body: impl FnOnce(Expr<'b>, &[Expr<'b>]) -> (Values<'b>, Expr<'b>),
+) -> Values<'b> {
+    let b = start.b;
+    let (label, params) = b.begin_loop(&[&[start], state].concat());
+    let (state, wants_more) = body(params[0], &params[1..]);
+    b.break_if(!wants_more, label, &state);
+    b.continue_to(label, &[&[params[0] + 1], &state[..]].concat());
+    b.end()
+}
+
+/// Folds `visit` over the levels from the lowest `first` of any active lane to the highest `last`.
+fn over_levels<'b>(
+    [first, last]: [Expr<'b>; 2],
+    initial: Components<'b>,
+    visit: impl FnOnce(Expr<'b>, Components<'b>) -> Components<'b>,
+) -> Components<'b> {
+    let b = first.b;
+    let (search, lowest) = b.begin_loop(&[first.read_first()]);
+    b.break_if(!first.ult(lowest[0]).any(), search, &lowest);
+    b.continue_to(search, &[lowest[0] - 1]);
+    let lowest = b.end()[0];
+    let results = repeat(lowest, &initial, |level, state| {
+        (Values::from_slice(&visit(level, components(state))), last.ugt(level).any())
+    });
+    components(&results)
+}
+
+/// Gives each lane the components that `read` gives for that lane's level.
+pub fn at_level<'b>(level: Expr<'b>, ty: Type, read: impl FnOnce(Expr<'b>) -> Components<'b>) -> Components<'b> {
+    if level.as_bits().is_some() {
+        return read(level);
+    }
+    over_levels([level; 2], [level.b.zero(ty); 4], |current, earlier| {
+        let texel = read(current);
+        std::array::from_fn(|c| level.equals(current).select(texel[c], earlier[c]))
+    })
+}
+
+fn components<'b>(values: &[Expr<'b>]) -> Components<'b> {
+    std::array::from_fn(|index| values[index])
+}
+
+/// One `Sample`, `Gather` or `QueryLod`.
+pub struct Lookup<'a, 'b> {
+    op: ImageOp,
+    view: View<'b>,
+    sampler: SamplerState,
+    operands: &'a Operands<'b>,
+    /// On the face, for a cube.
+    coordinates: Values<'b>,
+    layer: Expr<'b>,
+    face: Option<Face<'b>>,
+}
+
+impl<'a, 'b> Lookup<'a, 'b> {
+    pub fn new(op: ImageOp, view: View<'b>, mut sampler: SamplerState, operands: &'a Operands<'b>) -> Self {
+        if view.state.format.is_integer() {
+            (sampler.mag_filter, sampler.min_filter) = (vk::Filter::NEAREST, vk::Filter::NEAREST);
+            sampler.mipmap_mode = vk::SamplerMipmapMode::NEAREST;
+        }
+        if op.dim != Dim::D2 || sampler.min_filter == vk::Filter::NEAREST || op.lod == Lod::Explicit {
+            sampler.max_anisotropy = 1;
+        }
+        let (b, mut coordinates) = (view.builder(), operands.coordinates.clone());
+        let faces = if op.dim == Dim::Cube { 6 } else { 1 };
+        let last = view.base_level().extent[2] / faces - 1;
+        let nearest = |layer: Expr<'b>| layer.fclamp(0.0, last.signed_to_float(Type::F32)).round_even();
+        let mut layer = operands.layer.map_or(b.u32(0), |layer| nearest(layer).to_signed(Type::I32) * faces);
+        let face = (op.dim == Dim::Cube).then(|| {
+            let direction = std::array::from_fn(|axis| coordinates[axis]);
+            let face = Face::of(direction);
+            let [s, t, major] = face.project(direction);
+            coordinates = [s, t].map(|part| part.fma(b.f32(0.5) / major, 0.5)).into_iter().collect();
+            layer = layer + face.layer();
+            face
+        });
+        Lookup { op, view, sampler, operands, coordinates, layer, face }
+    }
+
+    fn sampler_field(&self, ty: Type, offset: usize) -> Expr<'b> {
+        self.view.builder().field(ty, self.operands.sampler, offset)
+    }
+
+    fn gradients(&self) -> Gradients<'b> {
+        let original = &self.operands.coordinates;
+        let gradients = match self.op.lod {
+            Lod::Gradient => self.operands.gradients.clone(),
+            _ if self.face.is_some() || self.sampler.max_anisotropy > 1 => Gradients::across_quads(original),
+            _ => return Gradients::interleaved(original),
+        };
+        let Some(face) = self.face else { return Gradients::Separate(gradients) };
+        let [s, t, major] = face.project(std::array::from_fn(|axis| original[axis]));
+        let scale = major.b.f32(0.5) / major;
+        Gradients::Separate(gradients.map(|gradient| {
+            let [ds, dt, dmajor] = face.project(std::array::from_fn(|axis| gradient[axis]));
+            let shrink = dmajor * scale * -2.0;
+            [(s, ds), (t, dt)].map(|(part, change)| part.fma(shrink, change) * scale).into_iter().collect()
+        }))
+    }
+
+    /// With its biases, but not yet clamped.
+    fn biased_lod(&self) -> (Expr<'b>, Option<Anisotropy<'b>>) {
+        let mut bias = self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, lod_bias));
+        match (self.op.lod, self.operands.lod) {
+            (Lod::Explicit, Some(lod)) => return (lod + bias, None),
+            (Lod::None, _) if self.op.action != ImageAction::QueryLod => return (bias, None),
+            (Lod::Bias, Some(own)) => bias = (bias + own).fclamp(-MAX_LOD_BIAS, MAX_LOD_BIAS),
+            _ => {}
+        }
+        let (lod, anisotropy) = self.gradients().lod(&self.view.base_level().float_extent, self.sampler.max_anisotropy);
+        (lod + bias, anisotropy)
+    }
+
+    fn clamp_lod(&self, lod: Expr<'b>) -> Expr<'b> {
+        let min = self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, min_lod));
+        let min = self.operands.min_lod.map_or(min, |own| own.fmax(min));
+        lod.fclamp(min, self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, max_lod)))
+    }
+
+    /// The level to read. It is a whole number unless levels are blended.
+    fn level(&self, lod: Expr<'b>) -> Expr<'b> {
+        let (b, state) = (lod.b, &self.view.state);
+        if !state.has_mips || (self.sampler.always_magnifies && !state.has_min_lod) {
+            return b.f32(0.0);
+        }
+        let lowest =
+            if state.has_min_lod { self.view.field(Type::F32, offset_of!(ViewRecord, min_lod)) } else { b.f32(0.0) };
+        let level = lod.fclamp(lowest, self.view.field(Type::F32, offset_of!(ViewRecord, last_level)));
+        // Adding and removing this leaves a multiple of the precision.
+        let rounder = (1u32 << (23 - MIPMAP_PRECISION_BITS)) as f32;
+        if self.blends_levels() { level + rounder - rounder } else { (level + 0.5).ceil() - 1.0 }
+    }
+
+    fn blends_levels(&self) -> bool {
+        self.sampler.mipmap_mode == vk::SamplerMipmapMode::LINEAR
+    }
+
+    fn is_linear(&self, lod: Expr<'b>) -> Expr<'b> {
+        match [self.sampler.mag_filter, self.sampler.min_filter].map(|filter| filter == vk::Filter::LINEAR) {
+            [mag, min] if mag == min || self.sampler.always_magnifies => lod.b.bool(mag),
+            [true, _] => lod.fle(0.0),
+            _ => lod.fgt(0.0),
+        }
+    }
+
+    /// The border colour, within the range of the format.
+    fn border(&self, source: &Source<'b>) -> Components<'b> {
+        let format = &source.format;
+        std::array::from_fn(|channel| {
+            let offset = offset_of!(SamplerDescriptor, border) + 4 * channel;
+            let value = self.sampler_field(texel::component_type(format), offset);
+            let max = u32::MAX >> (32 - format.channels[channel].bits.clamp(1, 32));
+            match format.numeric {
+                Numeric::Unorm | Numeric::Srgb => value.fclamp(0.0, 1.0),
+                Numeric::Snorm => value.fclamp(-1.0, 1.0),
+                Numeric::Ufloat => value.fmax(0.0),
+                Numeric::Uint => value.umin(max),
+                Numeric::Sint => value.sclamp(!(max >> 1), max >> 1),
+                _ => value,
+            }
+        })
+    }
+
+    fn footprint(&self, source: Source<'b>, coordinates: &[Expr<'b>], is_linear: Expr<'b>) -> Footprint<'b> {
+        let (b, sampler) = (is_linear.b, &self.sampler);
+        let is_seamless = self.face.is_some() && sampler.seamless_cubes;
+        let seam = self.face.filter(|_| is_seamless && is_linear.as_bits() != Some(0));
+        let is_gather = matches!(self.op.action, ImageAction::Gather(_));
+        let addressing = Addressing { is_linear, is_gather, unnormalized: sampler.unnormalized };
+        let mut axes = [b.u32(0), b.u32(0), self.layer].map(Axis::single);
+        let mut border = None;
+        for (axis, &coordinate) in coordinates.iter().enumerate() {
+            let mode = if is_seamless { vk::SamplerAddressMode::CLAMP_TO_EDGE } else { sampler.address_modes[axis] };
+            let offset = self.operands.offsets.get(axis).copied().unwrap_or(b.u32(0));
+            axes[axis] =
+                addressing.axis(&source.level, axis, coordinate, offset, seam.map_or(Edge::Mode(mode), |_| Edge::Seam));
+            if mode == vk::SamplerAddressMode::CLAMP_TO_BORDER {
+                border = Some(self.border(&source));
+            }
+        }
+        let clamp = |value: Expr<'b>| if source.format.is_float() { value } else { value.fclamp(0.0, 1.0) };
+        let compare = self.operands.reference.map(|reference| (sampler.compare, clamp(reference)));
+        Footprint { source, axes, seam, border, compare, reduction: sampler.reduction }
+    }
+
+    /// Adds a sample of some weight to the total so far.
+    fn accumulate(&self, total: Components<'b>, sample: Components<'b>, weight: Expr<'b>) -> Components<'b> {
+        let is_finite = !self.view.state.format.is_float();
+        std::array::from_fn(|c| match self.sampler.reduction {
+            Reduction::WEIGHTED_AVERAGE if is_finite => sample[c].fma(weight, total[c]),
+            Reduction::WEIGHTED_AVERAGE => weight.fgt(0.0).select(sample[c].fma(weight, total[c]), total[c]),
+            reduction => weight.fgt(0.0).select(filter::extreme(reduction, total[c], sample[c]), total[c]),
+        })
+    }
+
+    /// The weighted sum of the samples in two levels, along a line, or both.
+    fn blend(&self, level: Expr<'b>, is_linear: Expr<'b>, anisotropy: Option<Anisotropy<'b>>) -> Components<'b> {
+        let b = level.b;
+        let mut last_sample = Filtered { components: [b.f32(0.0); 4], scale: 1.0 };
+        let mut visit = |current: Expr<'b>, total: Components<'b>| {
+            let weight = (b.f32(1.0) - (level - current.signed_to_float(Type::F32)).abs()).fmax(0.0);
+            let mut add = |total, coordinates: &[Expr<'b>], weight| {
+                last_sample = self.footprint(self.view.source(current), coordinates, is_linear).filter();
+                self.accumulate(total, last_sample.components, weight)
+            };
+            let Some(Anisotropy { count, line }) = anisotropy else { return add(total, &self.coordinates, weight) };
+            let step = b.f32(1.0) / count;
+            components(&repeat(b.u32(0), &total, |index, total| {
+                let middle = index.signed_to_float(Type::F32) + 0.5;
+                let point = [0, 1].map(|axis| line[axis].fma(middle.fma(step, -0.5), self.coordinates[axis]));
+                let total = add(components(total), &point, middle.flt(count).select(weight, 0.0));
+                (Values::from_slice(&total), ((middle + 1.0).flt(count) & weight.fgt(0.0)).any())
+            }))
+        };
+        let empty = [b.f32(match self.sampler.reduction {
+            Reduction::MIN => f32::INFINITY,
+            Reduction::MAX => f32::NEG_INFINITY,
+            _ => 0.0,
+        }); 4];
+        let total = match level.as_bits() {
+            Some(_) => visit(b.u32(0), empty),
+            None => over_levels([level, level.ceil()].map(|level| level.to_signed(Type::I32)), empty, visit),
+        };
+        let count = anisotropy.filter(|_| self.sampler.reduction == Reduction::WEIGHTED_AVERAGE).map(|line| line.count);
+        let components = std::array::from_fn(|c| match last_sample.components[c] {
+            constant if constant.as_bits().is_some() => constant,
+            _ => count.map_or(total[c], |count| total[c] * (b.f32(1.0) / count)),
+        });
+        Filtered { components, ..last_sample }.finish()
+    }
+
+    pub fn sample(&self) -> Components<'b> {
+        let (lod, anisotropy) = self.biased_lod();
+        let lod = self.clamp_lod(lod);
+        let (b, state, level, is_linear) = (lod.b, &self.view.state, self.level(lod), self.is_linear(lod));
+        let footprint = |level| self.footprint(self.view.source(level), &self.coordinates, is_linear);
+        let texel = if state.format.is_ycbcr() {
+            ycbcr::reconstruct(&self.view, |source, filter, shift| {
+                let shifted =
+                    |(axis, &at): (usize, &Expr<'b>)| at + b.f32(shift[axis % 2]) / source.level.float_extent[axis];
+                let coordinates: Values = self.coordinates.iter().enumerate().map(shifted).collect();
+                let is_linear = filter.map_or(is_linear, |filter| b.bool(filter == vk::Filter::LINEAR));
+                self.footprint(source, &coordinates, is_linear).filter().finish()
+            })
+        } else if anisotropy.is_some() || (self.blends_levels() && level.as_bits().is_none()) {
+            self.blend(level, is_linear, anisotropy)
+        } else if level.as_bits().is_some() {
+            footprint(b.u32(0)).filter_often_aligned()
+        } else {
+            let ty = texel::component_type(&state.format);
+            at_level(level.to_signed(Type::I32), ty, |level| footprint(level).filter().finish())
+        };
+        match &state.conversion {
+            Some(conversion) => ycbcr::convert(conversion, state.format, swizzle(texel, conversion.swizzle)),
+            None => swizzle(texel, state.swizzle),
+        }
+    }
+
+    pub fn gather(&self, component: u8) -> Components<'b> {
+        let b = self.view.builder();
+        let texels = self.footprint(self.view.source(b.u32(0)), &self.coordinates[..2], b.bool(true)).texels();
+        let is_visible = self.view.is_visible(b.u32(0));
+        [2, 3, 1, 0]
+            .map(|tap| is_visible.select(swizzle(texels[tap], self.view.state.swizzle)[usize::from(component & 3)], 0))
+    }
+
+    pub fn query_lod(&self) -> [Expr<'b>; 2] {
+        let (lod, _) = self.biased_lod();
+        [self.level(self.clamp_lod(lod)), lod]
+    }
+}
