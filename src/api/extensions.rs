@@ -11,6 +11,8 @@ use super::args::{c_array, enumerate, enumerate_with, slice, text};
 type Extensions = &'static [(&'static str, u32)];
 
 pub const INSTANCE: Extensions = &[
+    ("VK_EXT_debug_report", 10),
+    ("VK_EXT_debug_utils", 2),
     ("VK_KHR_device_group_creation", 1),
     ("VK_KHR_external_fence_capabilities", 1),
     ("VK_KHR_external_memory_capabilities", 1),
@@ -19,6 +21,7 @@ pub const INSTANCE: Extensions = &[
 ];
 
 pub const DEVICE: Extensions = &[
+    ("VK_CRANEPIPE_pipeline_log", 1),
     ("VK_EXT_4444_formats", 1),
     ("VK_EXT_attachment_feedback_loop_dynamic_state", 1),
     ("VK_EXT_attachment_feedback_loop_layout", 2),
@@ -34,6 +37,7 @@ pub const DEVICE: Extensions = &[
     ("VK_EXT_depth_range_unrestricted", 1),
     ("VK_EXT_descriptor_buffer", 1),
     ("VK_EXT_descriptor_indexing", 2),
+    ("VK_EXT_device_fault", 2),
     ("VK_EXT_dynamic_rendering_unused_attachments", 1),
     ("VK_EXT_extended_dynamic_state", 1),
     ("VK_EXT_extended_dynamic_state2", 1),
@@ -125,6 +129,7 @@ pub const DEVICE: Extensions = &[
     ("VK_KHR_maintenance8", 1),
     ("VK_KHR_map_memory2", 1),
     ("VK_KHR_multiview", 1),
+    ("VK_KHR_pipeline_executable_properties", 1),
     ("VK_KHR_pipeline_library", 1),
     ("VK_KHR_push_descriptor", 2),
     ("VK_KHR_relaxed_block_layout", 1),

@@ -9,7 +9,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::order::{Key, Progress, Sorter};
-use super::{Level, Log, Messengers, config};
+use super::{Level, Log, Messengers, Source, config};
 
 /// How many logs of objects that failed to build stay available for queries.
 const KEPT_FAILURES: usize = 256;
@@ -21,8 +21,18 @@ pub struct Fault {
     pub description: String,
 }
 
+/// What was running when time ran out.
+pub(super) struct Suspect {
+    pub log: Arc<Log>,
+    pub source: Arc<Source>,
+    pub offset: u32,
+    pub what: String,
+}
+
 /// State that instrumented code builds up during a command.
-pub trait CommandState: Send + Sync {
+pub(super) trait CommandState: Send + Sync {
+    /// Reports come out in this order, whatever the schedule was.
+    fn rank(&self) -> (u32, u32);
     /// Reports what the command found and forgets the rest.
     fn end_command(&self);
 }
@@ -37,12 +47,15 @@ struct Output {
 pub struct Hub {
     messengers: Arc<Messengers>,
     logs: Mutex<BTreeMap<u64, Weak<Log>>>,
+    /// The number of the newest log that each handle had.
+    handles: Mutex<BTreeMap<u64, u64>>,
     failed: Mutex<VecDeque<Arc<Log>>>,
     /// Whether the running command has used `output` or `touched`.
     active: AtomicBool,
     output: Mutex<Output>,
     touched: Mutex<Vec<Arc<dyn CommandState>>>,
     started: Mutex<Option<Instant>>,
+    suspect: Mutex<Option<(u32, Suspect)>>,
     fault: OnceLock<Fault>,
 }
 
@@ -51,11 +64,13 @@ impl Hub {
         Arc::new(Hub {
             messengers,
             logs: Mutex::default(),
+            handles: Mutex::default(),
             failed: Mutex::default(),
             active: AtomicBool::new(false),
             output: Mutex::default(),
             touched: Mutex::default(),
             started: Mutex::default(),
+            suspect: Mutex::default(),
             fault: OnceLock::new(),
         })
     }
@@ -68,8 +83,16 @@ impl Hub {
         self.logs.lock().insert(log.number(), Arc::downgrade(log));
     }
 
-    pub(super) fn unregister(&self, number: u64) {
+    pub(super) fn register_handle(&self, handle: u64, number: u64) {
+        self.handles.lock().insert(handle, number);
+    }
+
+    pub(super) fn unregister(&self, number: u64, handle: u64) {
         self.logs.lock().remove(&number);
+        let mut handles = self.handles.lock();
+        if handles.get(&handle) == Some(&number) {
+            handles.remove(&handle);
+        }
     }
 
     pub(super) fn keep_failed(&self, log: Arc<Log>) {
@@ -87,6 +110,12 @@ impl Hub {
 
     pub fn log(&self, number: u64) -> Option<Arc<Log>> {
         self.logs.lock().get(&number)?.upgrade()
+    }
+
+    /// The log of the pipeline or shader object with this handle.
+    pub fn log_of(&self, handle: u64) -> Option<Arc<Log>> {
+        let number = *self.handles.lock().get(&handle)?;
+        self.log(number)
     }
 
     /// The logs of live objects and of the latest failed ones, oldest first.
@@ -108,7 +137,9 @@ impl Hub {
         if self.active.load(Ordering::Acquire) {
             self.flush();
         }
-        self.out_of_time(|| "a command with no running loop".into());
+        if self.is_late() && self.fault().is_none() {
+            self.time_out();
+        }
         self.fault.get().cloned().map_or(Ok(()), Err)
     }
 
@@ -116,13 +147,13 @@ impl Hub {
         self.active.store(false, Ordering::Release);
         let mut output = std::mem::take(&mut *self.output.lock());
         self.release(&mut output.records, Key::LAST);
-        for state in std::mem::take(&mut *self.touched.lock()) {
-            state.end_command();
-        }
+        let mut touched = std::mem::take(&mut *self.touched.lock());
+        touched.sort_by_key(|state| state.rank());
+        touched.iter().for_each(|state| state.end_command());
     }
 
     /// Has `state` told when the running command ends.
-    pub fn touch(&self, state: Arc<dyn CommandState>) {
+    pub(super) fn touch(&self, state: Arc<dyn CommandState>) {
         self.active.store(true, Ordering::Release);
         self.touched.lock().push(state);
     }
@@ -132,35 +163,39 @@ impl Hub {
         self.fault.get()
     }
 
-    /// Records why the device is lost, and says whether this is the first cause.
+    /// Records why the device is lost. The first cause stays, and the result says whether this is it.
     pub fn set_fault(&self, description: String) -> bool {
         self.fault.set(Fault { description }).is_ok()
     }
 
     /// Whether the submission has run for longer than `CRANEPIPE_TIMEOUT`.
-    pub fn is_late(&self) -> bool {
+    pub(super) fn is_late(&self) -> bool {
         config().timeout.is_some_and(|limit| self.started.lock().is_some_and(|start| start.elapsed() > limit))
     }
 
-    /// The description of a timeout in `place`.
-    pub fn timeout_text(place: &str) -> String {
-        format!("timed out after {} s in {place}", config().timeout.unwrap_or_default().as_secs_f64())
+    /// Notes work that a timeout cut short. The loop that has gone round most gets the blame.
+    pub(super) fn suspect(&self, rounds: u32, describe: impl FnOnce() -> Suspect) {
+        let mut suspect = self.suspect.lock();
+        if suspect.as_ref().is_none_or(|(most, _)| rounds > *most) {
+            *suspect = Some((rounds, describe()));
+        }
     }
 
-    /// Loses the device, blaming `place`, if the submission is late.
-    pub(super) fn out_of_time(&self, place: impl FnOnce() -> String) -> bool {
-        let late = self.is_late();
-        if late && self.fault().is_none() {
-            let text = Hub::timeout_text(&place());
-            if self.set_fault(text.clone()) {
-                self.messengers.report(Level::Error, text);
-            }
-        }
-        late
+    fn time_out(&self) {
+        let text = format!("timed out after {} s", config().timeout.unwrap_or_default().as_secs_f64());
+        let Some((_, Suspect { log, source, offset, what })) = self.suspect.lock().take() else {
+            self.messengers.report(Level::Error, format!("a submission {text}; the device is lost"));
+            self.set_fault(format!("a submission {text}"));
+            return;
+        };
+        let place = source.at(offset);
+        log.report(Level::Error, Some(place), format!("{text} in {what}; the device is lost"));
+        let at = if offset == 0 { String::new() } else { format!("{place}: ") };
+        self.set_fault(format!("{at}{text} in {what}, {}", log.title()));
     }
 
     /// Queues printf records. `settled` is a key in the same workgroup before which nothing more can come.
-    pub fn print(&self, log: &Log, records: impl Iterator<Item = (Key, String)>, settled: Option<Key>) {
+    pub(super) fn print(&self, log: &Log, records: impl Iterator<Item = (Key, String)>, settled: Option<Key>) {
         self.active.store(true, Ordering::Release);
         let output = &mut *self.output.lock();
         records.for_each(|(key, text)| output.records.push(key, log.number(), text));

@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use super::hub::Suspect;
 use super::log_file::LogFile;
 use super::message::{entry, printable, printable_lines, to_stderr};
 use super::{DebugFlags, Executable, Hub, Level, Listing, Place, Subject, config};
@@ -220,6 +221,7 @@ impl Log {
     /// Ends the object's creation, and gives messages their object.
     pub fn set_handle(&self, handle: u64) {
         self.state.lock().handle = handle;
+        self.hub.register_handle(handle, self.number);
     }
 
     pub fn set_name(&self, name: Option<&str>) {
@@ -251,7 +253,7 @@ impl Log {
     }
 
     /// Keeps `probe` alive for the code that points at it.
-    pub fn adopt(&self, probe: Arc<dyn Any + Send + Sync>) {
+    pub(super) fn adopt(&self, probe: Arc<dyn Any + Send + Sync>) {
         self.instrumented.store(true, Ordering::Relaxed);
         self.state.lock().probes.push(probe);
     }
@@ -268,8 +270,11 @@ impl Log {
             return run();
         }
         self.hub.begin_workgroups(&workgroups);
-        if !self.hub.out_of_time(|| format!("a dispatch of {}", self.title())) {
-            run();
+        match self.hub.is_late().then(|| self.this.upgrade()).flatten() {
+            Some(log) => {
+                self.hub.suspect(0, || Suspect { log, source: Arc::default(), offset: 0, what: "a dispatch".into() })
+            }
+            None => run(),
         }
         self.hub.end_workgroups(&workgroups);
     }
@@ -278,7 +283,7 @@ impl Log {
 impl Drop for Log {
     fn drop(&mut self) {
         if self.number != 0 {
-            self.hub.unregister(self.number);
+            self.hub.unregister(self.number, self.state.get_mut().handle);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod executable;
+pub mod format;
 mod hub;
 mod log;
 mod log_file;
@@ -10,12 +11,13 @@ mod messengers;
 mod order;
 pub mod source;
 mod spool;
+mod summary;
 
 pub use config::{Checks, Compat, Config, DebugFlags, config};
 pub use executable::{Executable, Listing, Statistic};
-pub use hub::{CommandState, Fault, Hub};
+pub use hub::{Fault, Hub};
 pub use log::{History, Log, ObjectKind};
 pub use message::{Level, printable};
 pub use messengers::{Delivery, Listener, Messengers, Subject};
-pub use order::Key;
 pub use source::{Place, Source};
+pub use summary::Summary;

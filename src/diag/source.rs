@@ -1,6 +1,6 @@
 //! The source model: what a module's debug information says, whichever instruction set it came in.
 //!
-//! Everything is keyed by word offsets in the module, and is read only when someone asks.
+//! Everything is keyed by byte offsets in the module, and is read only when someone asks.
 
 use std::fmt::{self, Write};
 use std::ops::Range;
@@ -18,8 +18,8 @@ const QUOTED_CHARS: usize = 240;
 pub trait Reader: Send + Sync {
     fn words(&self) -> &[u32];
     fn model(&self) -> Model;
-    /// The instruction that starts at `word`.
-    fn disassemble(&self, model: &Model, word: u32) -> Option<String>;
+    /// The instruction that starts at `offset`.
+    fn disassemble(&self, model: &Model, offset: u32) -> Option<String>;
 }
 
 #[derive(Debug, Default)]
@@ -38,10 +38,10 @@ pub struct Line {
     pub number: u32,
 }
 
-/// What holds for the instructions from `word` up to the next span.
+/// What holds for the instructions from `offset` up to the next span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
-    pub word: u32,
+    pub offset: u32,
     pub line: Option<Line>,
     /// The `OpFunction` around the instructions.
     pub function: Option<Id>,
@@ -72,7 +72,7 @@ pub enum Number {
     Float,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Member {
     pub name: Option<String>,
     pub ty: Id,
@@ -131,10 +131,18 @@ pub struct Variable {
     pub line: Option<Line>,
 }
 
+/// From here on, a source variable, or the part of it at `indices`, has the value of an id.
+#[derive(Debug)]
+pub struct Assignment {
+    pub variable: Id,
+    pub value: Id,
+    pub indices: Vec<u32>,
+}
+
 #[derive(Debug, Default)]
 pub struct Model {
     pub files: Vec<File>,
-    /// In order of their words.
+    /// In order of their offsets.
     pub spans: Vec<Span>,
     /// From `OpName`.
     pub names: FxHashMap<Id, String>,
@@ -147,11 +155,13 @@ pub struct Model {
     pub variables: FxHashMap<Id, Variable>,
     /// The source variable that each `OpVariable` or parameter holds.
     pub declared: FxHashMap<Id, Id>,
+    /// Each `DebugValue`, by its offset.
+    pub assignments: FxHashMap<u32, Assignment>,
 }
 
 impl Model {
-    pub fn span(&self, word: u32) -> Span {
-        let after = self.spans.partition_point(|span| span.word <= word);
+    pub fn span(&self, offset: u32) -> Span {
+        let after = self.spans.partition_point(|span| span.offset <= offset);
         after.checked_sub(1).map_or_else(Span::default, |index| self.spans[index])
     }
 
@@ -193,9 +203,9 @@ impl Source {
         self.model.get_or_init(|| self.reader.as_ref().map(|reader| reader.model()).unwrap_or_default())
     }
 
-    /// The instruction at this word offset; 0 stands for none.
-    pub fn at(&self, word: u32) -> Place<'_> {
-        Place { source: self, word }
+    /// The instruction at this byte offset; 0 stands for none.
+    pub fn at(&self, offset: u32) -> Place<'_> {
+        Place { source: self, offset }
     }
 }
 
@@ -209,12 +219,12 @@ impl fmt::Debug for Source {
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     source: &'a Source,
-    word: u32,
+    offset: u32,
 }
 
 impl<'a> Place<'a> {
     pub fn line(self) -> Option<Line> {
-        self.source.model().span(self.word).line
+        self.source.model().span(self.offset).line
     }
 
     /// The text of the line, if the module embeds it.
@@ -223,7 +233,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn instruction(self) -> Option<String> {
-        self.source.reader.as_ref().filter(|_| self.word != 0)?.disassemble(self.source.model(), self.word)
+        self.source.reader.as_ref().filter(|_| self.offset != 0)?.disassemble(self.source.model(), self.offset)
     }
 
     /// `message` with all that is known about this place.
@@ -235,8 +245,8 @@ impl<'a> Place<'a> {
         if let (Some(line), Some(code)) = (self.line(), self.text()) {
             let _ = write!(text, "\n{} | {}", line.number, quote(code));
         }
-        if self.word != 0 {
-            let _ = write!(text, "\nat byte {:#x}", u64::from(self.word) * 4);
+        if self.offset != 0 {
+            let _ = write!(text, "\nat byte {:#x}", self.offset);
         }
         if let Some(instruction) = self.instruction() {
             let _ = write!(text, ": {}", quote(&instruction));
@@ -256,7 +266,7 @@ impl fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.line() {
             Some(line) => write!(f, "{}:{}", super::printable(&self.source.model().files[line.file].name), line.number),
-            None => write!(f, "byte {:#x}", u64::from(self.word) * 4),
+            None => write!(f, "byte {:#x}", self.offset),
         }
     }
 }

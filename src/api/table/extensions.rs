@@ -16,6 +16,26 @@ entry_points! {
         vkCmdBeginConditionalRenderingEXT => command_buffer::cmd_begin_conditional_rendering(a b),
         vkCmdEndConditionalRenderingEXT => command_buffer::cmd_end_conditional_rendering(a),
     }
+    Instance, Extension("VK_EXT_debug_report") => {
+        vkCreateDebugReportCallbackEXT => debug::create_debug_report_callback(a b c d),
+        vkDestroyDebugReportCallbackEXT => debug::destroy_debug_report_callback(a b),
+        vkDebugReportMessageEXT => inert::nothing(a),
+    }
+    Device, Extension("VK_EXT_debug_utils") => {
+        vkSetDebugUtilsObjectNameEXT => debug::set_debug_utils_object_name(a b),
+        vkSetDebugUtilsObjectTagEXT => inert::success(a),
+        vkQueueBeginDebugUtilsLabelEXT => inert::nothing(a),
+        vkQueueEndDebugUtilsLabelEXT => inert::nothing(a),
+        vkQueueInsertDebugUtilsLabelEXT => inert::nothing(a),
+        vkCmdBeginDebugUtilsLabelEXT => inert::nothing(a),
+        vkCmdEndDebugUtilsLabelEXT => inert::nothing(a),
+        vkCmdInsertDebugUtilsLabelEXT => inert::nothing(a),
+    }
+    Instance, Extension("VK_EXT_debug_utils") => {
+        vkCreateDebugUtilsMessengerEXT => debug::create_debug_utils_messenger(a b c d),
+        vkDestroyDebugUtilsMessengerEXT => debug::destroy_debug_utils_messenger(a b),
+        vkSubmitDebugUtilsMessageEXT => inert::nothing(a),
+    }
     Device, Extension("VK_EXT_descriptor_buffer") => {
         vkGetDescriptorSetLayoutSizeEXT => descriptor::buffer::get_descriptor_set_layout_size(a b c),
         vkGetDescriptorSetLayoutBindingOffsetEXT =>
@@ -29,6 +49,9 @@ entry_points! {
         vkGetImageOpaqueCaptureDescriptorDataEXT => inert::success(a),
         vkGetImageViewOpaqueCaptureDescriptorDataEXT => inert::success(a),
         vkGetSamplerOpaqueCaptureDescriptorDataEXT => inert::success(a),
+    }
+    Device, Extension("VK_EXT_device_fault") => {
+        vkGetDeviceFaultInfoEXT => log::get_device_fault_info(a b c),
     }
     Device, Extension("VK_EXT_external_memory_host") => {
         vkGetMemoryHostPointerPropertiesEXT => memory::get_memory_host_pointer_properties(a b c d),
@@ -159,6 +182,12 @@ entry_points! {
     Device, Extension("VK_KHR_map_memory2") => {
         vkMapMemory2KHR => memory::map_memory2(a b c),
         vkUnmapMemory2KHR => inert::success(a),
+    }
+    Device, Extension("VK_KHR_pipeline_executable_properties") => {
+        vkGetPipelineExecutablePropertiesKHR => executable::get_pipeline_executable_properties(a b c d),
+        vkGetPipelineExecutableStatisticsKHR => executable::get_pipeline_executable_statistics(a b c d),
+        vkGetPipelineExecutableInternalRepresentationsKHR =>
+            executable::get_pipeline_executable_internal_representations(a b c d),
     }
     Device, Extension("VK_KHR_push_descriptor") => {
         vkCmdPushDescriptorSetKHR => descriptor::bind::cmd_push_descriptor_set(a b c d e f),

@@ -8,4 +8,7 @@ entry_points! {
         vk_icdNegotiateLoaderICDInterfaceVersion => entry::negotiate_loader_interface_version(a),
         vk_icdGetPhysicalDeviceProcAddr => entry::get_physical_device_proc_addr(a b),
     }
+    Device, Extension("VK_CRANEPIPE_pipeline_log") => {
+        vkGetPipelineLogCRANEPIPE => log::get_pipeline_log(a b c d e f),
+    }
 }

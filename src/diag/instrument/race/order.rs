@@ -1,0 +1,168 @@
+//! Which earlier accesses happen before the running one, within a workgroup.
+//!
+//! A workgroup stays on one thread, so one clock for each thread can stamp its accesses and its synchronisation.
+
+use crate::diag::instrument::MAX_SUBGROUPS;
+use crate::ir::LANES;
+
+/// One access, as shadow memory remembers it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cell {
+    /// The invocation's linear index in its dispatch.
+    pub who: u32,
+    pub time: u32,
+    /// The access's site and kind; zero for none.
+    pub tag: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Subgroup {
+    barriers_passed: u32,
+    /// When it last passed a subgroup barrier.
+    converged: u32,
+    /// When it last passed a release fence.
+    fenced: u32,
+    /// Its accesses before this time are released: a fence and then an atomic write have followed them.
+    released: u32,
+    /// It has made an atomic read since some subgroup released.
+    acquired: bool,
+}
+
+pub struct Workgroup {
+    /// The linear index of its first invocation.
+    pub first: u32,
+    size: u32,
+    pub now: u32,
+    /// When it started, or last passed a barrier.
+    pub settled: u32,
+    barriers_passed: u32,
+    subgroups: [Subgroup; MAX_SUBGROUPS],
+    any_released: bool,
+    /// When any subgroup last passed a release fence that reaches other workgroups.
+    pub fenced_for_device: u32,
+    /// It has made an atomic read of a buffer.
+    pub acquired_from_device: bool,
+}
+
+impl Workgroup {
+    /// A workgroup that starts after time `before`.
+    pub const fn new(first: u32, size: u32, before: u32) -> Workgroup {
+        let subgroup = Subgroup { barriers_passed: 0, converged: 0, fenced: 0, released: 0, acquired: false };
+        Workgroup {
+            first,
+            size,
+            now: before + 1,
+            settled: before + 1,
+            barriers_passed: 0,
+            subgroups: [subgroup; MAX_SUBGROUPS],
+            any_released: false,
+            fenced_for_device: 0,
+            acquired_from_device: false,
+        }
+    }
+
+    fn tick(&mut self) -> u32 {
+        self.now = self.now.saturating_add(1);
+        self.now
+    }
+
+    pub fn leave_barrier(&mut self, subgroup: usize) {
+        self.subgroups[subgroup].barriers_passed += 1;
+        // Only the first subgroup to leave starts a new interval; the others join it.
+        if self.subgroups[subgroup].barriers_passed > self.barriers_passed {
+            self.barriers_passed += 1;
+            self.settled = self.tick();
+        }
+    }
+
+    pub fn leave_subgroup_barrier(&mut self, subgroup: usize) {
+        self.subgroups[subgroup].converged = self.tick();
+    }
+
+    pub fn fence(&mut self, subgroup: usize, reaches_device: bool) {
+        self.subgroups[subgroup].fenced = self.tick();
+        if reaches_device {
+            self.fenced_for_device = self.now;
+        }
+    }
+
+    pub fn atomic(&mut self, subgroup: usize, writes: bool) {
+        let state = &mut self.subgroups[subgroup];
+        state.acquired |= self.any_released;
+        if writes && state.fenced > self.settled {
+            state.released = state.fenced;
+            (self.any_released, state.acquired) = (true, true);
+        }
+    }
+
+    pub fn holds(&self, who: u32) -> bool {
+        who.wrapping_sub(self.first) < self.size
+    }
+
+    fn subgroup_of(&self, who: u32) -> usize {
+        who.wrapping_sub(self.first) as usize / LANES % MAX_SUBGROUPS
+    }
+
+    /// Whether `earlier`, an access of this workgroup's, happens before what invocation `who` does now.
+    #[inline]
+    pub fn orders(&self, earlier: Cell, who: u32) -> bool {
+        if earlier.time < self.settled || earlier.who == who {
+            return true;
+        }
+        let (theirs, ours) = (self.subgroup_of(earlier.who), self.subgroup_of(who));
+        let other = &self.subgroups[theirs];
+        (theirs == ours && earlier.time < other.converged)
+            || (earlier.time < other.released && self.subgroups[ours].acquired)
+    }
+
+    /// How little can order two invocations: 0 for one, 1 within a subgroup, 2 within this workgroup, else 3.
+    #[inline]
+    pub fn distance(&self, a: u32, b: u32) -> u32 {
+        match (self.holds(a), self.holds(b)) {
+            _ if a == b => 0,
+            (true, true) => 1 + u32::from(self.subgroup_of(a) != self.subgroup_of(b)),
+            _ => 3,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn access(group: &Workgroup, who: u32) -> Cell {
+        Cell { who, time: group.now, tag: 1 }
+    }
+
+    #[test]
+    fn a_barrier_orders_only_what_came_before_it() {
+        let mut group = Workgroup::new(0, 32, 0);
+        let before = access(&group, 20);
+        assert!(!group.orders(before, 0));
+        group.leave_barrier(0);
+        let after = access(&group, 0);
+        group.leave_barrier(1);
+        assert!(group.orders(before, 0) && !group.orders(after, 20));
+    }
+
+    #[test]
+    fn a_subgroup_barrier_orders_only_its_own_subgroup() {
+        let mut group = Workgroup::new(64, 32, 0);
+        let write = access(&group, 65);
+        group.leave_subgroup_barrier(0);
+        assert!(group.orders(write, 66) && !group.orders(write, 80));
+    }
+
+    #[test]
+    fn atomics_order_accesses_only_after_a_fence() {
+        let mut group = Workgroup::new(0, 32, 0);
+        let write = access(&group, 0);
+        group.atomic(0, true);
+        group.atomic(1, false);
+        assert!(!group.orders(write, 16));
+        group.fence(0, false);
+        group.atomic(0, true);
+        group.atomic(1, false);
+        assert!(group.orders(write, 16));
+    }
+}

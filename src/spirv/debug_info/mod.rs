@@ -1,0 +1,117 @@
+//! Reads a module's names, lines and debug instructions into the source model.
+//!
+//! This is a pass of its own, run only when a message or a tool needs it. It refuses nothing: an instruction that
+//! makes no sense is skipped, since debug information must never change whether a shader builds.
+
+mod extended;
+mod text;
+mod types;
+
+use std::sync::Arc;
+
+use rspirv::spirv::Op;
+use rustc_hash::FxHashMap;
+
+use super::disassemble::disassemble;
+use super::reader::{self, Id, Instruction};
+use crate::diag::Source;
+use crate::diag::source::{Line, Model, Reader, Span};
+
+/// The source model of a module. Nothing is read yet.
+pub fn source(words: Arc<[u32]>) -> Arc<Source> {
+    Source::new(Words(words))
+}
+
+struct Words(Arc<[u32]>);
+
+impl Reader for Words {
+    fn words(&self) -> &[u32] {
+        &self.0
+    }
+
+    fn model(&self) -> Model {
+        let mut collector = Collector::default();
+        for instruction in reader::instructions(&self.0).flatten() {
+            collector.instruction(&instruction);
+            collector.note_span(instruction.offset);
+        }
+        collector.finish()
+    }
+
+    fn disassemble(&self, model: &Model, offset: u32) -> Option<String> {
+        let text = disassemble(&self.0, offset)?;
+        let instruction = reader::instruction_at(&self.0, offset).ok()?;
+        Some(extended_instruction(model, &instruction).unwrap_or(text))
+    }
+}
+
+/// An `OpExtInst`, with the name of its instruction in place of the number.
+fn extended_instruction(model: &Model, instruction: &Instruction) -> Option<String> {
+    let [ty, id, set, opcode] = instruction.take().ok().filter(|_| instruction.op == Op::ExtInst)?;
+    let name = rspirv::grammar::ext_inst_table(model.sets.get(&set)?)?.lookup_opcode(opcode)?.opname;
+    let operands: String = instruction.rest(4).iter().map(|operand| format!(" %{operand}")).collect();
+    Some(format!("%{id} = OpExtInst %{ty} %{set} {name}{operands}"))
+}
+
+#[derive(Default)]
+struct Collector<'m> {
+    model: Model,
+    span: Span,
+    strings: FxHashMap<Id, &'m [u8]>,
+    /// The low word of each integer constant.
+    constants: FxHashMap<Id, u32>,
+    texts: text::Texts,
+    layouts: types::Layouts,
+    extended: extended::Tables,
+}
+
+impl<'m> Collector<'m> {
+    fn instruction(&mut self, instruction: &Instruction<'m>) -> Option<()> {
+        let word = |index| instruction.optional(index);
+        let bytes = |index| instruction.bytes(index).ok().map(|(bytes, _)| bytes);
+        match instruction.op {
+            Op::String => _ = self.strings.insert(word(0)?, bytes(1)?),
+            Op::Name => _ = self.model.names.insert(word(0)?, text::decode(bytes(1).filter(|name| !name.is_empty())?)),
+            Op::ExtInstImport => _ = self.model.sets.insert(word(0)?, text::decode(bytes(1)?)),
+            Op::Constant | Op::SpecConstant => _ = self.constants.insert(word(1)?, word(2)?),
+            Op::Source => {
+                let file = self.file(word(2)?)?;
+                self.texts.begin(file, bytes(3)?);
+            }
+            Op::SourceContinued => self.texts.append(bytes(0)?),
+            Op::Line => self.span.line = line(self.file(word(0)?), word(1)?),
+            Op::NoLine => self.span.line = None,
+            Op::Function => self.span.function = word(1),
+            Op::FunctionEnd => self.span = Span::default(),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended_instruction(instruction)?,
+            _ => self.type_instruction(instruction)?,
+        }
+        Some(())
+    }
+
+    fn string(&self, id: Id) -> Option<String> {
+        self.strings.get(&id).map(|bytes| text::decode(bytes))
+    }
+
+    /// The file whose name is the string `id`.
+    fn file(&mut self, id: Id) -> Option<usize> {
+        Some(self.texts.file(id, self.strings.get(&id)?))
+    }
+
+    fn note_span(&mut self, offset: u32) {
+        let last = self.model.spans.last().copied().unwrap_or_default();
+        if (Span { offset: last.offset, ..self.span }) != last {
+            self.model.spans.push(Span { offset, ..self.span });
+        }
+    }
+
+    fn finish(mut self) -> Model {
+        self.resolve_source_types();
+        Model { files: self.texts.finish(), ..self.model }
+    }
+}
+
+/// Line 0 marks code that has no source.
+fn line(file: Option<usize>, number: u32) -> Option<Line> {
+    Some(Line { file: file?, number }).filter(|_| number != 0)
+}

@@ -1,0 +1,71 @@
+//! The shapes, layouts and member names of a module's types.
+
+use rspirv::spirv::{Decoration, Op};
+use rustc_hash::FxHashMap;
+
+use super::{Collector, Id, Instruction, text};
+use crate::diag::source::{Member, Number, Type};
+
+/// Names and decorations, which come before the types that they describe.
+#[derive(Default)]
+pub struct Layouts {
+    members: FxHashMap<(Id, u32), Member>,
+    strides: FxHashMap<Id, u32>,
+}
+
+impl Collector<'_> {
+    pub(super) fn type_instruction(&mut self, instruction: &Instruction) -> Option<()> {
+        let word = |index| instruction.optional(index);
+        match instruction.op {
+            Op::MemberName => {
+                let name = instruction.bytes(2).ok().filter(|(name, _)| !name.is_empty())?.0;
+                self.layouts.members.entry((word(0)?, word(1)?)).or_default().name = Some(text::decode(name));
+            }
+            Op::MemberDecorate => {
+                let member = self.layouts.members.entry((word(0)?, word(1)?)).or_default();
+                match Decoration::from_u32(word(2)?)? {
+                    Decoration::Offset => member.offset = word(3),
+                    Decoration::MatrixStride => member.matrix_stride = word(3),
+                    Decoration::RowMajor => member.row_major = true,
+                    _ => {}
+                }
+            }
+            Op::Decorate if word(1)? == Decoration::ArrayStride as u32 => {
+                self.layouts.strides.insert(word(0)?, word(2)?);
+            }
+            _ => {
+                let shape = self.shape(instruction)?;
+                self.model.types.entry(word(0)?).or_insert(shape);
+            }
+        }
+        Some(())
+    }
+
+    fn shape(&mut self, instruction: &Instruction) -> Option<Type> {
+        let word = |index| instruction.optional(index);
+        // Parts must come before the whole, which rules out cycles.
+        let part = |index| word(index).filter(|id| self.model.types.contains_key(id));
+        let id = word(0)?;
+        Some(match instruction.op {
+            Op::TypeBool => Type::Scalar { number: Number::Bool, bits: 1 },
+            Op::TypeInt => {
+                Type::Scalar { number: if word(2)? == 0 { Number::Unsigned } else { Number::Signed }, bits: word(1)? }
+            }
+            Op::TypeFloat => Type::Scalar { number: Number::Float, bits: word(1)? },
+            Op::TypeVector => Type::Vector { element: part(1)?, count: word(2)? },
+            Op::TypeMatrix => Type::Matrix { column: part(1)?, count: word(2)? },
+            Op::TypeArray | Op::TypeRuntimeArray => Type::Array {
+                element: part(1)?,
+                count: word(2).and_then(|length| self.constants.get(&length).copied()),
+                stride: self.layouts.strides.get(&id).copied(),
+            },
+            Op::TypeStruct => {
+                let members = (0..).zip(instruction.rest(1));
+                let mut member = |index| self.layouts.members.remove(&(id, index)).unwrap_or_default();
+                Type::Struct { members: members.map(|(index, &ty)| Member { ty, ..member(index) }).collect() }
+            }
+            Op::TypePointer => Type::Pointer { storage: word(1)?, pointee: word(2)? },
+            _ => return None,
+        })
+    }
+}
