@@ -145,3 +145,14 @@ pub fn negotiate_loader_interface_version(version: &mut u32) -> VkResult<()> {
     *version = NEWEST.min(*version);
     Ok(())
 }
+
+/// This driver as a Vulkan implementation within the process, without a loader.
+pub fn in_process() -> ash::Entry {
+    // SAFETY: the table holds each command under its own name, with its own signature.
+    unsafe {
+        let function =
+            get_instance_proc_addr(None, c"vkGetInstanceProcAddr".as_ptr()).expect("the table has this command");
+        let get_instance_proc_addr = std::mem::transmute::<Function, vk::PFN_vkGetInstanceProcAddr>(function);
+        ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+    }
+}

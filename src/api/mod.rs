@@ -42,7 +42,9 @@ mod transfer;
 
 use command_buffer::CommandBuffer;
 use device::Device;
-pub use entry::{get_instance_proc_addr, get_physical_device_proc_addr, negotiate_loader_interface_version};
+pub use entry::{
+    get_instance_proc_addr, get_physical_device_proc_addr, in_process, negotiate_loader_interface_version,
+};
 pub use instance::Instance;
 use instance::PhysicalDevice;
 use queue::Queue;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use super::context::in_driver_context;
-use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Source, Statistic, config};
-use crate::ir::{Function, Location};
+use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, Statistic, config};
+use crate::ir::{Function, Location, passes};
 use crate::jit::{self, Code, Note, Width};
 
 /// Who a kernel is compiled for.
@@ -35,11 +35,19 @@ pub fn width() -> Width {
     Width::at_most(config().simd.unwrap_or(u32::MAX))
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    fn place(self, location: Location) -> Option<Place<'a>> {
+        self.source.filter(|_| location != Location::default()).map(|source| source.at(location.0))
+    }
+
     fn compile(self, function: Function) -> Result<Code, vk::Result> {
         let start = Instant::now();
-        let optimize_time = start.elapsed();
         let debug = config().debug;
+        let function = passes::optimize(function, &passes::Options::new(debug)).map_err(|error| {
+            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+            vk::Result::ERROR_UNKNOWN
+        })?;
+        let optimize_time = start.elapsed();
         let options = jit::Options {
             width: width(),
             verify: debug.contains(DebugFlags::VALIDATEIR),
@@ -61,7 +69,7 @@ impl Request<'_> {
 
     fn report(self, note: Note) {
         let warn = |location: Location, text: &str| {
-            let place = self.source.filter(|_| location != Location::default()).map(|source| source.at(location.0));
+            let place = self.place(location);
             self.log.report(Level::Performance, place, text);
         };
         match note {
@@ -99,7 +107,7 @@ impl Request<'_> {
     fn listings(self, function: &Function, listing: Option<jit::Listing>) -> Vec<(Listing, String)> {
         let mut listings = Vec::new();
         if self.log.wants(Listing::Ir) {
-            listings.push((Listing::Ir, format!("{function:?}")));
+            listings.push((Listing::Ir, function.to_text(|location| Some(self.place(location)?.to_string()))));
         }
         if let Some(listing) = listing {
             listings.push((Listing::Clif, listing.clif));
@@ -112,7 +120,7 @@ impl Request<'_> {
     fn annotate(self, assembly: &[(Location, String)]) -> String {
         let (mut text, mut shown) = (String::new(), None);
         for (location, instruction) in assembly {
-            let place = self.source.filter(|_| *location != Location::default()).map(|source| source.at(location.0));
+            let place = self.place(*location);
             if let Some(place) = place.filter(|place| place.line().is_some() && place.line() != shown) {
                 shown = place.line();
                 _ = writeln!(text, "; {place}: {}", place.text().unwrap_or_default());

@@ -1,5 +1,6 @@
 //! Kernels: shaders and fixed-function work, joined as IR and compiled.
 
+pub mod bindings;
 pub mod blit;
 pub mod compile;
 pub mod context;

@@ -1,16 +1,20 @@
 //! Compute programs, and the division of a dispatch among threads.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
-use super::pool::{self, OutOfMemory, Worker};
-use crate::diag::Log;
+use super::pool::{self, OutOfMemory};
+use crate::diag::{Listing, Log};
 use crate::ir::{LANES, Op, Shader};
 use crate::jit::Code;
 use crate::kernel::compile::{Request, compile};
 use crate::kernel::compute::{self, Packing, Run};
+use crate::kernel::image::{ImageStates, Inliner};
 use crate::resource::{Bindings, PipelineLayout};
 
 /// Enough jobs that threads finish together even when workgroups differ in cost.
@@ -21,7 +25,7 @@ const JOB_COST: u64 = 32 << 10;
 const CALL_COST: u64 = 100;
 
 pub struct ComputeProgram {
-    code: Code,
+    kernels: Kernels,
     log: Arc<Log>,
     /// The most instructions that one workgroup runs, over all its subgroups. Unknown if the shader loops.
     workgroup_cost: Option<u64>,
@@ -31,21 +35,68 @@ pub struct ComputeProgram {
     waits: bool,
 }
 
+enum Kernels {
+    Fixed(Code),
+    /// A shader that uses images is compiled once their states are known.
+    ByImages(Box<Variants>),
+}
+
+struct Variants {
+    shader: Shader,
+    layout: PipelineLayout,
+    packing: Packing,
+    inliner: Inliner,
+    compiled: Mutex<FxHashMap<ImageStates, Arc<Code>>>,
+}
+
+impl Variants {
+    fn get(&self, states: ImageStates, log: &Log) -> Result<Arc<Code>, vk::Result> {
+        match self.compiled.lock().entry(states) {
+            Entry::Occupied(entry) => Ok(entry.get().clone()),
+            Entry::Vacant(entry) => {
+                let function = self.inliner.apply(&self.shader.function, entry.key()).into_owned();
+                let code =
+                    compile_shader(&Shader { function, ..self.shader.clone() }, &self.layout, self.packing, log)?;
+                Ok(entry.insert(Arc::new(code)).clone())
+            }
+        }
+    }
+}
+
+fn compile_shader(shader: &Shader, layout: &PipelineLayout, packing: Packing, log: &Log) -> Result<Code, vk::Result> {
+    let request = Request { name: "compute", log, source: Some(&shader.source) };
+    pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))
+}
+
 impl ComputeProgram {
     /// The cause of an error is in the log.
     pub fn new(shader: &Shader, layout: &PipelineLayout, log: &Arc<Log>) -> Result<Self, vk::Result> {
-        let packing = Packing::choose(shader);
-        let request = Request { name: "compute", log, source: Some(&shader.source) };
-        let code = pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))?;
+        let waits = compute::may_wait_for_others(&shader.function);
+        let packing = if waits { Packing::Workgroup } else { Packing::choose(shader) };
+        let kernels = if shader.function.contains(|op| matches!(op, Op::ImageRead(_) | Op::ImageWrite(_))) {
+            let inliner = Inliner::new(&shader.function, layout);
+            let variants = Variants {
+                shader: shader.clone(),
+                layout: layout.clone(),
+                packing,
+                inliner,
+                compiled: Mutex::default(),
+            };
+            if log.wants(Listing::Clif) {
+                variants.get(ImageStates::default(), log)?;
+            }
+            Kernels::ByImages(Box::new(variants))
+        } else {
+            Kernels::Fixed(compile_shader(shader, layout, packing, log)?)
+        };
         let granule = match packing {
             Packing::Workgroup => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
-        let waits = compute::may_wait_for_others(&shader.function);
-        Ok(Self { code, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, waits })
+        Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, waits })
     }
 
-    /// Whether a dispatch of this size is sure to end within microseconds.
+    /// Whether a dispatch of this size is sure to end within microseconds, once it is compiled.
     pub fn is_brief(&self, count: [u32; 3]) -> bool {
         let cost = self.workgroup_cost.map(|cost| cost.saturating_mul(Grid { base: [0; 3], count }.workgroups()));
         !self.log.is_instrumented() && cost.is_some_and(|cost| cost <= JOB_COST)
@@ -58,13 +109,32 @@ impl ComputeProgram {
     pub unsafe fn dispatch(&self, bindings: &Bindings, base: [u32; 3], count: [u32; 3]) -> Result<(), vk::Result> {
         let grid = Grid { base, count };
         let total = grid.workgroups();
+        if total == 0 {
+            return Ok(());
+        }
+        let variant;
+        let code = match &self.kernels {
+            Kernels::Fixed(code) => code,
+            Kernels::ByImages(variants) => {
+                let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
+                // SAFETY: the caller vouches for `bindings`.
+                variant = variants.get(unsafe { variants.inliner.choose(bindings, invocations) }, &self.log)?;
+                &*variant
+            }
+        };
         let per_job = self.workgroups_per_job(total);
         let result = pool::try_run(total.div_ceil(per_job) as usize, |job, worker| {
-            let start = job as u64 * per_job;
-            // SAFETY: the caller vouches for `bindings`.
-            unsafe { self.run_job(bindings, &grid, start..total.min(start + per_job), worker) }
+            let (start, scratch) = (job as u64 * per_job, worker.scratch(code.scratch_bytes)?);
+            let workgroups = start..total.min(start + per_job);
+            self.log.run_workgroups(workgroups.clone(), || {
+                for run in grid.runs(workgroups) {
+                    // SAFETY: these are the arguments that `compute::build` describes, and the pool has set the mode.
+                    unsafe { code.entry()(scratch, &raw const *bindings as u64, &raw const run as u64, 0) };
+                }
+            });
+            Ok(())
         });
-        Ok(result.inspect_err(|error| self.log.error(error.to_string()))?)
+        Ok(result.inspect_err(|error: &OutOfMemory| self.log.error(error.to_string()))?)
     }
 
     fn workgroups_per_job(&self, total: u64) -> u64 {
@@ -74,25 +144,6 @@ impl ComputeProgram {
         let balanced = total.div_ceil(pool::threads() as u64 * JOBS_PER_THREAD);
         let worthwhile = self.workgroup_cost.map_or(1, |cost| JOB_COST.div_ceil(cost));
         balanced.max(worthwhile).next_multiple_of(self.granule)
-    }
-
-    /// # Safety
-    /// As for [`Self::dispatch`].
-    unsafe fn run_job(
-        &self,
-        bindings: &Bindings,
-        grid: &Grid,
-        job: Range<u64>,
-        worker: &mut Worker,
-    ) -> Result<(), OutOfMemory> {
-        let scratch = worker.scratch(self.code.scratch_bytes)?;
-        self.log.run_workgroups(job.clone(), || {
-            for run in grid.runs(job) {
-                // SAFETY: these are the arguments that `compute::build` describes, and the pool has set the mode.
-                unsafe { self.code.entry()(scratch, &raw const *bindings as u64, &raw const run as u64, 0) };
-            }
-        });
-        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `cranepipe` command.
 
+mod demo;
 mod run;
 mod settings;
 
@@ -19,12 +20,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a compute shader that prints and render a picture, with nothing else installed
+    Demo(demo::Options),
     /// Start an application on this driver
     Run(run::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Demo(options) => demo::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Run(options) => run::run(&options),
     };
     outcome.unwrap_or_else(|error| {

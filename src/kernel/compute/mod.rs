@@ -45,6 +45,7 @@ pub enum Packing {
 }
 
 impl Packing {
+    /// For a shader that does not wait for other workgroups.
     pub fn choose(shader: &Shader) -> Self {
         let [x, y, z] = shader.workgroup_size;
         let reads = |builtin| shader.function.contains(|op| op == Op::Builtin(builtin));
@@ -54,9 +55,7 @@ impl Packing {
             // A shader that reads the workgroup's id gains more from its being uniform.
             _ => x >= 4 && y * z > 1 && !x.is_multiple_of(SUBGROUP) && !reads_workgroup,
         };
-        let observable = shader.modes.observes_subgroup
-            || shader.function.contains(observes_neighbours)
-            || may_wait_for_others(&shader.function);
+        let observable = shader.modes.observes_subgroup || shader.function.contains(observes_neighbours);
         if pays && !observable { Self::Rows } else { Self::Workgroup }
     }
 }

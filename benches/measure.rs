@@ -1,0 +1,131 @@
+//! One measurement of one workload, in a process that has one driver.
+
+use std::ffi::CStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use ash::vk;
+use cranepipe_client::{Gpu, Options, loader, write_png};
+use serde_json::{Value, json};
+
+use crate::Arguments;
+use crate::workload::{Bench, Case, Output, Work, Workload};
+
+/// The side of the grid of mean colours by which frames are compared.
+const GRID: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Clock(libc::clockid_t);
+
+impl Clock {
+    pub const WALL: Self = Self(libc::CLOCK_MONOTONIC);
+    const CPU: Self = Self(libc::CLOCK_PROCESS_CPUTIME_ID);
+
+    fn now(self) -> f64 {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable.
+        unsafe { libc::clock_gettime(self.0, &mut time) };
+        time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+    }
+
+    pub fn time<T>(self, work: impl FnOnce() -> T) -> (T, f64) {
+        let start = self.now();
+        (work(), self.now() - start)
+    }
+
+    /// The shortest of as many runs as fit in `seconds`, and at least two.
+    pub fn best(self, seconds: f64, step: impl Fn()) -> f64 {
+        let (mut best, mut total, mut runs) = (f64::MAX, 0.0, 0);
+        while total < seconds || runs < 2 {
+            let ((), time) = self.time(&step);
+            (best, total, runs) = (best.min(time), total + time, runs + 1);
+        }
+        best
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Measurement {
+    /// Seconds from creating the shader modules to the first result, on little data.
+    pub cold: f64,
+    pub steady: f64,
+    pub peak_bytes: f64,
+    pub work: Work,
+    pub hash: u64,
+    /// A frame's mean colours.
+    pub thumbnail: Vec<f64>,
+}
+
+impl Measurement {
+    pub fn to_json(&self) -> Value {
+        let Self { cold, steady, peak_bytes, work, hash, thumbnail } = self;
+        json!({ "figures": [cold, steady, peak_bytes, work.flops, work.bytes], "hash": hash, "thumbnail": thumbnail })
+    }
+
+    pub fn from_json(text: &[u8]) -> Option<Self> {
+        let value: Value = serde_json::from_slice(text).ok()?;
+        let numbers = |key| value[key].as_array()?.iter().map(Value::as_f64).collect::<Option<Vec<_>>>();
+        let [cold, steady, peak_bytes, flops, bytes] = numbers("figures")?.try_into().ok()?;
+        let (hash, thumbnail) = (value["hash"].as_u64()?, numbers("thumbnail")?);
+        Some(Self { cold, steady, peak_bytes, work: Work { flops, bytes }, hash, thumbnail })
+    }
+}
+
+pub fn measure(workload: &Workload, arguments: &Arguments) -> Measurement {
+    let clock = if arguments.cpu_time { Clock::CPU } else { Clock::WALL };
+    let bench = |cold| Bench { gpu: open(workload), group: workload.group, cold, clock, preparation: 0.0.into() };
+    let cold = {
+        let bench = bench(true);
+        let case = (workload.build)(&bench);
+        bench.preparation.get() + clock.time(&case.step).1
+    };
+    let bench = bench(false);
+    let case = (workload.build)(&bench);
+    let steady = clock.best(if arguments.identity { 0.0 } else { arguments.seconds }, &case.step);
+    let mut measurement = Measurement { cold, steady, peak_bytes: peak_bytes(), work: case.work, ..Default::default() };
+    let mut hasher = DefaultHasher::new();
+    check(&bench.gpu, &case, workload, &mut measurement.thumbnail).hash(&mut hasher);
+    Measurement { hash: hasher.finish(), ..measurement }
+}
+
+fn open(workload: &Workload) -> Gpu {
+    let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+    let extensions: &[&CStr] = &[ash::khr::cooperative_matrix::NAME];
+    let options = match workload.name {
+        "matmul_cooperative" => Options { extensions, features: Some(&mut matrices), ..Options::default() },
+        _ => Options::default(),
+    };
+    Gpu::new(loader(), options)
+}
+
+/// Returns the result's bytes. A frame is saved in the current folder.
+fn check(gpu: &Gpu, case: &Case, workload: &Workload, thumbnail: &mut Vec<f64>) -> Vec<u8> {
+    match &case.output {
+        Output::Checked(check) => check(),
+        Output::Frame(image) => {
+            let (pixels, width, height) = (gpu.download::<[u8; 4]>(image), image.info.width, image.info.height);
+            let name = format!("{}-{}.png", workload.name, workload.group.name());
+            write_png(name.as_ref(), width, height, &pixels).expect("cannot save the frame");
+            assert!(pixels.iter().any(|pixel| *pixel != pixels[0]), "the frame is blank");
+            *thumbnail = mean_colors(&pixels, width as usize, height as usize);
+            pixels.concat()
+        }
+        Output::None => Vec::new(),
+    }
+}
+
+fn mean_colors(pixels: &[[u8; 4]], width: usize, height: usize) -> Vec<f64> {
+    let mut means = vec![0.0; GRID * GRID * 3];
+    let weight = (GRID * GRID) as f64 / pixels.len() as f64;
+    for (index, pixel) in pixels.iter().enumerate() {
+        let cell = index / width * GRID / height * GRID + index % width * GRID / width;
+        (0..3).for_each(|channel| means[cell * 3 + channel] += f64::from(pixel[channel]) * weight);
+    }
+    means
+}
+
+fn peak_bytes() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+    kilobytes.unwrap_or(0.0) * 1024.0
+}

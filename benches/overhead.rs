@@ -1,0 +1,120 @@
+//! Transfers, and the cost of calls that do almost nothing.
+
+use ash::vk::Format;
+use cranepipe_client::Binding::Storage;
+use cranepipe_client::{Gpu, Graphics, Image, ImageInfo, Options, Targets, loader};
+
+use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
+
+/// A step of a brief call repeats it this often, so its milliseconds are one call's microseconds.
+const REPEATS: u32 = 1000;
+
+pub fn workloads() -> Vec<Workload> {
+    let calls = workloads![Group::Overhead; create_device, submit_x1000, dispatch_x1000, draw_x1000, record_x1000, update_x1000];
+    [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, upload_image, read_image], calls].concat()
+}
+
+fn words(b: &Bench) -> usize {
+    b.size(64 * 64, 4096 * 4096)
+}
+
+fn image(b: &Bench) -> Image {
+    let side = words(b).isqrt() as u32;
+    b.gpu.image(ImageInfo::texture(Format::R8G8B8A8_UNORM, side, side))
+}
+
+fn copy_buffer(b: &Bench) -> Case<'_> {
+    let data = random_words(1, words(b));
+    let (from, to) = (b.gpu.buffer(&data), b.gpu.zeroed_buffer(4 * words(b)));
+    b.case(|cmd| cmd.copy(&from, &to)).bytes(2 * to.size).check(move || expect_equal(to.read(), |i| data[i]))
+}
+
+fn fill_buffer(b: &Bench) -> Case<'_> {
+    let to = b.gpu.zeroed_buffer(4 * words(b));
+    b.case(|cmd| cmd.fill(&to, 0x0102_0304)).bytes(to.size).check(move || expect_equal(to.read(), |_| 0x0102_0304u32))
+}
+
+fn clear_image(b: &Bench) -> Case<'_> {
+    let image = image(b);
+    let case = b.case(|cmd| cmd.clear(&image, [1.0, 0.0, 0.2, 1.0])).bytes(4 * words(b));
+    case.check(move || expect_equal(b.gpu.download(&image), |_| [255u8, 0, 51, 255]))
+}
+
+fn upload_image(b: &Bench) -> Case<'_> {
+    let (data, image) = (random_words(1, words(b)), image(b));
+    let from = b.gpu.buffer(&data);
+    let case = b.case(|cmd| cmd.copy_to_image(&from, &image)).bytes(2 * from.size);
+    case.check(move || expect_equal(b.gpu.download(&image), |i| data[i]))
+}
+
+fn read_image(b: &Bench) -> Case<'_> {
+    let (data, image, to) = (random_words(1, words(b)), image(b), b.gpu.zeroed_buffer(4 * words(b)));
+    b.gpu.run(|cmd| cmd.copy_to_image(&b.gpu.buffer(&data), &image));
+    b.case(|cmd| cmd.copy_from_image(&image, &to))
+        .bytes(2 * to.size)
+        .check(move || expect_equal(to.read(), |i| data[i]))
+}
+
+fn create_device(_: &Bench) -> Case<'_> {
+    Case::new(|| drop(Gpu::new(loader(), Options::default())))
+}
+
+fn repeat(case: Case) -> Case {
+    Case { step: Box::new(move || (0..REPEATS).for_each(|_| (case.step)())), ..case }
+}
+
+fn submit_x1000(b: &Bench) -> Case<'_> {
+    repeat(b.case(|_| {}))
+}
+
+fn dispatch_x1000(b: &Bench) -> Case<'_> {
+    let data = b.gpu.zeroed_buffer(256);
+    let add = b.compute(&glsl!("increment".comp), &[Storage(&data)]);
+    let case = b.case(|cmd| {
+        cmd.fill(&data, 0);
+        cmd.push(&add, &[7u32]);
+        cmd.dispatch(&add, [1; 3]);
+    });
+    repeat(case).check(move || expect_equal(data.read(), |_| 7u32))
+}
+
+fn draw_x1000(b: &Bench) -> Case<'_> {
+    let frame = b.gpu.image(ImageInfo::target(Format::R8G8B8A8_UNORM, 16, 16));
+    let pipeline = b.graphics(&Graphics::new(&glsl!("screen".vert), &glsl!("gradient".frag)), &[]);
+    let case = b.case(|cmd| {
+        cmd.render(Targets::cleared(&[&frame], None), || {
+            cmd.bind(&pipeline);
+            cmd.draw(3, 1);
+        });
+    });
+    repeat(case).frame(frame)
+}
+
+fn record_x1000(b: &Bench) -> Case<'_> {
+    let data = b.gpu.zeroed_buffer(256);
+    let (add, commands) = (b.compute(&glsl!("increment".comp), &[Storage(&data)]), b.gpu.record(|_| {}));
+    let case = Case::new(move || {
+        b.gpu.record_again(&commands, |cmd| {
+            for _ in 0..REPEATS {
+                cmd.push(&add, &[1u32]);
+                cmd.dispatch(&add, [1; 3]);
+            }
+        });
+    });
+    case.check(move || {
+        b.gpu.submit(&commands);
+        expect_equal(data.read(), |_| REPEATS)
+    })
+}
+
+fn update_x1000(b: &Bench) -> Case<'_> {
+    let (first, second) = (b.gpu.zeroed_buffer(256), b.gpu.zeroed_buffer(256));
+    let add = b.compute(&glsl!("increment".comp), &[Storage(&first)]);
+    repeat(Case::new(move || b.gpu.write_descriptor(add.set, 0, &Storage(&second)))).check(move || {
+        b.gpu.run(|cmd| {
+            cmd.push(&add, &[7u32]);
+            cmd.dispatch(&add, [1; 3]);
+        });
+        expect_equal(second.read(), |_| 7u32)
+    })
+}

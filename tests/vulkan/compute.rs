@@ -1,0 +1,188 @@
+//! Dispatch: ids, barriers, forward progress and bounds.
+
+use ash::vk;
+use cranepipe_client::Binding::Storage;
+
+use crate::support::{at_every_width, compute_shader, gpu, listening_gpu, run_on_words};
+
+/// Each invocation adds what it knows of its ids to a record of its own.
+fn check_ids([x, y, z]: [u32; 3], count: [u32; 3], reads_workgroup: bool) {
+    let workgroup = if reads_workgroup { "gl_WorkGroupID" } else { "id / gl_WorkGroupSize" };
+    let source = format!(
+        "layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
+        uint pack(uvec3 v) {{ return v.x | v.y << 10 | v.z << 20; }}
+        void main() {{
+            uvec3 id = gl_GlobalInvocationID, size = gl_NumWorkGroups * gl_WorkGroupSize;
+            uint at = 3 * ((id.z * size.y + id.y) * size.x + id.x);
+            data[at] += pack({workgroup});
+            data[at + 1] += pack(gl_LocalInvocationID);
+            data[at + 2] += gl_LocalInvocationIndex + 1;
+        }}"
+    );
+    let [width, height, depth] = [x * count[0], y * count[1], z * count[2]];
+    let record = |at: u32| {
+        let (i, j, k) = (at % width, at / width % height, at / width / height);
+        [
+            (i / x) | (j / y) << 10 | (k / z) << 20,
+            (i % x) | (j % y) << 10 | (k % z) << 20,
+            (k % z * y + j % y) * x + i % x + 1,
+        ]
+    };
+    let expected: Vec<_> = (0..width * height * depth).flat_map(record).chain([0; 64]).collect();
+    assert_eq!(run_on_words(&source, &vec![0; expected.len()], count), expected, "size {x}x{y}x{z}");
+}
+
+#[test]
+fn ids_are_right_for_every_shape_of_workgroup() {
+    for size in [
+        [1, 1, 1],
+        [3, 1, 1],
+        [2, 2, 2],
+        [8, 8, 1],
+        [4, 2, 4],
+        [5, 3, 2],
+        [24, 2, 1],
+        [32, 3, 2],
+        [1, 20, 1],
+        [70, 1, 1],
+    ] {
+        check_ids(size, [19, 2, 2], true);
+        check_ids(size, [3, 2, 1], false);
+    }
+}
+
+#[test]
+fn barriers_work_inside_loops() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 100) in;
+            shared uint ring[100];
+            void main() {
+                uint id = gl_LocalInvocationID.x, value = id;
+                for (uint round = 0; round < data[0]; round++) {
+                    ring[id] = value;
+                    barrier();
+                    value = ring[(id + 17) % 100];
+                    barrier();
+                }
+                data[1 + gl_GlobalInvocationID.x] = value;
+            }";
+        let expected: Vec<_> = (0..300).map(|id| (id + 5 * 17) % 100).collect();
+        assert_eq!(run_on_words(source, &[5; 301], [3, 1, 1])[1..], expected);
+    });
+}
+
+#[test]
+fn barriers_work_in_branches_that_are_uniform_only_at_run_time() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 64) in;
+            shared uint values[64];
+            void main() {
+                uint id = gl_LocalInvocationID.x, at = gl_GlobalInvocationID.x;
+                if (data[at] == 1) {
+                    values[id] = id;
+                    barrier();
+                    data[at] = values[63 - id];
+                }
+            }";
+        let expected: Vec<_> = (0..64).rev().chain([2; 64]).collect();
+        assert_eq!(run_on_words(source, &[[1; 64], [2; 64]].concat(), [2, 1, 1]), expected);
+    });
+}
+
+#[test]
+fn a_divergent_barrier_does_not_hang() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 64) in;
+            void main() {
+                uint id = gl_LocalInvocationID.x;
+                for (uint i = 0; i < id / 5; i++) { barrier(); data[id]++; }
+                if (id % 3 == 0) return;
+                barrier();
+                data[id] += 100;
+            }";
+        let expected: Vec<_> = (0..64).map(|id| id / 5 + if id % 3 == 0 { 0 } else { 100 }).collect();
+        assert_eq!(run_on_words(source, &[0; 64], [1; 3]), expected);
+    });
+}
+
+#[test]
+fn a_scan_may_spin_on_earlier_workgroups() {
+    at_every_width(|| {
+        for size in [1, 64] {
+            let source = format!(
+                "layout(local_size_x = {size}) in;
+                void main() {{
+                    uint group = gl_WorkGroupID.x, before = 0;
+                    if (gl_LocalInvocationID.x != 0) return;
+                    while (group > 0 && before == 0) before = atomicOr(data[group - 1], 0);
+                    atomicExchange(data[group], before + group + 1);
+                }}"
+            );
+            let expected: Vec<_> = (1..=100).map(|n| n * (n + 1) / 2).collect();
+            assert_eq!(run_on_words(&source, &[0; 100], [100, 1, 1]), expected);
+        }
+    });
+}
+
+#[test]
+fn wild_indices_read_zero_and_write_nothing() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 32) in;
+            shared uint common_words[8];
+            void main() {
+                uint id = gl_LocalInvocationID.x, wild = data[id], own[4] = uint[](1, 2, 3, 4);
+                common_words[id % 8] = 5;
+                barrier();
+                own[wild] = common_words[wild] = data[wild] = 9;
+                atomicAdd(data[wild], 1);
+                barrier();
+                data[id] = data[wild] + common_words[wild] + own[wild] + own[id % 4] * 10 + common_words[id % 8];
+            }";
+        let wild = [32, 1000, 1 << 30, (1 << 30) + 1, 1 << 31, u32::MAX - 1, u32::MAX, 0xc000_0002].repeat(4);
+        assert_eq!(run_on_words(source, &wild, [1; 3]), [15, 25, 35, 45].repeat(8));
+    });
+}
+
+#[test]
+fn unwritten_shared_memory_is_zero() {
+    let source = "layout(local_size_x = 16) in;
+        shared uint words[300];
+        void main() {
+            uint at = 299 - gl_LocalInvocationID.x;
+            data[gl_GlobalInvocationID.x] = words[at];
+            barrier();
+            words[at] = 7;
+        }";
+    assert_eq!(run_on_words(source, &[1; 16 * 200], [200, 1, 1]), [0; 16 * 200]);
+}
+
+#[test]
+fn dispatches_take_a_base_and_indirect_counts() {
+    let gpu = gpu();
+    let (data, counts) = (gpu.buffer(&[0u32; 8]), gpu.buffer(&[2u32, 1, 1]));
+    let code = compute_shader(
+        "layout(binding = 0) buffer B { uint data[]; }; void main() { data[gl_WorkGroupID.x] = gl_NumWorkGroups.x; }",
+    );
+    let pipeline =
+        gpu.try_compute(&code, &[Storage(&data)], |info| info.flags(vk::PipelineCreateFlags::DISPATCH_BASE)).unwrap();
+    gpu.run(|cmd| {
+        cmd.dispatch(&pipeline, [0, 1, 1]);
+        // SAFETY: the command buffer is recording and has a pipeline bound.
+        unsafe {
+            cmd.device.cmd_dispatch_base(cmd.handle, 4, 0, 0, 3, 1, 1);
+            cmd.device.cmd_dispatch_indirect(cmd.handle, counts.handle, 0);
+        }
+    });
+    assert_eq!(data.read::<u32>(), [2, 2, 0, 0, 3, 3, 3, 0]);
+}
+
+#[test]
+fn a_truncated_module_fails_with_a_message() {
+    let gpu = listening_gpu();
+    let code = compute_shader("void main() {}");
+    for length in 1..code.len() {
+        assert!(gpu.try_compute(&code[..length], &[], |info| info).is_err(), "{length} words");
+        let messages = gpu.take_messages();
+        assert!(messages.iter().any(|message| message.severity == vk::DebugUtilsMessageSeverityFlagsEXT::ERROR));
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests through the Vulkan API, on the driver linked into this process.
+
+mod compute;
+mod support;
