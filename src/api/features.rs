@@ -132,6 +132,7 @@ rows! {
     vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
     vk::PhysicalDeviceShaderTerminateInvocationFeatures,
     vk::PhysicalDeviceSubgroupSizeControlFeatures,
+    vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT,
     vk::PhysicalDeviceSynchronization2Features,
     vk::PhysicalDeviceTexelBufferAlignmentFeaturesEXT,
     vk::PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr },

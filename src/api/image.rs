@@ -65,7 +65,9 @@ pub unsafe fn bind_image_memory(_: &Device, image: &Image, memory: &Memory, offs
 pub unsafe fn bind_image_memory2(_: &Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> VkResult<()> {
     for info in slice(infos, count) {
         let plane = find::<vk::BindImagePlaneMemoryInfo>(info.p_next).map(|plane| plane.plane_aspect);
-        let address = info.memory.object().range().skip(info.memory_offset).as_ptr();
+        let presentable = find::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next);
+        let presentable = presentable.and_then(|image| Some(image.swapchain.get()?.memory(image.image_index)));
+        let address = presentable.unwrap_or_else(|| info.memory.object()).range().skip(info.memory_offset).as_ptr();
         info.image.object().bind(plane.unwrap_or_default(), address);
         report_bound(info.p_next);
     }

@@ -39,6 +39,7 @@ mod sampler;
 mod sync;
 mod table;
 mod transfer;
+mod wsi;
 
 use command_buffer::CommandBuffer;
 use device::Device;

@@ -20,7 +20,7 @@ macro_rules! dynamic_library {
                         _library: library,
                     })
                 });
-                table.as_ref().ok_or($crate::wsi::Error::SurfaceLost(concat!($file, " is not installed")))
+                table.as_ref().ok_or($crate::wsi::Error::surface_lost(concat!($file, " is not installed")))
             }
         }
     };

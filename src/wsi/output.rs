@@ -37,7 +37,8 @@ pub(super) trait Output: Send {
     /// Makes the next image known to the window system.
     fn share(&mut self, file: BorrowedFd<'_>) -> Result<()>;
 
-    fn show(&mut self, frame: Frame<'_>) -> Result<()>;
+    /// Gives the window's size, if it has one of its own.
+    fn show(&mut self, frame: Frame<'_>) -> Result<Option<vk::Extent2D>>;
 
     /// Whether the window system still reads an image that was shown.
     fn holds(&self, _index: usize) -> bool {
@@ -58,7 +59,7 @@ impl Output for Headless {
         Ok(())
     }
 
-    fn show(&mut self, _: Frame<'_>) -> Result<()> {
-        Ok(())
+    fn show(&mut self, _: Frame<'_>) -> Result<Option<vk::Extent2D>> {
+        Ok(None)
     }
 }

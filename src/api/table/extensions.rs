@@ -56,6 +56,9 @@ entry_points! {
     Device, Extension("VK_EXT_external_memory_host") => {
         vkGetMemoryHostPointerPropertiesEXT => memory::get_memory_host_pointer_properties(a b c d),
     }
+    Instance, Extension("VK_EXT_headless_surface") => {
+        vkCreateHeadlessSurfaceEXT => wsi::surface::create_headless_surface(a b c d),
+    }
     Device, Extension("VK_EXT_host_image_copy") => {
         vkCopyMemoryToImageEXT => transfer::copy_memory_to_image(a b),
         vkCopyImageToMemoryEXT => transfer::copy_image_to_memory(a b),
@@ -71,6 +74,9 @@ entry_points! {
         vkDestroyPrivateDataSlotEXT => private_data::destroy_private_data_slot(a b c),
         vkSetPrivateDataEXT => private_data::set_private_data(a b c d e),
         vkGetPrivateDataEXT => private_data::get_private_data(a b c d e),
+    }
+    Device, Extension("VK_EXT_swapchain_maintenance1") => {
+        vkReleaseSwapchainImagesEXT => wsi::swapchain::release_swapchain_images(a b),
     }
     PhysicalDevice, Extension("VK_EXT_tooling_info") => {
         vkGetPhysicalDeviceToolPropertiesEXT => instance::get_physical_device_tool_properties(a b c),
@@ -112,6 +118,12 @@ entry_points! {
         vkGetDeviceGroupPeerMemoryFeaturesKHR => memory::get_device_group_peer_memory_features(a b c d e),
         vkCmdSetDeviceMaskKHR => inert::nothing(a),
         vkCmdDispatchBaseKHR => dispatch::cmd_dispatch_base(a b c d e f g),
+        vkGetDeviceGroupPresentCapabilitiesKHR => wsi::surface::get_device_group_present_capabilities(a b),
+        vkGetDeviceGroupSurfacePresentModesKHR => wsi::surface::get_device_group_surface_present_modes(a b c),
+        vkAcquireNextImage2KHR => wsi::swapchain::acquire_next_image2(a b c),
+    }
+    PhysicalDevice, Extension("VK_KHR_device_group") => {
+        vkGetPhysicalDevicePresentRectanglesKHR => wsi::surface::get_physical_device_present_rectangles(a b c d),
     }
     Instance, Extension("VK_KHR_device_group_creation") => {
         vkEnumeratePhysicalDeviceGroupsKHR => instance::enumerate_physical_device_groups(a b c),
@@ -155,6 +167,10 @@ entry_points! {
         vkGetPhysicalDeviceMemoryProperties2KHR => memory::get_physical_device_memory_properties2(a b),
         vkGetPhysicalDeviceSparseImageFormatProperties2KHR => inert::empty_list(a b c),
     }
+    PhysicalDevice, Extension("VK_KHR_get_surface_capabilities2") => {
+        vkGetPhysicalDeviceSurfaceCapabilities2KHR => wsi::surface::get_physical_device_surface_capabilities2(a b c),
+        vkGetPhysicalDeviceSurfaceFormats2KHR => wsi::surface::get_physical_device_surface_formats2(a b c d),
+    }
     Device, Extension("VK_KHR_maintenance1") => {
         vkTrimCommandPoolKHR => inert::nothing(a),
     }
@@ -197,6 +213,28 @@ entry_points! {
         vkCreateSamplerYcbcrConversionKHR => sampler::create_sampler_ycbcr_conversion(a b c d),
         vkDestroySamplerYcbcrConversionKHR => handle::destroy<vk::SamplerYcbcrConversion>(a b c),
     }
+    Instance, Extension("VK_KHR_surface") => {
+        vkDestroySurfaceKHR => wsi::surface::destroy_surface(a b c),
+    }
+    PhysicalDevice, Extension("VK_KHR_surface") => {
+        vkGetPhysicalDeviceSurfaceSupportKHR => wsi::surface::get_physical_device_surface_support(a b c d),
+        vkGetPhysicalDeviceSurfaceCapabilitiesKHR => wsi::surface::get_physical_device_surface_capabilities(a b c),
+        vkGetPhysicalDeviceSurfaceFormatsKHR => wsi::surface::get_physical_device_surface_formats(a b c d),
+        vkGetPhysicalDeviceSurfacePresentModesKHR => wsi::surface::get_physical_device_surface_present_modes(a b c d),
+    }
+    Device, Extension("VK_KHR_swapchain") => {
+        vkCreateSwapchainKHR => wsi::swapchain::create_swapchain(a b c d),
+        vkDestroySwapchainKHR => wsi::swapchain::destroy_swapchain(a b c),
+        vkGetSwapchainImagesKHR => wsi::swapchain::get_swapchain_images(a b c d),
+        vkAcquireNextImageKHR => wsi::swapchain::acquire_next_image(a b c d e f),
+        vkQueuePresentKHR => wsi::swapchain::queue_present(a b),
+        vkGetDeviceGroupPresentCapabilitiesKHR => wsi::surface::get_device_group_present_capabilities(a b),
+        vkGetDeviceGroupSurfacePresentModesKHR => wsi::surface::get_device_group_surface_present_modes(a b c),
+        vkAcquireNextImage2KHR => wsi::swapchain::acquire_next_image2(a b c),
+    }
+    PhysicalDevice, Extension("VK_KHR_swapchain") => {
+        vkGetPhysicalDevicePresentRectanglesKHR => wsi::surface::get_physical_device_present_rectangles(a b c d),
+    }
     Device, Extension("VK_KHR_synchronization2") => {
         vkCmdSetEvent2KHR => sync::cmd_set_event2(a b c),
         vkCmdResetEvent2KHR => sync::cmd_reset_event2(a b c),
@@ -209,5 +247,23 @@ entry_points! {
         vkGetSemaphoreCounterValueKHR => sync::get_semaphore_counter_value(a b c),
         vkWaitSemaphoresKHR => sync::wait_semaphores(a b c),
         vkSignalSemaphoreKHR => sync::signal_semaphore(a b),
+    }
+    Instance, Extension("VK_KHR_wayland_surface") => {
+        vkCreateWaylandSurfaceKHR => wsi::surface::create_wayland_surface(a b c d),
+    }
+    PhysicalDevice, Extension("VK_KHR_wayland_surface") => {
+        vkGetPhysicalDeviceWaylandPresentationSupportKHR => wsi::surface::get_presentation_support(a),
+    }
+    Instance, Extension("VK_KHR_xcb_surface") => {
+        vkCreateXcbSurfaceKHR => wsi::surface::create_xcb_surface(a b c d),
+    }
+    PhysicalDevice, Extension("VK_KHR_xcb_surface") => {
+        vkGetPhysicalDeviceXcbPresentationSupportKHR => wsi::surface::get_presentation_support(a),
+    }
+    Instance, Extension("VK_KHR_xlib_surface") => {
+        vkCreateXlibSurfaceKHR => wsi::surface::create_xlib_surface(a b c d),
+    }
+    PhysicalDevice, Extension("VK_KHR_xlib_surface") => {
+        vkGetPhysicalDeviceXlibPresentationSupportKHR => wsi::surface::get_presentation_support(a),
     }
 }

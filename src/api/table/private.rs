@@ -11,4 +11,7 @@ entry_points! {
     Device, Extension("VK_CRANEPIPE_pipeline_log") => {
         vkGetPipelineLogCRANEPIPE => log::get_pipeline_log(a b c d e f),
     }
+    Device, Extension("VK_KHR_swapchain_maintenance1") => {
+        vkReleaseSwapchainImagesKHR => wsi::swapchain::release_swapchain_images(a b),
+    }
 }

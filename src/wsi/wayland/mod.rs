@@ -7,6 +7,8 @@ use std::ffi::c_void;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use ash::vk;
+
 use self::ffi::{Argument, Object, Wayland};
 use self::proxy::{EventQueue, NEW_ID, Proxy, word};
 use super::output::{Frame, FrameLayout, Output};
@@ -64,7 +66,7 @@ impl WaylandSurface {
             let registry = display.create(DISPLAY_GET_REGISTRY, &[NEW_ID], self.wayland.wl_registry_interface)?;
             let registry = registry.note_shm_global();
             queue.round_trip()?;
-            let name = registry.event().get().ok_or(Error::SurfaceLost("the Wayland compositor has no wl_shm"))?;
+            let name = registry.event().get().ok_or(Error::surface_lost("the Wayland compositor has no wl_shm"))?;
             let interface = Argument { pointer: c"wl_shm".as_ptr().cast() };
             registry.create(REGISTRY_BIND, &[word(name), interface, word(1), NEW_ID], self.wayland.wl_shm_interface)
         }
@@ -101,7 +103,7 @@ impl WaylandOutput {
 impl Output for WaylandOutput {
     fn share(&mut self, file: BorrowedFd<'_>) -> Result<()> {
         let FrameLayout { extent, row_pitch, opaque } = self.layout;
-        let bytes = i32::try_from(self.layout.bytes()).map_err(|_| Error::OutOfMemory)?;
+        let bytes = i32::try_from(self.layout.bytes()).map_err(|_| Error::out_of_memory("an image exceeds 2 GiB"))?;
         let format = if opaque { FORMAT_XRGB8888 } else { FORMAT_ARGB8888 };
         let pool = [NEW_ID, word(file.as_raw_fd() as u32), word(bytes as u32)];
         let buffer = [NEW_ID, word(0), word(extent.width), word(extent.height), word(row_pitch), word(format)];
@@ -117,7 +119,7 @@ impl Output for WaylandOutput {
         Ok(())
     }
 
-    fn show(&mut self, frame: Frame<'_>) -> Result<()> {
+    fn show(&mut self, frame: Frame<'_>) -> Result<Option<vk::Extent2D>> {
         if frame.paced {
             self.await_next_frame()?;
         }
@@ -134,7 +136,7 @@ impl Output for WaylandOutput {
             self.surface.send(SURFACE_COMMIT, &[]);
         }
         self.queue.flush();
-        Ok(())
+        Ok(None)
     }
 
     fn holds(&self, index: usize) -> bool {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::ffi::{Argument, Dispatcher, Interface, Object, Wayland};
 use crate::wsi::{Error, Result};
 
-const DISCONNECTED: Error = Error::SurfaceLost("the Wayland connection is broken");
+const DISCONNECTED: Error = Error::surface_lost("the Wayland connection is broken");
 
 pub(super) const NEW_ID: Argument = Argument { pointer: ptr::null() };
 
@@ -28,7 +28,7 @@ impl EventQueue {
     pub unsafe fn new(wayland: &'static Wayland, display: Object) -> Result<Self> {
         // SAFETY: the display is live.
         let queue = unsafe { (wayland.wl_display_create_queue)(display) };
-        if queue.is_null() { Err(Error::OutOfMemory) } else { Ok(Self { wayland, display, queue }) }
+        if queue.is_null() { Err(Error::out_of_memory("cannot make a Wayland event queue")) } else { Ok(Self { wayland, display, queue }) }
     }
 
     /// A stand-in for one of the application's objects, whose children report to this queue.

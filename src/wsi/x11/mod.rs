@@ -12,7 +12,7 @@ use self::ffi::{Connection, Cookie, Xcb, XcbShm, XlibXcb};
 use super::output::{Frame, FrameLayout, Output, PIXEL_BYTES};
 use super::{Error, Result};
 
-const WINDOW_GONE: Error = Error::SurfaceLost("the X window or its connection is gone");
+const WINDOW_GONE: Error = Error::surface_lost("the X window or its connection is gone");
 
 /// An application's window. Its connection outlives every use, as Vulkan demands of the application.
 #[derive(Clone, Copy)]
@@ -149,7 +149,7 @@ impl X11Output {
         self.window.check(cookie).ok().map(|()| segment)
     }
 
-    fn put_segment(&self, shm: &XcbShm, segment: u32) -> Result<()> {
+    fn put_segment(&self, shm: &XcbShm, segment: u32) {
         let X11Window { connection, id, .. } = self.window;
         let (width, height) = (self.layout.extent.width as u16, self.layout.extent.height as u16);
         let stride = (self.layout.row_pitch / PIXEL_BYTES) as u16;
@@ -161,11 +161,11 @@ impl X11Output {
                 self.depth, ffi::IMAGE_FORMAT_Z_PIXMAP, 0, segment, 0,
             )
         };
-        self.window.check(cookie)
+        self.window.ignore(cookie);
     }
 
     /// Sends the pixels themselves, in bands that fit a request.
-    fn put_pixels(&self, pixels: &[u8]) -> Result<()> {
+    fn put_pixels(&self, pixels: &[u8]) {
         const REQUEST_HEADER_BYTES: usize = 32;
         let X11Window { xcb, connection, id } = self.window;
         let pitch = self.layout.row_pitch as usize;
@@ -186,7 +186,6 @@ impl X11Output {
             };
             self.window.ignore(cookie);
         }
-        self.window.geometry().map(drop)
     }
 }
 
@@ -196,11 +195,13 @@ impl Output for X11Output {
         Ok(())
     }
 
-    fn show(&mut self, frame: Frame<'_>) -> Result<()> {
+    fn show(&mut self, frame: Frame<'_>) -> Result<Option<vk::Extent2D>> {
         match self.shm.zip(self.segments[frame.index]) {
             Some((shm, segment)) => self.put_segment(shm, segment),
             None => self.put_pixels(frame.pixels),
         }
+        // The reply also proves that the server has finished reading the image.
+        self.window.extent().map(Some)
     }
 }
 
