@@ -12,6 +12,7 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+pub mod eval;
 mod expr;
 mod fold;
 mod function;
@@ -24,6 +25,7 @@ mod replay;
 pub mod scalar;
 pub mod shader;
 mod types;
+pub mod variance;
 mod verify;
 
 pub use builder::{Builder, Values, Var};

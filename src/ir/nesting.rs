@@ -137,6 +137,11 @@ impl Nesting {
         Value::inst(self[self.first_arm(label)].end)
     }
 
+    /// The construct that an `Else` or `End` belongs to.
+    pub fn closed_by(&self, marker: Value) -> Label {
+        self[self.arm_of[marker.index() - 1]].label
+    }
+
     pub fn breaks(&self, label: Label) -> &[Value] {
         &self[self.first_arm(label)].breaks
     }

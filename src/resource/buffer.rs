@@ -37,7 +37,11 @@ impl BufferRange {
     pub unsafe fn read<T: bytemuck::Pod>(self, offset: u64) -> T {
         let part = self.skip(offset);
         // SAFETY: the value lies within the range, which is alive.
-        if part.size < size_of::<T>() as u64 { T::zeroed() } else { unsafe { part.as_ptr().cast::<T>().read_unaligned() } }
+        if part.size < size_of::<T>() as u64 {
+            T::zeroed()
+        } else {
+            unsafe { part.as_ptr().cast::<T>().read_unaligned() }
+        }
     }
 
     /// Stores `value` at `offset` if it fits.

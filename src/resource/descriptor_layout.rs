@@ -19,7 +19,9 @@ pub const fn descriptor_size(kind: vk::DescriptorType) -> u32 {
     (match kind {
         Type::INLINE_UNIFORM_BLOCK => 1,
         Type::SAMPLER => size_of::<SamplerDescriptor>(),
-        Type::COMBINED_IMAGE_SAMPLER | Type::MUTABLE_EXT => size_of::<ImageDescriptor>() + size_of::<SamplerDescriptor>(),
+        Type::COMBINED_IMAGE_SAMPLER | Type::MUTABLE_EXT => {
+            size_of::<ImageDescriptor>() + size_of::<SamplerDescriptor>()
+        }
         Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER | Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => {
             size_of::<BufferDescriptor>()
         }

@@ -125,7 +125,9 @@ impl Memory {
 
     pub fn export(&self) -> VkResult<OwnedFd> {
         match &self.backing {
-            Backing::Mapping { file: Some(file), .. } => file.try_clone().map_err(|_| vk::Result::ERROR_TOO_MANY_OBJECTS),
+            Backing::Mapping { file: Some(file), .. } => {
+                file.try_clone().map_err(|_| vk::Result::ERROR_TOO_MANY_OBJECTS)
+            }
             _ => Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE),
         }
     }

@@ -1,8 +1,17 @@
 //! The optimiser. Each pass looks at a function and, if it has work to do, replays it into a builder, which folds and
 //! numbers values on the way. No pass changes a bit of what active lanes compute.
 
+mod arrays;
+mod bounds;
 mod dead_code;
+mod divide;
+mod hoist;
+mod memory;
 mod promote;
+mod schedule;
+mod select;
+mod structure;
+mod unroll;
 
 use std::fmt;
 
@@ -62,8 +71,33 @@ struct Pass {
 
 const PROMOTE: Pass = Pass { name: "promote", run: promote::run };
 const DEAD_CODE: Pass = Pass { name: "dead_code", run: dead_code::run };
+const STRUCTURE: Pass = Pass { name: "structure", run: structure::run };
+const SELECT: Pass = Pass { name: "select", run: select::run };
+const TABLES: Pass = Pass { name: "tables", run: arrays::to_tables };
+const UNROLL: Pass = Pass { name: "unroll", run: unroll::run };
+const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", run: arrays::to_selects };
+const MEMORY: Pass = Pass { name: "memory", run: memory::run };
+const DIVIDE: Pass = Pass { name: "divide", run: divide::run };
+const HOIST: Pass = Pass { name: "hoist", run: hoist::run };
+const BOUNDS: Pass = Pass { name: "bounds", run: bounds::run };
+const SCHEDULE: Pass = Pass { name: "schedule", run: schedule::run };
 
-const PIPELINE: &[Pass] = &[PROMOTE, DEAD_CODE, PROMOTE, DEAD_CODE];
+/// Each pass, and those that follow it if it changed the function.
+const PIPELINE: &[(Pass, &[Pass])] = &[
+    (PROMOTE, &[PROMOTE]),
+    (DEAD_CODE, &[]),
+    (STRUCTURE, &[DEAD_CODE, STRUCTURE]),
+    (TABLES, &[]),
+    (SELECT, &[DEAD_CODE, STRUCTURE]),
+    (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
+    (SHORT_ARRAYS, &[PROMOTE]),
+    (MEMORY, &[]),
+    (DIVIDE, &[]),
+    (HOIST, &[]),
+    (BOUNDS, &[]),
+    (DEAD_CODE, &[]),
+    (SCHEDULE, &[]),
+];
 
 /// Makes a function ready for the JIT.
 pub fn optimize(function: Function, options: &Options) -> Result<Function, Error> {
@@ -72,23 +106,42 @@ pub fn optimize(function: Function, options: &Options) -> Result<Function, Error
 
 /// [`optimize`], showing `observe` the name and output of each pass that had work to do.
 pub fn optimize_observed(
-    mut function: Function,
+    function: Function,
     options: &Options,
-    mut observe: impl FnMut(&'static str, &Function),
+    observe: impl FnMut(&'static str, &Function),
 ) -> Result<Function, Error> {
-    let check = |pass, function: &Function, form| {
-        if options.verify { verify(function, form).map_err(|fault| Error { pass, fault }) } else { Ok(()) }
-    };
-    check("lowering", &function, Form::Loose)?;
-    let mut nesting = Nesting::new(&function);
-    for pass in if options.optimize { PIPELINE } else { &[PROMOTE] } {
-        let b = Builder::with(options.optimize, options.number_values);
-        if (pass.run)(&function, &nesting, &b) {
-            function = b.finish();
-            check(pass.name, &function, Form::Scoped)?;
-            observe(pass.name, &function);
-            nesting = Nesting::new(&function);
+    check("lowering", &function, Form::Loose, options)?;
+    let mut optimizer = Optimizer { nesting: Nesting::new(&function), function, options, observe };
+    for (pass, followers) in if options.optimize { PIPELINE } else { &[(PROMOTE, &[] as &[Pass])] } {
+        if (options.schedule || pass.name != SCHEDULE.name) && optimizer.run(pass)? {
+            followers.iter().try_for_each(|follower| optimizer.run(follower).map(drop))?;
         }
     }
-    Ok(function)
+    Ok(optimizer.function)
+}
+
+fn check(pass: &'static str, function: &Function, form: Form, options: &Options) -> Result<(), Error> {
+    if options.verify { verify(function, form).map_err(|fault| Error { pass, fault }) } else { Ok(()) }
+}
+
+struct Optimizer<'a, F> {
+    function: Function,
+    nesting: Nesting,
+    options: &'a Options,
+    observe: F,
+}
+
+impl<F: FnMut(&'static str, &Function)> Optimizer<'_, F> {
+    /// Says whether the pass had work to do.
+    fn run(&mut self, pass: &Pass) -> Result<bool, Error> {
+        let b = Builder::with(self.options.optimize, self.options.number_values);
+        if !(pass.run)(&self.function, &self.nesting, &b) {
+            return Ok(false);
+        }
+        self.function = b.finish();
+        check(pass.name, &self.function, Form::Scoped, self.options)?;
+        (self.observe)(pass.name, &self.function);
+        self.nesting = Nesting::new(&self.function);
+        Ok(true)
+    }
 }

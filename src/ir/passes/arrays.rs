@@ -1,0 +1,74 @@
+//! Gets rid of arrays whose indices are not constant.
+
+use crate::ir::{Builder, Function, Local, Nesting, Op, Type, Value, Values, inline};
+
+/// Up to this many elements, choosing among registers beats going through memory.
+const LONGEST_IN_REGISTERS: u32 = 4;
+
+/// Turns an array that is filled with constants before it is read into a table.
+pub fn to_tables(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    let mut accesses = vec![Vec::new(); function.locals.len()];
+    for (value, inst) in function.iter() {
+        if let Op::Get(local) | Op::Set(local) | Op::Clear(local) = inst.op {
+            accesses[local.0 as usize].push(value);
+        }
+    }
+    let contents = (0..).zip(&accesses).map(|(local, accesses)| contents(function, nesting, Local(local), accesses));
+    let tables: Vec<_> = contents.map(|words| Some(b.table(words?.into()))).collect();
+    if tables.iter().all(Option::is_none) {
+        return false;
+    }
+    inline(b, function, |_, op, ty, args| match op {
+        Op::Get(local) => {
+            tables[local.0 as usize].map(|table| Values::from_slice(&[b.op(Op::Lookup(table), ty, args)]))
+        }
+        Op::Set(local) | Op::Clear(local) => tables[local.0 as usize].map(|_| Values::new()),
+        _ => None,
+    });
+    true
+}
+
+fn contents(function: &Function, nesting: &Nesting, local: Local, accesses: &[Value]) -> Option<Vec<u32>> {
+    let data = function.local(local);
+    let is = |access: &Value, op: Op| function.inst(*access).op == op;
+    let rest = &accesses[accesses.iter().position(|access| is(access, Op::Set(local)))?..];
+    let (sets, gets) = rest.split_at(rest.iter().position(|access| !is(access, Op::Set(local)))?);
+    let arm = nesting.arm_of(sets[0]);
+    let is_filled_first = !accesses[..accesses.len() - rest.len()].iter().any(|access| is(access, Op::Get(local)))
+        && sets.iter().all(|&set| nesting.arm_of(set) == arm)
+        && gets.iter().all(|get| is(get, Op::Get(local)) && nesting[arm].holds(*get));
+    if !is_filled_first || !matches!(data.ty, Type::I32 | Type::F32) {
+        return None;
+    }
+    let mut words = Vec::new();
+    for &set in sets {
+        let [index, word] = [0, 1].map(|position| function.bits(function.args(set)[position]));
+        let index = index.filter(|&index| index < data.len.into())? as usize;
+        words.resize(words.len().max(index + 1), 0);
+        words[index] = word? as u32;
+    }
+    Some(words)
+}
+
+/// Makes each access to a short array touch every element, with a constant index, so that it can be promoted.
+pub fn to_selects(function: &Function, _: &Nesting, b: &Builder) -> bool {
+    let is_short = |local: Local| function.local(local).len <= LONGEST_IN_REGISTERS;
+    if !function.contains(|op| matches!(op, Op::Get(local) if is_short(local))) {
+        return false;
+    }
+    let copies: Vec<Local> = function.locals.iter().map(|data| b.local(data.ty, data.len, data.name.clone())).collect();
+    inline(b, function, |_, op, ty, args| {
+        let (Op::Get(local) | Op::Set(local) | Op::Clear(local)) = op else { return None };
+        let (copy, elements) = (copies[local.0 as usize], 0..is_short(local).then(|| function.local(local).len)?);
+        match *args {
+            [index] => {
+                let chosen = elements.fold(b.zero(ty), |other, at| index.equals(at).select(b.get(copy, at), other));
+                return Some(Values::from_slice(&[chosen]));
+            }
+            [index, value] => elements.for_each(|at| b.set(copy, at, index.equals(at).select(value, b.get(copy, at)))),
+            _ => b.effect(Op::Clear(copy), &[]),
+        }
+        Some(Values::new())
+    });
+    true
+}

@@ -1,0 +1,88 @@
+//! Tells the folder what uniform conditions and loop counters imply, which removes most guards inside counted loops.
+//!
+//! A `SAFE` load whose guard is folded this way is safe only where it stands, so no later pass may move code upwards.
+//! Varying conditions are of no use: they say nothing of the inactive lanes, on which such a load also runs.
+
+use crate::ir::variance::Variance;
+use crate::ir::{Builder, Expr, Function, Label, Nesting, Op, Range, Replay, Value};
+
+pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    if !function.contains(|op| op == Op::Loop) {
+        return false;
+    }
+    let variance = Variance::new(function);
+    let mut replay = Replay::new(function, b);
+    for (value, inst) in function.iter() {
+        replay.copy(value);
+        match inst.op {
+            Op::If | Op::Else | Op::End => {
+                let (opener, holds) = match inst.op {
+                    Op::If => (value, true),
+                    _ => (nesting.closed_by(value).0, false),
+                };
+                let is_known = inst.op != Op::End || is_exit(function, nesting, opener);
+                if is_known && variance.is_uniform(function.args(opener)[0]) {
+                    assume(replay.args(opener)[0], holds);
+                }
+            }
+            Op::Param(number)
+                if function.op(function.args(value)[0]) == Some(Op::Loop) && variance.is_uniform(value) =>
+            {
+                let label = Label(function.args(value)[0]);
+                let initial = replay.value(function.args(label.0)[number as usize]);
+                if let Some(range) = counter_range(function, nesting, label, (number as usize, value), initial) {
+                    b.assume(replay.value(value), range);
+                }
+            }
+            _ => {}
+        }
+    }
+    true
+}
+
+/// Whether this is an `If` whose first arm never reaches its end.
+fn is_exit(function: &Function, nesting: &Nesting, opener: Value) -> bool {
+    let label = Label(opener);
+    function.inst(opener).op == Op::If
+        && !nesting.breaks(label).iter().any(|&jump| nesting[nesting.first_arm(label)].holds(jump))
+}
+
+fn assume(condition: Expr<'_>, holds: bool) {
+    let b = condition.b;
+    let Some(op @ (Op::ULt | Op::ULe | Op::SLt | Op::SLe)) = b.function().op(condition.value) else { return };
+    let Some([left, right]) = condition.made_by(op) else { return };
+    let (low, high) = if holds { (left, right) } else { (right, left) };
+    let gap = u64::from(matches!(op, Op::ULt | Op::SLt) == holds);
+    let signed = matches!(op, Op::SLt | Op::SLe);
+    if signed && !low.is_non_negative() {
+        return;
+    }
+    let top = high.range().max.min(low.ty().mask() >> u32::from(signed));
+    b.assume(high, Range::between(low.range().min.saturating_add(gap).min(top), top));
+    b.assume(low, Range::between(0, top.saturating_sub(gap)));
+}
+
+/// The range of a parameter that climbs by a constant step, and is tested against a signed limit before it can wrap.
+fn counter_range(
+    function: &Function,
+    nesting: &Nesting,
+    label: Label,
+    (number, param): (usize, Value),
+    initial: Expr<'_>,
+) -> Option<Range> {
+    let &[jump] = nesting.continues(label) else { return None };
+    let next = function.args(jump)[number];
+    let (Some(Op::IAdd), &[from, step]) = (function.op(next), function.args(next)) else { return None };
+    let (step, top) = (function.bits(step).filter(|_| from == param)?, initial.ty().mask() >> 1);
+    let first_test =
+        nesting.own_insts(function, nesting.first_arm(label)).find(|&value| function.inst(value).op.opens_construct());
+    let exit = first_test.filter(|&opener| nesting.end(Label(opener)) < jump && is_exit(function, nesting, opener))?;
+    let condition = function.args(exit)[0];
+    let highest_to_go_on = match (function.op(condition)?, function.args(condition)) {
+        (Op::SLt, &[limit, tested]) if tested == param => function.bits(limit)?,
+        (Op::SLe, &[_, tested]) if tested == param => top - 1,
+        _ => return None,
+    };
+    let highest = highest_to_go_on.checked_add(step)?.max(initial.range().max);
+    (highest <= top).then(|| Range::between(initial.range().min, highest))
+}

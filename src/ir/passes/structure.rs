@@ -1,0 +1,173 @@
+//! Gives control flow its plainest form:
+//!
+//! - A block that only wraps its last construct becomes part of it.
+//! - An `If` with an arm that never reaches its end becomes `If { exit }`, followed by the other arm.
+//! - A loop that never repeats becomes a block, and a parameter that never changes becomes its initial value.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{ArmId, Builder, Function, Label, Nesting, Op, Replay, Value, Values};
+
+pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    let plan = Plan::new(function, nesting);
+    let has_work = |label: Label, op| match op {
+        Op::If => plan.exit_arm(label).is_some(),
+        Op::Loop => {
+            nesting.continues(label).is_empty()
+                || function.projections(label.0).any(|param| plan.is_fixed(label, param))
+        }
+        _ => plan.hosts.contains_key(&label),
+    };
+    if !nesting.arms().skip(1).any(|(_, arm)| has_work(arm.label, arm.op)) {
+        return false;
+    }
+    let mut rewriter = Rewriter { replay: Replay::new(function, b), plan, steps: vec![Step::Copy(0..function.len())] };
+    while let Some(step) = rewriter.steps.pop() {
+        match step {
+            Step::Copy(insts) => rewriter.copy(insts),
+            Step::AfterExit(label) => {
+                b.end();
+                rewriter.replay.define_label(label, b.begin_block());
+            }
+        }
+    }
+    true
+}
+
+struct Plan<'a> {
+    function: &'a Function,
+    nesting: &'a Nesting,
+    /// For each block that goes, the construct that takes its breaks.
+    hosts: FxHashMap<Label, Label>,
+    /// For each construct that ends such a block, the block.
+    wrappers: FxHashMap<Label, Label>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(function: &'a Function, nesting: &'a Nesting) -> Self {
+        let mut plan = Self { function, nesting, hosts: FxHashMap::default(), wrappers: FxHashMap::default() };
+        for (id, arm) in nesting.arms().rev().filter(|(_, arm)| arm.op == Op::Block) {
+            let Some(inner) = plan.last_construct(id) else { continue };
+            let host = plan.host(inner);
+            if nesting.breaks(arm.label).first().is_some_and(|&first| first > host.0) {
+                plan.hosts.insert(arm.label, host);
+                plan.wrappers.insert(inner, arm.label);
+            }
+        }
+        plan
+    }
+
+    /// The construct after which a block does nothing but break to itself.
+    fn last_construct(&self, block: ArmId) -> Option<Label> {
+        let arm = &self.nesting[block];
+        let op = |index| self.function.inst(Value::inst(index)).op;
+        let tail = arm.body.end - usize::from(op(arm.body.end - 1) == Op::Break(arm.label));
+        let end = (arm.body.start..tail).rev().find(|&index| !matches!(op(index), Op::Result(_) | Op::Nop))?;
+        let inner = (op(end) == Op::End).then(|| self.nesting.closed_by(Value::inst(end)))?;
+        (!matches!(op(inner.index()), Op::Subgroups(_))).then_some(inner)
+    }
+
+    fn host(&self, label: Label) -> Label {
+        self.hosts.get(&label).copied().unwrap_or(label)
+    }
+
+    /// A construct, and the blocks that become part of it, from the inside out.
+    fn chain(&self, label: Label) -> impl Iterator<Item = Label> {
+        std::iter::successors(Some(label), |label| self.wrappers.get(label).copied())
+    }
+
+    /// The arm to keep in the `If`, and the one to move after it, unless it already has that form.
+    fn exit_arm(&self, label: Label) -> Option<[ArmId; 2]> {
+        let nesting = self.nesting;
+        let [first, second] = [nesting.first_arm(label), nesting.else_arm(label)];
+        let exits = |arm: ArmId| {
+            let mut breaks = self.chain(label).flat_map(|label| nesting.breaks(label));
+            !breaks.any(|&jump| nesting[arm].holds(jump))
+        };
+        let only_ends = |arm: ArmId| {
+            nesting[arm].body.len() == 1 && self.function.args(Value::inst(nesting[arm].body.start)).is_empty()
+        };
+        match [first, second].map(exits) {
+            [true, true] if nesting[second].body.len() < nesting[first].body.len() => Some([second, first]),
+            [true, false] if only_ends(second) => None,
+            [true, _] => Some([first, second]),
+            [false, true] => Some([second, first]),
+            [false, false] => None,
+        }
+    }
+
+    fn is_fixed(&self, label: Label, (number, param): (usize, Value)) -> bool {
+        let initial = self.function.args(label.0)[number];
+        self.nesting.continues(label).iter().all(|&jump| [param, initial].contains(&self.function.args(jump)[number]))
+    }
+}
+
+enum Step {
+    Copy(Range<usize>),
+    /// Closes the `If` that holds the exit, and opens a block for the other arm.
+    AfterExit(Label),
+}
+
+struct Rewriter<'s, 'b> {
+    replay: Replay<'s, 'b>,
+    plan: Plan<'s>,
+    steps: Vec<Step>,
+}
+
+impl Rewriter<'_, '_> {
+    fn copy(&mut self, mut insts: Range<usize>) {
+        let (function, nesting) = (self.plan.function, self.plan.nesting);
+        while let Some(value) = insts.next().map(Value::inst) {
+            let label = Label(value);
+            self.replay.locate(value);
+            match function.inst(value).op {
+                Op::Block if self.plan.hosts.contains_key(&label) => {}
+                Op::If if let Some([exit, other]) = self.plan.exit_arm(label) => {
+                    let condition = self.replay.args(value)[0];
+                    self.replay.b.begin_if(if exit < other { condition } else { !condition });
+                    let rest = Step::Copy(nesting.end(label).index()..insts.end);
+                    let [exit, other] = [exit, other].map(|arm| Step::Copy(nesting[arm].body.clone()));
+                    return self.steps.extend([rest, other, Step::AfterExit(label), exit]);
+                }
+                Op::Loop => self.begin_loop(label),
+                Op::Break(target) => self.break_to(target, value),
+                Op::End => {
+                    self.replay.copy(value);
+                    let closed = nesting.closed_by(value);
+                    insts.start = nesting.end(self.plan.chain(closed).last().unwrap_or(closed)).index() + 1;
+                }
+                _ => self.replay.copy(value),
+            }
+        }
+    }
+
+    fn begin_loop(&mut self, label: Label) {
+        let initial = self.replay.args(label.0);
+        if self.plan.nesting.continues(label).is_empty() {
+            self.replay.define_label(label, self.replay.b.begin_block());
+            return self.replay.define_projections(initial);
+        }
+        self.replay.copy_with(label.0, &initial);
+        let mut params = Values::from_slice(self.replay.projections());
+        for (number, _) in self.plan.function.projections(label.0).filter(|&param| self.plan.is_fixed(label, param)) {
+            params[number] = initial[number];
+        }
+        self.replay.define_projections(params);
+    }
+
+    /// Passes the arguments on through the last break of each block that has gone.
+    fn break_to(&mut self, mut target: Label, jump: Value) {
+        let (function, nesting) = (self.plan.function, self.plan.nesting);
+        let mut args = self.replay.args(jump);
+        while let Some(&wrapper) = self.plan.wrappers.get(&target) {
+            for (number, result) in function.projections(nesting.end(target)) {
+                self.replay.define(result, args[number]);
+            }
+            args = self.replay.args(Value::inst(nesting.end(wrapper).index() - 1));
+            target = wrapper;
+        }
+        self.replay.b.break_to(self.replay.label(self.plan.host(target)), &args);
+    }
+}

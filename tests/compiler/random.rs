@@ -1,0 +1,66 @@
+//! Random structured programs.
+
+use std::ops::Range;
+
+use cranepipe::diag::DebugFlags;
+use cranepipe::ir::{Builder, Function, passes};
+use fastrand::Rng;
+
+use crate::generate::{INPUT_BYTES, OUTPUT_BYTES, program};
+use crate::run::{difference, evaluate};
+use crate::values::edge_bytes;
+
+fn seeds(count: u64) -> Range<u64> {
+    let Ok(text) = std::env::var("SEEDS") else { return 0..count };
+    let (first, end) = text.split_once("..").expect("SEEDS has the form first..end");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+struct Case {
+    seed: u64,
+    plain: Function,
+    input: Vec<u8>,
+    output: Vec<u8>,
+    expected: Vec<u8>,
+}
+
+impl Case {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let [input, output] = [INPUT_BYTES, OUTPUT_BYTES].map(|bytes| edge_bytes(&mut rng, bytes as usize));
+        let plain = program(seed, Builder::with(false, false));
+        let expected =
+            evaluate(&plain, &input, &output).unwrap_or_else(|fault| panic!("seed {seed}: {fault:?}\n{plain}"));
+        Self { seed, plain, input, output, expected }
+    }
+
+    fn fault(&self, function: &Function) -> Option<String> {
+        evaluate(function, &self.input, &self.output)
+            .map_or_else(|fault| Some(format!("{fault:?}")), |actual| difference(&self.expected, &actual))
+    }
+
+    /// Names the first step whose output is wrong.
+    fn optimized(&self, flags: DebugFlags) -> Function {
+        let (seed, options) = (self.seed, passes::Options::new(flags | DebugFlags::VALIDATEIR));
+        let built = program(seed, Builder::with(options.optimize, options.number_values));
+        let mut steps = vec![("building", self.plain.clone()), ("folding", built.clone())];
+        let result = passes::optimize_observed(built, &options, |pass, function| steps.push((pass, function.clone())));
+        let function = result.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", steps[steps.len() - 1].1));
+        if self.fault(&function).is_some() {
+            for [(_, before), (pass, after)] in steps.array_windows() {
+                if let Some(fault) = self.fault(after) {
+                    panic!("seed {seed}: after {pass}, {fault}\nbefore:\n{before}\nafter:\n{after}");
+                }
+            }
+        }
+        function
+    }
+}
+
+#[test]
+fn passes_keep_every_bit() {
+    for case in seeds(150).map(Case::new) {
+        case.optimized(DebugFlags::empty());
+        case.optimized([DebugFlags::NOOPT, DebugFlags::NOVN, DebugFlags::NOSCHED][case.seed as usize % 3]);
+    }
+}
