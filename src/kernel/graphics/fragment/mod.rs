@@ -1,0 +1,47 @@
+//! The fragment kernel: for each block of each primitive, the tests, the shader and the writes to the tile.
+//!
+//! Control flow outside the shader is uniform. Coverage is a value, and writes blend with what the tile holds.
+
+mod block;
+mod inputs;
+mod shade;
+
+use std::mem::offset_of;
+
+pub(super) use block::{Block, Sample};
+
+use super::interpolate::Primitive;
+use super::key::{FragmentKey, Shading};
+use super::record::RecordLayout;
+use super::repeat;
+use super::stage::Source;
+use super::tile::{FragmentJob, PrimitiveRecord};
+use crate::ir::{Builder, Function, Type};
+
+/// `source` is absent where a pipeline has no fragment shader. The arguments are those of [`FragmentJob`].
+pub fn build(source: Option<Source>, key: &FragmentKey, layout: &RecordLayout) -> Function {
+    let builder = Builder::new();
+    let b = &builder;
+    let job = |offset| b.field(Type::I64, b.arg(0), offset);
+    let (first, end) = (job(offset_of!(FragmentJob, primitives)), job(offset_of!(FragmentJob, primitives_end)));
+    let next_block = b.var(b.u32(0));
+    repeat(b, first, end, size_of::<PrimitiveRecord>(), |record| {
+        let primitive = Primitive(record);
+        let blocks_end = primitive.field(Type::I32, offset_of!(PrimitiveRecord, blocks_end));
+        let smooth = source.iter().flat_map(|source| &source.shader.inputs).filter(|input| !input.flat);
+        // Built here, these are computed once for all of the primitive's blocks.
+        smooth.filter_map(|input| layout.row(input.slot)).for_each(|row| _ = primitive.differences(row));
+        repeat(b, next_block.get(), blocks_end, 2 + 2 * usize::from(key.samples), |entry| {
+            let block = Block::new(key, layout, primitive, entry);
+            if key.shading == Shading::Pixel {
+                shade::run(&block, source, (0..key.samples).map(|index| block.sample(b.u32(index.into()))).collect());
+            } else {
+                repeat(b, b.u32(0), b.u32(key.samples.into()), 1, |index| {
+                    shade::run(&block, source, vec![block.sample(index)])
+                });
+            }
+        });
+        next_block.set(blocks_end);
+    });
+    builder.finish()
+}

@@ -1,0 +1,161 @@
+//! What the kernels of all stages before rasterization share: their argument, and the lowering of common ops.
+
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+use smallvec::smallvec;
+
+use super::record::{ROW_BYTES, RecordLayout};
+use crate::ir::shader::Builtin;
+use crate::ir::{self, AccessFlags, Builder, Expr, Op, Shader, Type, Values};
+use crate::kernel::bindings::BindingLowering;
+use crate::resource::PipelineLayout;
+
+/// A stage's first argument. An item is what one lane works on.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct StageJob {
+    pub bindings: u64,
+    /// The previous stage's records.
+    pub input: u64,
+    /// Where the first chunk of records goes.
+    pub output: u64,
+    /// Lists of words, as each stage defines them, padded to whole chunks.
+    pub lists: [u64; 3],
+    /// At least one.
+    pub items: u32,
+    pub view: u32,
+    pub base_vertex: u32,
+    pub base_instance: u32,
+    pub draw_index: u32,
+    pub patch_vertices: u32,
+    /// The draw's place in its pass, and these items' place in the draw.
+    pub order: [u32; 2],
+}
+
+/// A shader, and the layout that its descriptors follow.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub shader: &'a Shader,
+    pub layout: &'a PipelineLayout,
+}
+
+impl Source<'_> {
+    /// Whether the shader must not run on lanes that stand for nothing, as opposed to only wasting them.
+    pub(super) fn needs_mask(self) -> bool {
+        self.shader.modes.has_side_effects
+            || self.shader.function.contains(|op| match op {
+                Op::Load(access) => !access.flags.contains(AccessFlags::SAFE),
+                Op::Loop | Op::Active | Op::Ballot | Op::ReadFirst | Op::Call(_) => true,
+                _ => false,
+            })
+    }
+
+    /// Builds the shader where `b` stands. `lower` handles the stage's own ops.
+    pub(super) fn inline<'b>(
+        self,
+        bindings: Expr<'b>,
+        mut lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>,
+    ) {
+        let resources = BindingLowering::new(self.layout, bindings);
+        ir::inline(bindings.b, &self.shader.function, |_, op, ty, args| {
+            lower(op, ty, args).or_else(|| resources.lower(op, args))
+        });
+    }
+}
+
+/// The [`StageJob`], as a kernel sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'b> {
+    pub b: &'b Builder,
+}
+
+impl<'b> Job<'b> {
+    pub fn address(self, offset: usize) -> Expr<'b> {
+        self.b.field(Type::I64, self.b.arg(0), offset)
+    }
+
+    pub fn word(self, offset: usize) -> Expr<'b> {
+        self.b.field(Type::I32, self.b.arg(0), offset)
+    }
+
+    pub fn items(self) -> Expr<'b> {
+        self.word(offset_of!(StageJob, items))
+    }
+
+    pub fn list(self, list: usize, ty: Type, index: Expr<'b>) -> Expr<'b> {
+        let base = self.address(offset_of!(StageJob, lists) + 8 * list);
+        self.b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, base, index * 4, true)
+    }
+
+    /// Writes a slot of the record at this byte offset, if the layout keeps it.
+    pub fn write(self, layout: &RecordLayout, record: Expr<'b>, slot: Expr<'b>, guard: Expr<'b>, value: Expr<'b>) {
+        if let Some(row) = layout.row(slot_number(slot)) {
+            let output = self.address(offset_of!(StageJob, output));
+            self.b.store(AccessFlags::OWNED, output, record + row * ROW_BYTES, guard, value);
+        }
+    }
+
+    /// Builds the shader, answering the built-ins that `lower` leaves.
+    pub fn inline(self, source: Source, mut lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>) {
+        source.inline(self.address(offset_of!(StageJob, bindings)), |op, ty, args| {
+            lower(op, ty, args).or_else(|| match op {
+                Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty)]),
+                Op::IsHelper => Some(smallvec![self.b.bool(false)]),
+                _ => None,
+            })
+        });
+    }
+
+    fn builtin(self, builtin: Builtin, ty: Type) -> Expr<'b> {
+        self.word(match builtin {
+            Builtin::ViewIndex => offset_of!(StageJob, view),
+            Builtin::BaseVertex => offset_of!(StageJob, base_vertex),
+            Builtin::BaseInstance => offset_of!(StageJob, base_instance),
+            Builtin::DrawIndex => offset_of!(StageJob, draw_index),
+            Builtin::PatchVertices => offset_of!(StageJob, patch_vertices),
+            Builtin::WorkOrder(part) => offset_of!(StageJob, order) + 4 * usize::from(part),
+            _ => return self.b.zero(ty),
+        })
+    }
+}
+
+pub(super) fn slot_number(slot: Expr<'_>) -> u32 {
+    slot.as_bits().expect("slots are constants") as u32
+}
+
+/// The slots that a shader writes, held until the kernel is ready for them.
+pub(super) struct Outputs<'b> {
+    values: Vec<(u32, ir::Var<'b>)>,
+}
+
+impl<'b> Outputs<'b> {
+    pub fn new(b: &'b Builder, shader: &Shader) -> Self {
+        Self { values: shader.outputs.iter().map(|output| (output.slot, b.var(b.zero(output.ty)))).collect() }
+    }
+
+    fn var(&self, slot: u32) -> Option<ir::Var<'b>> {
+        self.values.iter().find(|(written, _)| *written == slot).map(|&(_, var)| var)
+    }
+
+    /// Lowers `Op::Output`.
+    pub fn set(&self, args: &[Expr<'b>]) -> Values<'b> {
+        if let Some(var) = self.var(slot_number(args[0])) {
+            var.set(args[2].bitcast(var.get().ty()));
+        }
+        Values::new()
+    }
+
+    pub fn get(&self, slot: u32) -> Option<Expr<'b>> {
+        self.var(slot).map(ir::Var::get)
+    }
+
+    /// Writes the whole record at this byte offset. A position that the shader leaves out is zero.
+    pub fn write(&self, job: Job<'b>, layout: &RecordLayout, record: Expr<'b>, guard: Expr<'b>) {
+        let position = ir::shader::slot::POSITION..ir::shader::slot::POSITION + 4;
+        let unwritten = position.filter(|&slot| self.var(slot).is_none()).map(|slot| (slot, job.b.u32(0)));
+        for (slot, value) in self.values.iter().map(|&(slot, var)| (slot, var.get())).chain(unwritten) {
+            job.write(layout, record, job.b.u32(slot), guard, value);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! A batch: consecutive parts of a pass that one thread takes from indices to bins.
+
+use ash::vk;
+
+use super::Counter;
+use super::draw::QueuedDraw;
+use super::frame::Frame;
+use super::geometry::{Chain, Piece, Primitives, VertexStore};
+use super::program::Kernel;
+use super::rect::Rect;
+use super::setup::{Bins, Primitive, Setup, TileBox};
+use crate::render::pool::Worker;
+
+/// A rectangle of one target to fill, in order with the draws around it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clear {
+    pub target: usize,
+    pub texel: [u32; 4],
+    pub rect: Rect,
+    pub tiles: TileBox,
+}
+
+pub(super) enum Part {
+    /// A piece of the queued draw with this index.
+    Draw(usize, Piece),
+    Clear(Clear),
+}
+
+pub(super) struct BinnedPart {
+    pub first_primitive: u32,
+    /// What to run in place of the plan's fragment kernel.
+    pub specialised: Option<Kernel>,
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    pub parts: Vec<Part>,
+    /// What the parts add up to, in primitives.
+    pub weight: u32,
+    pub is_binned: bool,
+    pub vertices: VertexStore,
+    pub bins: Bins,
+    /// One for each part.
+    pub binned: Vec<BinnedPart>,
+    /// What waits for transform feedback: the draw's index, the stream and its primitives.
+    captured: Vec<(usize, usize, Primitives)>,
+}
+
+impl Batch {
+    /// Empties the batch, keeping its memory.
+    pub fn reset(&mut self) {
+        (self.weight, self.is_binned) = (0, false);
+        self.parts.clear();
+        self.vertices.clear();
+        self.bins.clear();
+        self.binned.clear();
+        self.captured.clear();
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.vertices.bytes() + self.bins.bytes()
+    }
+
+    /// # Safety
+    /// All that the draws refer to is alive.
+    pub unsafe fn bin(
+        &mut self,
+        frame: &Frame,
+        draws: &[QueuedDraw],
+        chain: &mut Chain,
+        worker: &mut Worker,
+    ) -> Result<(), vk::Result> {
+        for (part, contents) in (0..).zip(&self.parts) {
+            self.binned.push(BinnedPart { first_primitive: self.bins.primitives.len() as u32, specialised: None });
+            let (index, piece) = match contents {
+                Part::Draw(index, piece) => (*index, piece),
+                Part::Clear(clear) => {
+                    self.bins.push_box(Primitive { part, ..Primitive::default() }, clear.tiles);
+                    continue;
+                }
+            };
+            let (draw, plan) = (&draws[index], &*draws[index].plan);
+            // SAFETY: the caller vouches for the draw.
+            let chunks = unsafe { chain.run(draw, piece, &mut self.vertices, worker)? };
+            for (stream, primitives) in chain.streams.iter().enumerate().filter(|(_, primitives)| primitives.len() > 0)
+            {
+                draw.count(Counter::Generated, stream, primitives.len());
+                self.captured.extend(draw.capture.as_ref().map(|_| (index, stream, primitives.clone())));
+            }
+            let rasterized = chain.streams.get(plan.state.rasterization_stream as usize);
+            let (Some(primitives), Some(fragment)) = (rasterized, &plan.fragment) else { continue };
+            self.vertices.chunks_mut(chunks).for_each(|chunk| plan.rules.project(chunk));
+            let view = (frame.view_mask != 0).then_some(piece.view);
+            let mut setup = Setup {
+                rules: &plan.rules,
+                store: &self.vertices,
+                bins: &mut self.bins,
+                part,
+                view,
+                layers: frame.layers,
+            };
+            draw.count(Counter::ClippingPrimitives, 0, setup.run(primitives));
+            draw.count(Counter::ClippingInvocations, 0, primitives.len());
+            // SAFETY: the caller vouches for the descriptor sets.
+            self.binned[usize::from(part)].specialised =
+                unsafe { fragment.kernel.specialised(&draw.bindings, self.bins.take_lanes()) };
+        }
+        self.bins.sort();
+        self.is_binned = true;
+        Ok(())
+    }
+
+    /// # Safety
+    /// The draws' transform feedback buffers are alive.
+    pub unsafe fn write_captures(&self, draws: &[QueuedDraw]) {
+        for (index, stream, primitives) in &self.captured {
+            if let Some(buffers) = &draws[*index].capture {
+                // SAFETY: the caller vouches for the buffers.
+                unsafe { buffers.write(&draws[*index], *stream, primitives, &self.vertices) };
+            }
+        }
+    }
+}

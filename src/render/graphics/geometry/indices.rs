@@ -1,0 +1,137 @@
+//! Reads a draw's indices, and walks through its primitives from one restart to the next.
+
+use std::ops::Range;
+
+use super::Topology;
+use crate::render::graphics::Draw;
+use crate::resource::BufferRange;
+
+/// The indices of a draw, which are just its vertices' numbers if it has no index buffer.
+#[derive(Clone, Copy)]
+pub struct Indices {
+    /// From the draw's first index. Indices past its end are zero.
+    range: BufferRange,
+    /// Zero without an index buffer.
+    bytes: u32,
+    count: u32,
+    /// Added to each to give a vertex index.
+    pub base_vertex: u32,
+    restart: Option<u32>,
+}
+
+/// A primitive's place in a draw.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    /// Where the run of indices without a restart begins.
+    pub run: u32,
+    /// The primitive's number in that run.
+    pub primitive: u32,
+}
+
+impl Indices {
+    /// # Safety
+    /// The index buffer's memory outlives the result.
+    pub unsafe fn new(draw: &Draw, restart: bool) -> Self {
+        let Some(buffer) = draw.indices else {
+            return Self {
+                range: BufferRange::NULL,
+                bytes: 0,
+                count: draw.count,
+                base_vertex: draw.first,
+                restart: None,
+            };
+        };
+        let bytes = buffer.index_bytes.clamp(1, 4);
+        let range = buffer.range.skip(u64::from(draw.first) * u64::from(bytes));
+        let restart = restart.then_some(u32::MAX >> (32 - 8 * bytes));
+        Self { range, bytes, count: draw.count, base_vertex: draw.vertex_offset as u32, restart }
+    }
+
+    pub fn are_consecutive(&self) -> bool {
+        self.bytes == 0
+    }
+
+    #[inline]
+    pub fn get(&self, place: u32) -> u32 {
+        let offset = u64::from(place) * u64::from(self.bytes);
+        // SAFETY: `new`'s caller keeps the memory alive.
+        unsafe {
+            match self.bytes {
+                0 => place,
+                1 => self.range.read::<u8>(offset).into(),
+                2 => self.range.read::<u16>(offset).into(),
+                _ => self.range.read(offset),
+            }
+        }
+    }
+
+    /// Appends the indices at these places.
+    pub fn read(&self, places: Range<u32>, list: &mut Vec<u32>) {
+        let wanted = places.len() * self.bytes as usize;
+        let range = self.range.slice(u64::from(places.start) * u64::from(self.bytes), wanted as u64);
+        if wanted == 0 || range.size as usize != wanted {
+            return list.extend(places.map(|place| self.get(place)));
+        }
+        // SAFETY: the range lies within the buffer, which `new`'s caller keeps alive.
+        let bytes = unsafe { std::slice::from_raw_parts(range.as_ptr(), wanted) };
+        match self.bytes {
+            1 => list.extend(bytes.iter().map(|&index| u32::from(index))),
+            2 => list.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_ne_bytes(index)))),
+            _ => list.extend(bytes.as_chunks().0.iter().map(|&index| u32::from_ne_bytes(index))),
+        }
+    }
+
+    /// Moves the cursor on by up to `wanted` primitives, and returns by how many. `visit` gets the start of each run,
+    /// its length as far as these primitives depend on it, and their numbers in it.
+    pub fn walk(
+        &self,
+        topology: Topology,
+        cursor: &mut Cursor,
+        wanted: u32,
+        mut visit: impl FnMut(u32, u32, Range<u32>),
+    ) -> u32 {
+        let mut left = wanted;
+        while left > 0 && cursor.run < self.count {
+            let from = cursor.run.saturating_add(cursor.primitive.saturating_mul(topology.step));
+            let horizon =
+                from.saturating_add(left.saturating_mul(topology.step)).saturating_add(topology.size).min(self.count);
+            let restart = self.restart.and_then(|restart| (from..horizon).find(|&place| self.get(place) == restart));
+            let length = restart.unwrap_or(horizon) - cursor.run;
+            let taken = topology.primitives(length).saturating_sub(cursor.primitive).min(left);
+            visit(cursor.run, length, cursor.primitive..cursor.primitive + taken);
+            left -= taken;
+            cursor.primitive += taken;
+            if left > 0 {
+                *cursor = Cursor { run: restart.map_or(self.count, |place| place + 1), primitive: 0 };
+            }
+        }
+        wanted - left
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk;
+
+    use super::*;
+    use crate::render::graphics::{GraphicsState, IndexBuffer};
+
+    #[test]
+    fn a_walk_gives_the_same_primitives_in_steps_of_any_size() {
+        let data: [u8; 14] = [0, 1, 2, 3, 4, 255, 255, 5, 6, 255, 7, 8, 9, 10];
+        let range = BufferRange { address: data.as_ptr() as u64, size: 14 };
+        let draw = Draw { indices: Some(IndexBuffer { range, index_bytes: 1 }), count: 14, ..Draw::default() };
+        // SAFETY: `data` outlives the indices.
+        let indices = unsafe { Indices::new(&draw, true) };
+        let topology =
+            Topology::new(&GraphicsState { topology: vk::PrimitiveTopology::TRIANGLE_FAN, ..GraphicsState::default() });
+        for step in 1..7 {
+            let (mut cursor, mut found) = (Cursor::default(), Vec::new());
+            let mut visit = |run, length, primitives: Range<u32>| {
+                primitives.for_each(|i| topology.assemble(i, length, |place| found.push(indices.get(run + place))));
+            };
+            while indices.walk(topology, &mut cursor, step, &mut visit) > 0 {}
+            assert_eq!(found, [1, 2, 0, 2, 3, 0, 3, 4, 0, 8, 9, 7, 9, 10, 7]);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Input assembly and the vertex stage: from a piece of a draw to primitives of shaded vertices.
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::{Chunks, Indices, Piece, Primitives, VertexStore};
+use crate::ir::LANES;
+use crate::kernel::graphics::stage::StageJob;
+use crate::kernel::graphics::vertex::AttributeSource;
+use crate::render::graphics::Counter;
+use crate::render::graphics::draw::QueuedDraw;
+use crate::render::pool::Worker;
+
+const CACHE_ENTRIES: usize = 4096;
+/// Kernels address a buffer with signed 32-bit offsets.
+const MAX_FETCH_BYTES: u64 = i32::MAX as u64;
+
+pub(super) struct VertexStage {
+    /// The number that an index with these low bits last got. An entry counts only if `vertices` bears it out.
+    cache: Box<[u16; CACHE_ENTRIES]>,
+    /// The vertex index and instance index of each vertex to shade.
+    vertices: Vec<u32>,
+    instances: Vec<u32>,
+}
+
+impl Default for VertexStage {
+    fn default() -> Self {
+        Self { cache: Box::new([0; CACHE_ENTRIES]), vertices: Vec::new(), instances: Vec::new() }
+    }
+}
+
+impl VertexStage {
+    /// # Safety
+    /// All that the draw refers to is alive.
+    pub unsafe fn run(
+        &mut self,
+        (draw, piece): (&QueuedDraw, &Piece),
+        job: StageJob,
+        (store, primitives): (&mut VertexStore, &mut Primitives),
+        worker: &mut Worker,
+    ) -> Result<Chunks, vk::Result> {
+        // SAFETY: the caller vouches for the index buffer.
+        let indices = unsafe { Indices::new(&draw.draw, draw.plan.state.primitive_restart) };
+        self.assemble(draw, piece, &indices, primitives);
+        self.repeat_for_instances(draw, piece, primitives);
+        let items = self.vertices.len();
+        draw.count(Counter::InputPrimitives, 0, primitives.len());
+        draw.count(Counter::VertexInvocations, 0, items);
+        for list in [&mut self.vertices, &mut self.instances] {
+            list.resize(items.next_multiple_of(LANES), list[items - 1]);
+        }
+        let chunks = store.allocate(&draw.plan.program.chain[0].output, items.div_ceil(LANES));
+        primitives.vertices.iter_mut().for_each(|vertex| *vertex = chunks.vertex(*vertex));
+        let lists = [self.vertices.as_ptr() as u64, self.instances.as_ptr() as u64, 0];
+        let job = StageJob { lists, items: items as u32, output: store.output_address(chunks), ..job };
+        // SAFETY: the caller vouches for the descriptor sets.
+        let specialised = unsafe { draw.plan.kernels[0].specialised(&draw.bindings, items as u64) };
+        let kernel = specialised.as_ref().unwrap_or(&draw.plan.kernels[0]);
+        // SAFETY: the lists and the output hold whole chunks, and each attribute's count keeps it in its buffer.
+        unsafe { kernel.call(worker, &job, attribute_sources(draw).as_ptr())? };
+        Ok(chunks)
+    }
+
+    /// Lists one instance's primitives as numbers of vertices to shade.
+    fn assemble(&mut self, draw: &QueuedDraw, piece: &Piece, indices: &Indices, primitives: &mut Primitives) {
+        let topology = draw.plan.topology;
+        primitives.reset(topology.size as usize, !topology.is_list());
+        primitives.ids.extend(piece.first_id..piece.first_id + piece.primitives);
+        let list = &mut primitives.vertices;
+        indices.walk(topology, &mut { piece.cursor }, piece.primitives, |run, length, numbers| {
+            if topology.is_list() {
+                indices.read(run + numbers.start * topology.size..run + numbers.end * topology.size, list);
+            } else {
+                numbers
+                    .for_each(|number| topology.assemble(number, length, |place| list.push(indices.get(run + place))));
+            }
+        });
+        // The application may have changed the indices since the piece was cut.
+        list.resize(primitives.ids.len() * primitives.size, 0);
+        self.vertices.clear();
+        if indices.are_consecutive() && topology.is_list() {
+            std::mem::swap(&mut self.vertices, list);
+            list.extend(0..self.vertices.len() as u32);
+        } else {
+            self.share_vertices(list);
+        }
+        self.vertices.iter_mut().for_each(|vertex| *vertex = vertex.wrapping_add(indices.base_vertex));
+    }
+
+    /// Replaces each index with the number of its vertex, so that a repeated one is shaded once.
+    fn share_vertices(&mut self, list: &mut [u32]) {
+        self.vertices.resize(list.len(), 0);
+        let (vertices, cache, mut count) = (&mut self.vertices[..], &mut *self.cache, 0);
+        for entry in list {
+            let (index, slot) = (*entry, &mut cache[*entry as usize % CACHE_ENTRIES]);
+            vertices[count] = index;
+            let guess = usize::from(*slot).min(count);
+            // Hits and misses follow no pattern, so this must not branch.
+            let number = std::hint::select_unpredictable(vertices[guess] == index, guess, count);
+            count += usize::from(number == count);
+            (*slot, *entry) = (number as u16, number as u32);
+        }
+        self.vertices.truncate(count);
+    }
+
+    fn repeat_for_instances(&mut self, draw: &QueuedDraw, piece: &Piece, primitives: &mut Primitives) {
+        let (vertices, corners, ids) = (self.vertices.len(), primitives.vertices.len(), primitives.len());
+        let copies = piece.instances.len();
+        repeat(&mut self.vertices, vertices * copies, 0);
+        repeat(&mut primitives.vertices, corners * copies, vertices as u32);
+        repeat(&mut primitives.ids, ids * copies, 0);
+        self.instances.clear();
+        self.instances.resize(vertices, draw.draw.first_instance.wrapping_add(piece.instances.start));
+        repeat(&mut self.instances, vertices * copies, 1);
+    }
+}
+
+/// Grows a list to `length` with copies of itself, each greater by `step` than the one before.
+fn repeat(list: &mut Vec<u32>, length: usize, mut step: u32) {
+    while list.len() < length {
+        let end = list.len();
+        list.extend_from_within(..end.min(length - end));
+        list[end..].iter_mut().for_each(|value| *value = value.wrapping_add(step));
+        step *= 2;
+    }
+}
+
+fn attribute_sources(draw: &QueuedDraw) -> SmallVec<[AttributeSource; 12]> {
+    let sources = draw.plan.attributes.iter().map(|&(attribute, bytes)| {
+        let range = draw.vertex_buffers[attribute.binding as usize].slice(attribute.offset.into(), MAX_FETCH_BYTES);
+        let stride = draw.plan.state.vertex_strides[attribute.binding as usize];
+        let last = (range.size as u32).checked_sub(bytes);
+        let count = last.map_or(0, |last| last.checked_div(stride).map_or(u32::MAX, |last| last + 1));
+        AttributeSource { address: range.address, stride, count }
+    });
+    sources.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeated_indices_share_a_vertex_and_colliding_ones_do_not() {
+        let mut stage = VertexStage::default();
+        let mut list = [7, 9, 7, 7 + CACHE_ENTRIES as u32, 9];
+        stage.share_vertices(&mut list);
+        assert_eq!(list, [0, 1, 0, 2, 1]);
+        assert_eq!(stage.vertices, [7, 9, 7 + CACHE_ENTRIES as u32]);
+    }
+
+    #[test]
+    fn instances_get_their_own_vertices() {
+        let mut list = vec![0, 1];
+        repeat(&mut list, 10, 3);
+        assert_eq!(list, [0, 1, 3, 4, 6, 7, 9, 10, 12, 13]);
+    }
+}

@@ -1,0 +1,38 @@
+//! The binning rasterizer.
+//!
+//! A [`Renderer`] queues the draws of a pass and cuts them into batches. Threads then take batches through the
+//! `geometry` stages and primitive `setup` into each batch's own bins, and after that take each `tile` through the
+//! bins of all batches in order.
+
+mod batch;
+mod capture;
+mod counters;
+mod draw;
+mod frame;
+mod geometry;
+mod plan;
+mod program;
+mod rect;
+mod renderer;
+mod setup;
+mod state;
+mod tile;
+
+pub use capture::{CaptureBuffers, MAX_STREAMS};
+pub use counters::{Counter, Counters};
+pub use draw::{Draw, DrawState, IndexBuffer, VertexBuffers};
+pub use frame::{Attachment, ClearTarget, Rendering, Resolve};
+pub use plan::TargetFormats;
+pub use program::{Program, Stage};
+pub use renderer::Renderer;
+pub use state::{DepthBias, GraphicsState, LineStipple, StateFields, VertexAttribute, VertexInput};
+
+pub use crate::kernel::graphics::vertex::VertexRate;
+pub use crate::kernel::graphics::{
+    BlendEquation, MAX_COLOR_TARGETS, MAX_SAMPLES, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS,
+    StencilOps,
+};
+
+/// The largest point size and line width.
+pub const MAX_PRIMITIVE_WIDTH: f32 = 1024.0;
+pub const SUBPIXEL_BITS: u32 = 8;

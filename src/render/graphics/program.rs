@@ -1,0 +1,207 @@
+//! Shader stages with their compiled variants, and the programs that link them.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use ash::vk;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::diag::Log;
+use crate::ir::shader::{self, Builtin, slot};
+use crate::ir::{Function, Op, Shader};
+use crate::jit::Code;
+use crate::kernel::compile::{Request, compile};
+use crate::kernel::context::in_driver_context;
+use crate::kernel::graphics::record::RecordLayout;
+use crate::kernel::graphics::stage::Source;
+use crate::kernel::graphics::vertex::{self, VertexKey};
+use crate::kernel::graphics::{FragmentKey, fragment};
+use crate::kernel::image::{ImageStates, Inliner};
+use crate::render::pool::Worker;
+use crate::resource::{Bindings, PipelineLayout};
+
+/// One shader. Pipelines, libraries and shader objects that share it share its code.
+pub struct Stage {
+    pub shader: Shader,
+    layout: Arc<PipelineLayout>,
+    log: Arc<Log>,
+    reads_attachments: bool,
+    inliner: Inliner,
+    variants: Mutex<FxHashMap<Recipe, Arc<Variant>>>,
+}
+
+/// All that a kernel depends on, besides its shader.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Recipe {
+    Vertex(VertexKey, Arc<RecordLayout>),
+    Fragment(FragmentKey, Arc<RecordLayout>),
+    /// The tests alone, for a program with no fragment shader. The vertex stage keeps these.
+    Unshaded(FragmentKey, Arc<RecordLayout>),
+}
+
+struct Variant {
+    recipe: Recipe,
+    images: ImageStates,
+    code: OnceLock<Result<Code, vk::Result>>,
+    /// The same recipe with image code inlined.
+    specialised: Mutex<Vec<Arc<Variant>>>,
+}
+
+impl Variant {
+    fn new(recipe: &Recipe, images: ImageStates) -> Arc<Self> {
+        Arc::new(Self { recipe: recipe.clone(), images, code: OnceLock::new(), specialised: Mutex::default() })
+    }
+}
+
+/// A variant of a stage, compiled when it is first needed.
+#[derive(Clone)]
+pub(super) struct Kernel {
+    stage: Arc<Stage>,
+    variant: Arc<Variant>,
+}
+
+impl Stage {
+    pub fn new(shader: Shader, layout: Arc<PipelineLayout>, log: Arc<Log>) -> Arc<Self> {
+        let reads_attachments = shader.function.contains(|op| op == Op::Builtin(Builtin::AttachmentLayer));
+        let inliner = Inliner::new(&shader.function, &layout);
+        Arc::new(Self { shader, layout, log, reads_attachments, inliner, variants: Mutex::default() })
+    }
+
+    pub(super) fn kernel(self: &Arc<Self>, recipe: Recipe) -> Kernel {
+        let mut variants = self.variants.lock();
+        let variant = variants.entry(recipe).or_insert_with_key(|recipe| Variant::new(recipe, ImageStates::default()));
+        Kernel { stage: self.clone(), variant: variant.clone() }
+    }
+
+    fn build(&self, variant: &Variant) -> (&'static str, Function) {
+        let shader = match self.inliner.apply(&self.shader.function, &variant.images) {
+            Cow::Borrowed(_) => Cow::Borrowed(&self.shader),
+            Cow::Owned(function) => Cow::Owned(Shader { function, ..self.shader.clone() }),
+        };
+        let source = Source { shader: &shader, layout: &self.layout };
+        match &variant.recipe {
+            Recipe::Vertex(key, output) => ("vertex", vertex::build(source, key, output)),
+            Recipe::Fragment(key, input) => ("fragment", fragment::build(Some(source), key, input)),
+            Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input)),
+        }
+    }
+
+    /// Whether running the shader matters even where its outputs do not.
+    pub(super) fn has_effects(&self) -> bool {
+        self.shader.modes.has_side_effects || self.log.is_instrumented()
+    }
+
+    fn writes(&self, slot: u32) -> bool {
+        self.shader.outputs.iter().any(|output| output.slot == slot)
+    }
+
+    /// The layout that keeps those of `wanted` that this stage writes.
+    fn layout_for(&self, wanted: impl IntoIterator<Item = u32>) -> Arc<RecordLayout> {
+        Arc::new(RecordLayout::new(wanted.into_iter().filter(|&slot| self.writes(slot))))
+    }
+
+    fn input_slots(&self) -> impl Iterator<Item = u32> {
+        self.shader.inputs.iter().map(|input| input.slot)
+    }
+}
+
+impl Kernel {
+    /// Whether no form of it has been asked for yet.
+    pub fn is_cold(&self) -> bool {
+        self.variant.code.get().is_none() && self.variant.specialised.lock().is_empty()
+    }
+
+    /// The form to run for about this many invocations, if it is not this general one.
+    ///
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    pub unsafe fn specialised(&self, bindings: &Bindings, invocations: u64) -> Option<Kernel> {
+        if matches!(self.variant.recipe, Recipe::Unshaded(..)) {
+            return None;
+        }
+        // SAFETY: the caller vouches for the sets.
+        let images = Some(unsafe { self.stage.inliner.choose(bindings, invocations) })
+            .filter(|images| *images != self.variant.images)?;
+        let mut known = self.variant.specialised.lock();
+        let index = known.iter().position(|variant| variant.images == images).unwrap_or_else(|| {
+            known.push(Variant::new(&self.variant.recipe, images));
+            known.len() - 1
+        });
+        Some(Kernel { stage: self.stage.clone(), variant: known[index].clone() })
+    }
+
+    pub fn is(&self, other: &Kernel) -> bool {
+        Arc::ptr_eq(&self.variant, &other.variant)
+    }
+
+    /// The cause of an error is in the stage's log.
+    pub fn code(&self) -> Result<&Code, vk::Result> {
+        let Self { stage, variant } = self;
+        let code = variant.code.get_or_init(|| {
+            in_driver_context(|| {
+                let (name, function) = stage.build(variant);
+                compile(function, Request { name, log: &stage.log, source: Some(&stage.shader.source) })
+            })
+        });
+        code.as_ref().map_err(|&error| error)
+    }
+
+    /// # Safety
+    /// The arguments are as the kernel's module describes them, and all that they point at is alive.
+    pub unsafe fn call<A, B>(&self, worker: &mut Worker, first: &A, second: *const B) -> Result<(), vk::Result> {
+        let code = self.code()?;
+        let scratch =
+            worker.scratch(code.scratch_bytes).inspect_err(|error| self.stage.log.error(error.to_string()))?;
+        // SAFETY: the caller vouches for the arguments, and holding a worker means that the pool has set the mode.
+        unsafe { code.entry()(scratch, std::ptr::from_ref(first) as u64, second as u64, 0) };
+        Ok(())
+    }
+}
+
+/// A stage before rasterization, and the records that it writes.
+#[derive(Clone)]
+pub(super) struct Link {
+    pub stage: Arc<Stage>,
+    pub output: Arc<RecordLayout>,
+}
+
+/// The stages of one draw. Linking is cheap, and compiles nothing.
+pub struct Program {
+    /// The stages before rasterization, in order. The first is the vertex shader.
+    pub(super) chain: Vec<Link>,
+    pub(super) fragment: Option<Arc<Stage>>,
+}
+
+impl Program {
+    /// Takes the stages in any order. `None` if there is no vertex shader.
+    pub fn new(stages: impl IntoIterator<Item = Arc<Stage>>) -> Option<Arc<Self>> {
+        let mut stages: Vec<_> = stages.into_iter().collect();
+        stages.sort_by_key(|stage| stage.shader.stage);
+        let fragment = stages.pop_if(|stage| stage.shader.stage == shader::Stage::Fragment);
+        stages.first().filter(|stage| stage.shader.stage == shader::Stage::Vertex)?;
+        let link = |(index, stage): (usize, &Arc<Stage>)| {
+            let output = match stages.get(index + 1) {
+                // Its invocations read each other's outputs.
+                _ if stage.shader.stage == shader::Stage::TessellationControl => stage.layout_for(0..slot::COUNT),
+                Some(next) => stage.layout_for(next.input_slots()),
+                None => {
+                    let read = fragment.iter().flat_map(|fragment| fragment.input_slots());
+                    let captured = stage.shader.captures.iter().map(|capture| capture.slot);
+                    stage.layout_for(read.chain(captured).chain(slot::CLIP_DISTANCE..slot::PER_VERTEX))
+                }
+            };
+            Link { stage: stage.clone(), output }
+        };
+        Some(Arc::new(Self { chain: stages.iter().enumerate().map(link).collect(), fragment }))
+    }
+
+    pub(super) fn reads_attachments(&self) -> bool {
+        self.fragment.as_ref().is_some_and(|stage| stage.reads_attachments)
+    }
+
+    /// The stage whose primitives are rasterized.
+    pub(super) fn last(&self) -> &Link {
+        &self.chain[self.chain.len() - 1]
+    }
+}

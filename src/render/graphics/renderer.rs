@@ -1,0 +1,275 @@
+//! Queues the draws of a pass, and runs them in rounds that bound the memory in bins.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::batch::{Batch, Clear, Part};
+use super::draw::QueuedDraw;
+use super::frame::{Frame, clear_texel};
+use super::geometry::{Chain, Cursor, Indices, Piece};
+use super::plan::Plan;
+use super::program::Kernel;
+use super::rect::Rect;
+use super::setup::TileBox;
+use super::tile::{Round, TileWork, resolves_in_tile};
+use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
+use crate::render::pool;
+use crate::render::transfer::{Region, Transfer};
+
+/// The primitives in a batch. It never depends on the number of threads, so results do not either.
+const BATCH_WEIGHT: u32 = 2048;
+/// What any part of a batch counts as, at least.
+const PART_WEIGHT: u32 = 16;
+/// The most batches that wait to be run.
+const MOST_BATCHES: usize = 1024;
+/// A round ends when its vertices and bins take this much, and as much again for each four threads.
+const ROUND_BYTES: usize = 6 << 20;
+/// How many recent plans a draw looks through for its own.
+const RECENT_PLANS: usize = 8;
+
+#[derive(Default)]
+struct ThreadMemory {
+    chain: Chain,
+    tile: TileWork,
+}
+
+/// Runs one pass after another, keeping its memory in between.
+#[derive(Default)]
+pub struct Renderer {
+    frame: Frame,
+    formats: TargetFormats,
+    draws: Vec<QueuedDraw>,
+    draws_in_pass: u32,
+    plans: VecDeque<Arc<Plan>>,
+    batches: VecDeque<Mutex<Batch>>,
+    /// Batches whose memory is kept for reuse.
+    spare: Vec<Batch>,
+    threads: Vec<Mutex<Option<Box<ThreadMemory>>>>,
+}
+
+impl Renderer {
+    /// Starts a pass, dropping what a failed one left behind.
+    ///
+    /// # Safety
+    /// The attachments' memory, and all that the pass's draws refer to, stays alive until [`Self::end`] returns.
+    pub unsafe fn begin(&mut self, rendering: &Rendering) {
+        self.batches.clear();
+        self.draws.clear();
+        self.plans.clear();
+        self.frame = Frame::new(rendering);
+        self.formats = self.frame.formats();
+        self.draws_in_pass = 0;
+        self.threads.resize_with(pool::threads(), Mutex::default);
+    }
+
+    pub fn draw(&mut self, bound: &DrawState, draw: Draw) -> Result<(), vk::Result> {
+        if draw.count == 0 || draw.instance_count == 0 {
+            return Ok(());
+        }
+        let plan = self.plan(bound)?;
+        let (bindings, vertex_buffers) = (bound.bindings.clone(), bound.vertex_buffers.clone());
+        let (counters, capture) = (bound.counters.iter().cloned().collect(), bound.capture.cloned());
+        let queued = QueuedDraw { draw, plan, bindings, vertex_buffers, counters, capture, number: self.draws_in_pass };
+        let views = self.frame.view_mask.count_ones().max(1) as usize;
+        queued.count(
+            Counter::InputVertices,
+            0,
+            (draw.count as usize * draw.instance_count as usize).saturating_mul(views),
+        );
+        self.draws.push(queued);
+        self.draws_in_pass += 1;
+        self.cut_last_draw()
+    }
+
+    /// Fills a rectangle of an attachment. `components` is as for a load operation. In a multiview pass, the views
+    /// take the place of `layers`.
+    pub fn clear(
+        &mut self,
+        target: ClearTarget,
+        components: [u32; 4],
+        rect: vk::Rect2D,
+        layers: Range<u32>,
+    ) -> Result<(), vk::Result> {
+        let Some((target, found)) = target.index().and_then(|index| Some((index, self.frame.targets[index]?))) else {
+            return Ok(());
+        };
+        let rect = Rect::from(rect).intersect(self.frame.area);
+        let layers = if self.frame.view_mask == 0 {
+            layers.start..layers.end.min(self.frame.layers)
+        } else {
+            0..self.frame.layers
+        };
+        if rect.is_empty() || layers.is_empty() {
+            return Ok(());
+        }
+        let tiles = TileBox::around(rect, layers.start, layers.end - 1);
+        self.queue(Part::Clear(Clear { target, texel: clear_texel(&found.surface, components), rect, tiles }), 0)
+    }
+
+    /// Finishes all that is queued and writes the attachments to memory: what a barrier within a pass needs.
+    pub fn flush(&mut self) -> Result<(), vk::Result> {
+        self.run(false)?;
+        self.draws.clear();
+        Ok(())
+    }
+
+    /// Finishes the pass, with its stores and resolves.
+    pub fn end(&mut self) -> Result<(), vk::Result> {
+        let result = self.run(true).and_then(|()| self.resolve_from_memory());
+        self.draws.clear();
+        self.plans.clear();
+        self.frame = Frame::default();
+        result
+    }
+
+    fn plan(&mut self, bound: &DrawState) -> Result<Arc<Plan>, vk::Result> {
+        let counts = !bound.counters.is_empty();
+        let fits = |plan: &&Arc<Plan>| {
+            Arc::ptr_eq(&plan.state, bound.state) && Arc::ptr_eq(&plan.program, bound.program) && plan.counts == counts
+        };
+        if let Some(plan) = self.plans.iter().find(fits) {
+            return Ok(plan.clone());
+        }
+        // A kernel that expects more samples than an attachment has would write past its planes.
+        let formats = self.formats.only(self.frame.select(|target| target.surface.samples == bound.state.samples));
+        let plan = Arc::new(Plan::new(bound.program, bound.state, &formats, self.frame.area, counts));
+        if bound.program.reads_attachments() && self.frame.select(|target| target.clear.is_some()) != 0 {
+            self.flush()?;
+        }
+        self.plans.truncate(RECENT_PLANS - 1);
+        self.plans.push_front(plan.clone());
+        Ok(plan)
+    }
+
+    /// Queues the newest draw as pieces, ordered by view, instance and primitive.
+    fn cut_last_draw(&mut self) -> Result<(), vk::Result> {
+        let Some(QueuedDraw { draw, plan, .. }) = self.draws.last() else { return Ok(()) };
+        let (topology, instances, weight) = (plan.topology, draw.instance_count, plan.primitive_weight());
+        // SAFETY: `begin`'s caller keeps the index buffer alive.
+        let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
+        let most = (BATCH_WEIGHT / weight).max(1);
+        let mut number = 0u32;
+        for view in self.frame.views() {
+            let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);
+            while instance < instances {
+                let start = cursor;
+                let primitives = indices.walk(topology, &mut cursor, most, |_, _, _| {});
+                let ends_instance = primitives < most;
+                let copies =
+                    if ends_instance && first_id == 0 { most.checked_div(primitives).unwrap_or(u32::MAX) } else { 1 };
+                let range = instance..instance.saturating_add(copies).min(instances);
+                if primitives > 0 {
+                    let piece = Piece { view, instances: range.clone(), cursor: start, primitives, first_id, number };
+                    self.queue(Part::Draw(self.draws.len() - 1, piece), primitives * range.len() as u32 * weight)?;
+                    number = number.wrapping_add(1);
+                }
+                first_id += primitives;
+                if ends_instance {
+                    (instance, cursor, first_id) = (range.end, Cursor::default(), 0);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn queue(&mut self, part: Part, weight: u32) -> Result<(), vk::Result> {
+        let weight = weight.max(PART_WEIGHT);
+        if self.batches.back_mut().is_none_or(|batch| batch.get_mut().weight + weight > BATCH_WEIGHT) {
+            self.batches.push_back(Mutex::new(self.spare.pop().unwrap_or_default()));
+        }
+        let last = self.batches.len() - 1;
+        let batch = self.batches[last].get_mut();
+        batch.parts.push(part);
+        batch.weight += weight;
+        if self.batches.len() >= MOST_BATCHES {
+            self.run(false)?;
+            // The newest draw may have more pieces to come.
+            self.draws.drain(..self.draws.len().saturating_sub(1));
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, ends_pass: bool) -> Result<(), vk::Result> {
+        self.compile_cold_kernels()?;
+        loop {
+            self.bin()?;
+            let binned = self.batches.iter_mut().map(Mutex::get_mut).take_while(|batch| batch.is_binned).count();
+            let is_last = binned == self.batches.len();
+            self.shade(binned, ends_pass && is_last)?;
+            self.frame.targets.iter_mut().flatten().for_each(|target| target.clear = None);
+            for mut batch in self.batches.drain(..binned).rev().map(Mutex::into_inner) {
+                batch.reset();
+                self.spare.push(batch);
+            }
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Compiles in parallel what threads would otherwise wait for, one kernel after another.
+    fn compile_cold_kernels(&self) -> Result<(), vk::Result> {
+        let mut cold: Vec<Kernel> = Vec::new();
+        for draw in &self.draws {
+            for kernel in draw.plan.all_kernels().filter(|kernel| kernel.is_cold()) {
+                if !cold.iter().rev().take(RECENT_PLANS * 2).any(|other| other.is(kernel)) {
+                    // SAFETY: `begin`'s caller keeps the descriptor sets alive.
+                    cold.push(unsafe { kernel.specialised(&draw.bindings, 0) }.unwrap_or_else(|| kernel.clone()));
+                }
+            }
+        }
+        pool::try_run(cold.len(), |index, _| cold[index].code().map(drop))
+    }
+
+    /// Bins batches from the first on, until the round's memory is used up.
+    fn bin(&self) -> Result<(), vk::Result> {
+        let (used, budget) = (AtomicUsize::new(0), ROUND_BYTES + ROUND_BYTES * pool::threads() / 4);
+        pool::try_run(self.batches.len(), |index, worker| {
+            let mut batch = self.batches[index].lock();
+            if !batch.is_binned && (index == 0 || used.load(Ordering::Relaxed) < budget) {
+                let mut memory = self.threads[worker.index()].lock();
+                // SAFETY: `begin`'s caller keeps all that the draws refer to alive.
+                unsafe { batch.bin(&self.frame, &self.draws, &mut memory.get_or_insert_default().chain, worker)? };
+                used.fetch_add(batch.bytes(), Ordering::Relaxed);
+            }
+            Ok(())
+        })
+    }
+
+    /// Takes every tile that needs it through the first `count` batches.
+    fn shade(&mut self, count: usize, ends_pass: bool) -> Result<(), vk::Result> {
+        let batches: Vec<&Batch> = self.batches.iter_mut().take(count).map(|batch| &*batch.get_mut()).collect();
+        for batch in &batches {
+            // SAFETY: `begin`'s caller keeps the buffers alive.
+            unsafe { batch.write_captures(&self.draws) };
+        }
+        let round = Round::new(&self.frame, &self.draws, &batches, ends_pass);
+        pool::try_run(round.tiles.count(), |index, worker| {
+            let mut memory = self.threads[worker.index()].lock();
+            // SAFETY: `begin`'s caller keeps the attachments alive, and each tile is taken once.
+            unsafe { round.run_tile(round.tiles.tile(index), &mut memory.get_or_insert_default().tile, worker) }
+        })
+    }
+
+    fn resolve_from_memory(&self) -> Result<(), vk::Result> {
+        let frame = &self.frame;
+        for target in
+            frame.targets.iter().flatten().filter(|target| !resolves_in_tile(target) && !frame.area.is_empty())
+        {
+            let Some((destination, mode)) = target.resolve else { continue };
+            for layer in (0..frame.layers).filter(|&layer| frame.has_layer(layer)) {
+                let (corner, size) = (frame.area.min, [0, 1].map(|axis| frame.area.span(axis).len() as u32));
+                let [from, to] =
+                    [target.surface, destination].map(|surface| Region::new(surface.slice(layer, 1), corner, size));
+                // SAFETY: the area lies within both surfaces, which `begin`'s caller keeps alive.
+                unsafe { Transfer::resolve(from, to, mode).run()? };
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,292 @@
+//! Primitive set-up: culls and clips shaded primitives, and puts those that remain into a batch's bins.
+
+mod bins;
+mod clip;
+mod line;
+mod project;
+pub mod shape;
+
+use ash::vk;
+pub use bins::{Bins, Primitive, TileBox};
+use clip::{Clipper, Polygon, Sides};
+use project::{Viewport, outcode};
+use shape::{Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
+use smallvec::SmallVec;
+
+use super::geometry::{Primitives, VertexStore};
+use super::rect::Rect;
+use super::{DepthBias, GraphicsState, MAX_PRIMITIVE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
+use crate::format::Format;
+use crate::ir::LANES;
+use crate::ir::shader::slot;
+use crate::kernel::graphics::record::{RecordLayout, row};
+use crate::kernel::graphics::sample_offsets;
+use crate::kernel::graphics::tile::Plane;
+
+pub const ONE_PIXEL: i32 = 1 << SUBPIXEL_BITS;
+
+/// The state that set-up and coverage follow, in the form that they use.
+pub struct Rules {
+    pub viewports: SmallVec<[Viewport; 1]>,
+    pub samples: u32,
+    pub sample_mask: u32,
+    /// How far a sample can be from its pixel's centre along an axis.
+    pub reach: i32,
+    pub provokes_last: bool,
+    depth_clip: bool,
+    /// The near plane, in normalised device coordinates.
+    near: f32,
+    front_is_clockwise: bool,
+    /// For front faces, then back faces.
+    culls: [bool; 2],
+    polygon_mode: vk::PolygonMode,
+    line_mode: vk::LineRasterizationModeKHR,
+    line_width: f32,
+    /// The length of the stipple pattern, in pixels.
+    stipple_period: f32,
+    bias: Option<(DepthBias, Format)>,
+    distance_rows: SmallVec<[u8; 16]>,
+    point_size_row: Option<usize>,
+    layer_row: Option<usize>,
+    viewport_row: Option<usize>,
+}
+
+impl Rules {
+    pub(super) fn new(state: &GraphicsState, layout: &RecordLayout, depth: Option<Format>, area: Rect) -> Self {
+        let viewport_row = layout.row(slot::VIEWPORT_INDEX);
+        let viewports = viewport_row.map_or(1, |_| (state.viewport_count as usize).clamp(1, MAX_VIEWPORTS));
+        let offsets = sample_offsets(state.samples).iter().flatten();
+        let distances = layout.distance_rows(slot::CLIP_DISTANCE).chain(layout.distance_rows(slot::CULL_DISTANCE));
+        Self {
+            viewports: (0..viewports).map(|index| Viewport::new(state, index, area)).collect(),
+            samples: state.samples,
+            sample_mask: state.sample_mask,
+            reach: offsets.map(|&offset| (i32::from(offset) - 8).abs() * ONE_PIXEL / 16).max().unwrap_or(0),
+            provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
+            depth_clip: state.depth_clip.unwrap_or(!state.depth_clamp),
+            near: if state.negative_one_to_one { -1.0 } else { 0.0 },
+            front_is_clockwise: state.front_face == vk::FrontFace::CLOCKWISE,
+            culls: [vk::CullModeFlags::FRONT, vk::CullModeFlags::BACK].map(|face| state.cull_mode.contains(face)),
+            polygon_mode: state.polygon_mode,
+            line_mode: state.line_mode,
+            line_width: if state.line_width >= 0.0 { state.line_width.min(MAX_PRIMITIVE_WIDTH) } else { 1.0 },
+            stipple_period: 16.0 * state.line_stipple.factor.max(1) as f32,
+            bias: depth.filter(|_| state.depth_bias_enable).map(|format| (state.depth_bias, format)),
+            distance_rows: distances.map(|row| row as u8).collect(),
+            point_size_row: layout.row(slot::POINT_SIZE),
+            layer_row: layout.row(slot::LAYER),
+            viewport_row,
+        }
+    }
+
+    fn viewport_index(&self, written: u32) -> usize {
+        if (written as usize) < self.viewports.len() { written as usize } else { 0 }
+    }
+
+    #[inline]
+    fn is_back(&self, area: i64) -> bool {
+        if self.front_is_clockwise { area <= 0 } else { area >= 0 }
+    }
+
+    /// What to add to the depth of a polygon with these corners and this depth plane.
+    #[inline]
+    pub fn depth_bias(&self, corners: &[Corner], depth: &Plane) -> f32 {
+        let Some((bias, format)) = &self.bias else { return 0.0 };
+        let exponent = match bias.representation {
+            vk::DepthBiasRepresentationEXT::FLOAT => 127,
+            vk::DepthBiasRepresentationEXT::LEAST_REPRESENTABLE_VALUE_FORMAT if format.is_float() => {
+                (corners.iter().map(|corner| corner.depth.abs().to_bits() >> 23).max().unwrap_or(0)).saturating_sub(23)
+            }
+            _ => 127 - format.channels[0].bits.min(24),
+        };
+        let offset = depth.slope[0].abs().max(depth.slope[1].abs()) * bias.slope
+            + f32::from_bits(exponent << 23) * bias.constant;
+        match bias.clamp {
+            clamp if clamp > 0.0 => offset.min(clamp),
+            clamp if clamp < 0.0 => offset.max(clamp),
+            _ => offset,
+        }
+    }
+}
+
+/// Sets up the primitives of one piece of a draw.
+pub struct Setup<'a> {
+    pub rules: &'a Rules,
+    pub store: &'a VertexStore,
+    pub bins: &'a mut Bins,
+    /// The index of the piece in its batch.
+    pub part: u16,
+    /// The layer of a multiview pass.
+    pub view: Option<u32>,
+    pub layers: u32,
+}
+
+/// A primitive, and the layer that it goes to.
+#[derive(Clone, Copy)]
+struct Placed(Primitive, u32);
+
+impl<'a> Setup<'a> {
+    /// Returns how many primitives are left after clipping.
+    pub fn run(&mut self, primitives: &Primitives) -> usize {
+        let ids = primitives.ids.iter().copied();
+        match primitives.size {
+            1 => ids.zip(&primitives.vertices).filter(|&(id, &vertex)| self.point(id, vertex)).count(),
+            2 => self.lines(primitives),
+            _ => ids
+                .zip(primitives.vertices.as_chunks().0)
+                .filter(|&(id, &vertices)| self.triangle(id, vertices))
+                .count(),
+        }
+    }
+
+    #[inline]
+    fn place(&self, id: u32, vertices: [u32; 3]) -> Option<Placed> {
+        let provoking = vertices[if self.rules.provokes_last { 2 } else { 0 }];
+        let written = |row: Option<usize>| row.map_or(0, |row| self.store.word(provoking, row));
+        let layer = self.view.unwrap_or_else(|| written(self.rules.layer_row));
+        let viewport = self.rules.viewport_index(written(self.rules.viewport_row)) as u8;
+        let primitive =
+            Primitive { vertices, id, shape: Primitive::NO_SHAPE, part: self.part, viewport, is_back: false };
+        (layer < self.layers).then_some(Placed(primitive, layer))
+    }
+
+    #[inline]
+    fn viewport(&self, placed: Placed) -> &'a Viewport {
+        &self.rules.viewports[usize::from(placed.0.viewport)]
+    }
+
+    #[inline]
+    fn triangle(&mut self, id: u32, vertices: [u32; 3]) -> bool {
+        let words = self.store.words();
+        let read = |vertex: u32| {
+            let words = &words[vertex as usize..][..=row::OUTCODE * LANES];
+            ([words[row::X * LANES] as i32, words[row::Y * LANES] as i32], words[row::OUTCODE * LANES])
+        };
+        let ((a, code_a), (b, code_b), (c, code_c)) = (read(vertices[0]), read(vertices[1]), read(vertices[2]));
+        let any = code_a | code_b | code_c;
+        if code_a & code_b & code_c & outcode::REJECTS != 0 || any & outcode::NOT_FINITE != 0 {
+            return false;
+        }
+        let Some(mut placed) = self.place(id, vertices) else { return true };
+        if any & outcode::CLIPS != 0 || self.rules.polygon_mode != vk::PolygonMode::FILL {
+            return self.polygon(placed);
+        }
+        let area = doubled_area([a, b, c]);
+        placed.0.is_back = self.rules.is_back(area);
+        let bounds = pixel_bounds([a, b, c], self.rules.reach).intersect(self.viewport(placed).triangle_scissor);
+        if !(self.rules.culls[usize::from(placed.0.is_back)] | (area == 0) | bounds.is_empty()) {
+            self.bins.push(placed.0, bounds, placed.1);
+        }
+        true
+    }
+
+    /// A triangle that needs clipping or is not filled.
+    #[cold]
+    fn polygon(&mut self, mut placed: Placed) -> bool {
+        let (rules, viewport) = (self.rules, self.viewport(placed));
+        let sides = if rules.polygon_mode == vk::PolygonMode::FILL { Sides::GuardBand } else { Sides::ViewVolume };
+        let polygon = Clipper::new(rules, viewport, sides).triangle(self.store, placed.0.vertices);
+        let fan = || (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]);
+        let area_of = |corners: &[Corner; 3]| doubled_area(corners.map(|corner| corner.at));
+        let Some(largest) = fan().max_by_key(|corners| area_of(corners).abs()) else { return false };
+        let area = area_of(&largest);
+        placed.0.is_back = rules.is_back(area);
+        if rules.culls[usize::from(placed.0.is_back)] {
+            return true;
+        }
+        let slope = if area == 0 { Plane::default() } else { triangle_planes(&largest, area).depth };
+        let bias = rules.depth_bias(&polygon, &slope);
+        let polygon: Polygon = polygon.iter().map(|&corner| Corner { depth: corner.depth + bias, ..corner }).collect();
+        match rules.polygon_mode {
+            vk::PolygonMode::LINE => self.outline(placed, &polygon),
+            vk::PolygonMode::POINT => self.corners(placed, &polygon),
+            _ => self.fill(placed, &polygon, area.signum()),
+        }
+        true
+    }
+
+    fn fill(&mut self, placed: Placed, polygon: &[Corner], winding: i64) {
+        for last in 2..polygon.len() {
+            let corners = [polygon[0], polygon[last - 1], polygon[last]];
+            let points = corners.map(|corner| corner.at);
+            let area = doubled_area(points);
+            // Snapping can turn a sliver over.
+            if area != 0 && area.signum() == winding {
+                let [first, second, third] = triangle_edges(points, area);
+                let bounds = pixel_bounds(points, self.rules.reach).intersect(self.viewport(placed).triangle_scissor);
+                let (edges, planes) = ([first, second, third, Edge::default()], triangle_planes(&corners, area));
+                self.push_shape(placed, Some(Shape { edges, bounds, planes, by_center: false }));
+            }
+        }
+    }
+
+    fn outline(&mut self, placed: Placed, polygon: &[Corner]) {
+        let mut stipple = 0.0;
+        for (index, &from) in polygon.iter().enumerate() {
+            self.push_line(placed, [from, polygon[(index + 1) % polygon.len()]], &mut stipple);
+        }
+    }
+
+    fn corners(&mut self, placed: Placed, polygon: &[Corner]) {
+        let [first, second, third] = placed.0.vertices.map(|vertex| self.point_size(vertex));
+        for &corner in polygon {
+            let size = first + (second - first) * corner.weights[0] + (third - first) * corner.weights[1];
+            self.push_shape(placed, self.rules.point(corner, size));
+        }
+    }
+
+    fn point_size(&self, vertex: u32) -> f32 {
+        self.rules.point_size_row.map_or(1.0, |row| self.store.float(vertex, row))
+    }
+
+    fn point(&mut self, id: u32, vertex: u32) -> bool {
+        let is_inside = self.store.word(vertex, row::OUTCODE) == 0;
+        if let Some(placed) = self.place(id, [vertex; 3]).filter(|_| is_inside) {
+            self.push_shape(placed, self.rules.point(Corner::load(self.store, vertex, 0), self.point_size(vertex)));
+        }
+        is_inside
+    }
+
+    fn lines(&mut self, primitives: &Primitives) -> usize {
+        let (mut stipple, mut previous_end) = (0.0, None);
+        let lines = primitives.ids.iter().zip(primitives.vertices.as_chunks().0);
+        let survives = |&(&id, &[from, to]): &(&u32, &[u32; 2])| {
+            if previous_end.replace(to) != Some(from) || !primitives.connected {
+                stipple = 0.0;
+            }
+            self.line(id, [from, to], &mut stipple).is_some()
+        };
+        lines.filter(survives).count()
+    }
+
+    fn line(&mut self, id: u32, [from, to]: [u32; 2], stipple: &mut f32) -> Option<()> {
+        let [code_from, code_to] = [from, to].map(|vertex| self.store.word(vertex, row::OUTCODE));
+        if code_from & code_to & outcode::REJECTS != 0 || (code_from | code_to) & outcode::NOT_FINITE != 0 {
+            return None;
+        }
+        let placed = self.place(id, [from, to, to])?;
+        let ends = match (code_from | code_to) & (outcode::CLIPS | outcode::SIDES) {
+            0 => [Corner::load(self.store, from, 0), Corner::load(self.store, to, 1)],
+            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.store, [from, to])?,
+        };
+        self.push_line(placed, ends, stipple);
+        Some(())
+    }
+
+    fn push_line(&mut self, placed: Placed, ends: [Corner; 2], stipple: &mut f32) {
+        let mut shape = self.rules.line(ends);
+        if let Some(Shape { planes, .. }) = &mut shape {
+            planes.stipple_start = *stipple;
+            *stipple = (*stipple + planes.line_length) % self.rules.stipple_period;
+        }
+        self.push_shape(placed, shape);
+    }
+
+    fn push_shape(&mut self, placed: Placed, shape: Option<Shape>) {
+        let scissor = self.viewport(placed).scissor;
+        let shape = shape.map(|shape| Shape { bounds: shape.bounds.intersect(scissor), ..shape });
+        if let Some(shape) = shape.filter(|shape| !shape.bounds.is_empty()) {
+            self.bins.push_shape(placed.0, shape, placed.1);
+        }
+    }
+}

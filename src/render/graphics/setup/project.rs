@@ -1,0 +1,131 @@
+//! Viewports, and the projection of clip coordinates to the framebuffer.
+
+use ash::vk;
+use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x4, i32x4};
+
+use super::{ONE_PIXEL, Rules};
+use crate::ir::LANES;
+use crate::kernel::graphics::record::row;
+use crate::render::graphics::GraphicsState;
+use crate::render::graphics::geometry::Row;
+use crate::render::graphics::rect::Rect;
+
+/// Primitives within these framebuffer coordinates are not clipped at the sides. The band is narrow enough that edge
+/// functions fit in 32 bits within a tile.
+pub const GUARD_BAND: [f32; 2] = [-4096.0, 20480.0];
+
+/// What a vertex is outside of.
+pub mod outcode {
+    /// The four sides of the view volume.
+    pub const SIDES: u32 = 0xf;
+    pub const NEAR: u32 = 1 << 4;
+    pub const FAR: u32 = 1 << 5;
+    /// It is behind the eye or outside the guard band, so it has no framebuffer coordinates.
+    pub const UNPROJECTED: u32 = 1 << 6;
+    pub const NOT_FINITE: u32 = 1 << 7;
+    /// This bit and those above stand for negative clip and cull distances.
+    pub const FIRST_DISTANCE: u32 = 1 << 8;
+
+    /// A primitive is gone if all its vertices share one of these.
+    pub const REJECTS: u32 = !UNPROJECTED;
+    /// A triangle takes the slow path if any vertex has one of these.
+    pub const CLIPS: u32 = NEAR | FAR | UNPROJECTED | NOT_FINITE;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Viewport {
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
+    /// The scissor, within the render area.
+    pub scissor: Rect,
+    /// The part of that which is in the viewport too. It stands in for clipping triangles at the sides.
+    pub triangle_scissor: Rect,
+    /// What depth is clamped to.
+    pub depth_range: [f32; 2],
+}
+
+/// Four vertices in the framebuffer.
+pub struct Projected {
+    pub position: [i32x4; 2],
+    pub depth: f32x4,
+    pub inverse_w: f32x4,
+    /// A mask.
+    in_guard_band: f32x4,
+}
+
+impl Viewport {
+    pub fn new(state: &GraphicsState, index: usize, area: Rect) -> Self {
+        let vk::Viewport { x, y, width, height, min_depth, max_depth } = state.viewports[index];
+        let (depth_scale, depth_offset) = match state.negative_one_to_one {
+            true => ((max_depth - min_depth) / 2.0, (max_depth + min_depth) / 2.0),
+            false => (max_depth - min_depth, min_depth),
+        };
+        let first_pixel = |edge: f32| (edge - 0.5).ceil() as i32;
+        let pixels =
+            Rect { min: [x, y.min(y + height)].map(first_pixel), max: [x + width, y.max(y + height)].map(first_pixel) };
+        let scissor = Rect::from(state.scissors[index]).intersect(area);
+        Self {
+            scale: [width / 2.0, height / 2.0, depth_scale],
+            offset: [x + width / 2.0, y + height / 2.0, depth_offset],
+            scissor,
+            triangle_scissor: scissor.intersect(pixels),
+            depth_range: if state.depth_clamp {
+                [min_depth.min(max_depth), min_depth.max(max_depth)]
+            } else {
+                [0.0, 1.0]
+            },
+        }
+    }
+
+    #[inline]
+    pub fn project(&self, clip: [f32x4; 4]) -> Projected {
+        let inverse_w = f32x4::ONE / clip[3];
+        let [x, y, depth] = [0, 1, 2].map(|axis| clip[axis] * inverse_w * self.scale[axis] + self.offset[axis]);
+        let [low, high] = GUARD_BAND.map(f32x4::splat);
+        let in_guard_band =
+            x.cmp_ge(low) & x.cmp_le(high) & y.cmp_ge(low) & y.cmp_le(high) & clip[3].cmp_gt(f32x4::ZERO);
+        let snap = |value: f32x4| (value.fast_max(low).fast_min(high) * ONE_PIXEL as f32).fast_round_int();
+        Projected { position: [snap(x), snap(y)], depth, inverse_w, in_guard_band }
+    }
+}
+
+impl Rules {
+    /// Fills in the first rows of a chunk of vertices.
+    pub fn project(&self, chunk: &mut [Row]) {
+        let Some(index_row) = self.viewport_row.filter(|_| self.viewports.len() > 1) else {
+            return self.project_with(&self.viewports[0], chunk);
+        };
+        let indices = chunk[index_row].0.map(|index| self.viewport_index(index));
+        let mut merged = [Row([0; LANES]); row::POSITION];
+        for (index, viewport) in self.viewports.iter().enumerate().filter(|(index, _)| indices.contains(index)) {
+            self.project_with(viewport, chunk);
+            for lane in (0..LANES).filter(|&lane| indices[lane] == index) {
+                merged.iter_mut().zip(&*chunk).for_each(|(merged, row)| merged.0[lane] = row.0[lane]);
+            }
+        }
+        chunk[..row::POSITION].copy_from_slice(&merged);
+    }
+
+    fn project_with(&self, viewport: &Viewport, chunk: &mut [Row]) {
+        let rows: &mut [[f32x4; 4]] = bytemuck::cast_slice_mut(chunk);
+        let flag = |mask: f32x4, bit: u32| mask & f32x4::splat(f32::from_bits(bit));
+        for part in 0..4 {
+            let clip @ [x, y, z, w] = [0, 1, 2, 3].map(|axis| rows[row::POSITION + axis][part]);
+            let projected = viewport.project(clip);
+            let is_finite = (x * 0.0 + y * 0.0 + z * 0.0 + w * 0.0).cmp_le(f32x4::ZERO);
+            let mut code = flag(x.cmp_lt(-w), 1) | flag(x.cmp_gt(w), 2) | flag(y.cmp_lt(-w), 4) | flag(y.cmp_gt(w), 8);
+            code |= flag(!projected.in_guard_band, outcode::UNPROJECTED) | flag(!is_finite, outcode::NOT_FINITE);
+            if self.depth_clip {
+                code |= flag(z.cmp_lt(w * self.near), outcode::NEAR) | flag(z.cmp_gt(w), outcode::FAR);
+            }
+            for (number, &distance) in self.distance_rows.iter().enumerate() {
+                code |= flag(rows[usize::from(distance)][part].cmp_lt(f32x4::ZERO), outcode::FIRST_DISTANCE << number);
+            }
+            rows[row::X][part] = bytemuck::cast(projected.position[0]);
+            rows[row::Y][part] = bytemuck::cast(projected.position[1]);
+            rows[row::DEPTH][part] = projected.depth;
+            rows[row::INVERSE_W][part] = projected.inverse_w;
+            rows[row::OUTCODE][part] = code;
+        }
+    }
+}

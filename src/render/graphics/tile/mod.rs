@@ -1,0 +1,169 @@
+//! Takes one tile through a round's batches: loads what draws need, shades them in order, and stores what changed.
+
+mod cover;
+mod memory;
+mod shade;
+
+use ash::vk;
+use cover::BlockList;
+pub(super) use memory::resolves_in_tile;
+use memory::{Direction, Region};
+use shade::Shading;
+
+use super::batch::{Batch, Clear, Part};
+use super::draw::QueuedDraw;
+use super::frame::{Frame, Target, TargetSet, set_bits};
+use super::geometry::Row;
+use super::rect::Rect;
+use super::setup::TileBox;
+use crate::ir::LANES;
+use crate::kernel::graphics::tile::{PrimitiveRecord, TARGETS, TILE_SIZE};
+use crate::render::pool::Worker;
+
+/// A thread's working memory for tiles.
+#[derive(Default)]
+pub(super) struct TileWork {
+    planes: Vec<Row>,
+    merged: Vec<u32>,
+    queue: Queue,
+}
+
+/// Primitives and their blocks, waiting for a kernel.
+#[derive(Default)]
+struct Queue {
+    records: Vec<PrimitiveRecord>,
+    blocks: BlockList,
+}
+
+/// Batches that are binned and ready to shade.
+pub(super) struct Round<'a> {
+    frame: &'a Frame,
+    draws: &'a [QueuedDraw],
+    batches: &'a [&'a Batch],
+    pub tiles: TileBox,
+    /// The targets whose memory must be up to date afterwards.
+    stored: TargetSet,
+    /// Those with a clear that is not in memory yet.
+    cleared: TargetSet,
+    /// Those to resolve from the tile.
+    resolved: TargetSet,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(frame: &'a Frame, draws: &'a [QueuedDraw], batches: &'a [&'a Batch], ends_pass: bool) -> Self {
+        let stored =
+            frame.select(|target| !ends_pass || target.store || target.resolve.is_some() && !resolves_in_tile(target));
+        let cleared = frame.select(|target| target.clear.is_some());
+        let resolved = frame.select(|target| ends_pass && resolves_in_tile(target));
+        let tiles = if cleared & stored | resolved != 0 && !frame.area.is_empty() && frame.layers > 0 {
+            TileBox::around(frame.area, 0, frame.layers - 1)
+        } else {
+            batches.iter().fold(TileBox::default(), |tiles, batch| tiles.union(batch.bins.extent))
+        };
+        Self { frame, draws, batches, tiles, stored, cleared, resolved }
+    }
+
+    /// # Safety
+    /// The attachments and all that the draws refer to are alive, and no other thread works on this tile.
+    pub unsafe fn run_tile(&self, at: [u16; 3], work: &mut TileWork, worker: &mut Worker) -> Result<(), vk::Result> {
+        let (origin, layer) = ([0, 1].map(|axis| i32::from(at[axis]) * TILE_SIZE as i32), u32::from(at[2]));
+        if !self.frame.has_layer(layer) {
+            return Ok(());
+        }
+        let rect = Rect::sized(origin, [TILE_SIZE as u32; 2]).intersect(self.frame.area).relative_to(origin);
+        if work.planes.len() * LANES < self.frame.tile_words {
+            work.planes.resize(self.frame.tile_words / LANES + 1, Row([0; LANES]));
+        }
+        let planes = bytemuck::cast_slice_mut(&mut work.planes);
+        let mut tile =
+            Tile { frame: self.frame, region: Region { origin, layer, rect }, planes, loaded: 0, changed: 0 };
+        for batch in self.batches {
+            let mut indices = batch.bins.of_tile(at, &mut work.merged);
+            while let Some(&first) = indices.first() {
+                let part = usize::from(batch.bins.primitives[first as usize].part);
+                let end = batch.binned.get(part + 1).map_or(u32::MAX, |next| next.first_primitive);
+                let (run, rest) =
+                    indices.split_at(indices.iter().position(|&index| index >= end).unwrap_or(indices.len()));
+                match &batch.parts[part] {
+                    Part::Clear(clear) => tile.clear(clear),
+                    Part::Draw(draw, piece) => {
+                        let (draw, queue) = (&self.draws[*draw], &mut work.queue);
+                        Shading { tile: &mut tile, draw, piece, part: &batch.binned[part], batch, queue, worker }
+                            .run(run)?;
+                    }
+                }
+                indices = rest;
+            }
+        }
+        tile.finish(self);
+        Ok(())
+    }
+}
+
+/// Made only by [`Round::run_tile`], whose caller vouches for the region of each target.
+struct Tile<'a> {
+    frame: &'a Frame,
+    region: Region,
+    planes: &'a mut [u32],
+    loaded: TargetSet,
+    changed: TargetSet,
+}
+
+impl<'a> Tile<'a> {
+    fn targets(&self, set: TargetSet) -> impl Iterator<Item = &'a Target> + use<'a> {
+        let frame = self.frame;
+        set_bits(set).filter_map(|index| frame.targets[index].as_ref())
+    }
+
+    fn addresses(&mut self) -> [u64; TARGETS] {
+        let planes = self.planes.as_mut_ptr();
+        std::array::from_fn(|index| {
+            self.frame.targets[index].as_ref().map_or(0, |target| planes.wrapping_add(target.offset) as u64)
+        })
+    }
+
+    fn load(&mut self, set: TargetSet) {
+        for target in self.targets(set & !self.loaded) {
+            let planes = &mut self.planes[target.offset..];
+            match target.clear {
+                Some(texel) => memory::fill(planes, &target.surface, texel, None),
+                // SAFETY: the region is this tile's alone.
+                None => unsafe { self.region.transfer(planes, &target.surface, Direction::Load) },
+            }
+        }
+        self.loaded |= set;
+    }
+
+    fn clear(&mut self, clear: &Clear) {
+        let (set, rect) = (1 << clear.target, clear.rect.relative_to(self.region.origin).intersect(self.region.rect));
+        let part = (rect != self.region.rect).then_some(rect);
+        self.load(part.map_or(0, |_| set));
+        for target in self.targets(set) {
+            memory::fill(&mut self.planes[target.offset..], &target.surface, clear.texel, part);
+        }
+        self.loaded |= set;
+        self.changed |= set;
+    }
+
+    fn finish(mut self, round: &Round) {
+        for target in self.targets(round.stored & self.changed) {
+            // SAFETY: the region is this tile's alone.
+            unsafe { self.region.transfer(&mut self.planes[target.offset..], &target.surface, Direction::Store) };
+        }
+        for target in self.targets(round.stored & round.cleared & !self.changed) {
+            // SAFETY: as above.
+            unsafe { self.region.fill_surface(&target.surface, target.clear.unwrap_or_default()) };
+        }
+        self.load(round.resolved);
+        for target in self.targets(round.resolved) {
+            let (planes, Some((destination, mode))) = (&mut self.planes[target.offset..], target.resolve) else {
+                continue;
+            };
+            if mode == vk::ResolveModeFlags::AVERAGE {
+                memory::average_bytes(planes, target.surface.samples);
+            }
+            // SAFETY: as above.
+            unsafe { self.region.transfer(planes, &destination, Direction::Store) };
+        }
+    }
+}
