@@ -1,6 +1,12 @@
 //! A translated entry point: IR with abstract inputs, outputs and resources, and what a kernel must know to lower them.
 
-use super::{AtomicOp, Function, Type};
+use std::sync::Arc;
+
+use super::{AtomicOp, Function, Local, Type};
+use crate::diag::Source;
+
+/// The bytes that may be read at `Op::PushConstants`.
+pub const PUSH_CONSTANT_BYTES: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Stage {
@@ -13,15 +19,154 @@ pub enum Stage {
 }
 
 /// Outside tessellation control, outputs live in locals, and each written slot gets one `Output` with a constant slot
-/// at the end of the shader, or before each `EmitVertex`. Vertex and fragment `Input`s have constant slots too.
+/// at the end of the shader, or before each `EmitVertex`. Every other slot operand is constant too, while a vertex
+/// operand may be anything and is the kernel's to bound. Helper lanes' stores, atomics and prints are already guarded.
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub stage: Stage,
     pub function: Function,
+    /// The slots that are read, in order.
     pub inputs: Vec<Varying>,
+    /// The slots that are written, in order.
     pub outputs: Vec<Varying>,
     pub workgroup_size: [u32; 3],
     pub shared_bytes: u32,
+    pub modes: Modes,
+    /// What transform feedback records.
+    pub captures: Vec<Capture>,
+    /// The bytes that a vertex takes in each transform feedback buffer.
+    pub capture_strides: [u32; 4],
+    /// Indexed by `Op::Printf`.
+    pub formats: Vec<PrintFormat>,
+    /// Indexed by `Op::Probe`.
+    pub sites: Vec<Site>,
+    /// What each `Location`, a byte offset in the module, stands for.
+    pub source: Arc<Source>,
+}
+
+/// Execution modes, and what follows from the shader's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modes {
+    pub early_fragment_tests: bool,
+    pub post_depth_coverage: bool,
+    /// It reads the sample's index or position, or has a per-sample input.
+    pub per_sample: bool,
+    /// It has derivatives, implicit levels of detail or quad operations.
+    pub needs_helpers: bool,
+    /// It stores to a buffer or an image, or prints.
+    pub has_side_effects: bool,
+    /// It has a critical section, so fragments of one pixel must run in order.
+    pub interlock: bool,
+    /// Each four consecutive lanes of a compute shader must be a 2x2 square of local ids.
+    pub derivative_quads: bool,
+    /// It has a shared variable with an initialiser, which is always zero.
+    pub zeroes_shared: bool,
+    /// It can tell which invocations share a subgroup.
+    pub observes_subgroup: bool,
+    /// A geometry shader's input, or the tessellation domain.
+    pub input: Option<Primitive>,
+    /// What a geometry shader emits: `Points`, or strips of `Lines` or `Triangles`.
+    pub output: Option<Primitive>,
+    /// The most that a geometry shader emits, or the size of the output patch; zero if not stated.
+    pub output_vertices: u32,
+    /// Of a geometry shader for each primitive; at least one.
+    pub invocations: u32,
+    pub spacing: Option<Spacing>,
+    pub clockwise: Option<bool>,
+    pub point_mode: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Primitive {
+    Points,
+    Lines,
+    LinesAdjacency,
+    Triangles,
+    TrianglesAdjacency,
+    Quads,
+    Isolines,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spacing {
+    Equal,
+    FractionalEven,
+    FractionalOdd,
+}
+
+/// The 32 bits of one output slot, in a transform feedback buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Capture {
+    pub slot: u32,
+    pub stream: u8,
+    pub buffer: u8,
+    pub offset: u32,
+}
+
+/// The operands of its `Op::Printf` are the components of each argument in turn.
+#[derive(Clone, Debug)]
+pub struct PrintFormat {
+    pub text: String,
+    pub arguments: Vec<PrintArgument>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PrintArgument {
+    pub ty: Type,
+    pub signed: bool,
+    pub components: u32,
+}
+
+/// What an `Op::Probe` marks. A shader has probes only if it was translated for a checker or the debugger.
+#[derive(Clone, Debug)]
+pub enum Site {
+    /// Stands before the access of one scalar or vector. Operands: whether it is in bounds; the `I64` base, `I32` offset
+    /// and `I32` size of its memory (zeros where they do not apply); then, for each `Step::Index`, the `I32` index
+    /// and the number of elements (zero where the size alone bounds it).
+    Access { space: Space, kind: AccessKind, bytes: u32, path: Vec<Step> },
+    /// The start of an inlined call of this SPIR-V function. The probe's location is the call's.
+    Enter(u32),
+    Leave,
+    /// From here on, the SPIR-V variable or parameter `id` of type `ty` (for a pointer, its pointee) is held like this.
+    Variable { id: u32, ty: u32, storage: Storage },
+}
+
+#[derive(Clone, Debug)]
+pub enum Storage {
+    /// One local for each scalar member that struct nesting leads to, in order. Array, column and component indices on
+    /// the way to it combine into its index, the outermost being the most significant.
+    Locals(Vec<Local>),
+    /// The probe's operands are its scalars, in order.
+    Operands,
+    /// The probe's operands are an `I64` base, an `I32` offset and an `I32` size that counts from the base. Types
+    /// without explicit layout are packed with each scalar aligned to its size, and a boolean takes four bytes.
+    Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Buffer,
+    PushConstant,
+    Shared,
+    DeviceAddress,
+    Private,
+    Descriptor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    Read,
+    Write,
+    /// An atomic or volatile access.
+    Atomic,
+}
+
+/// A part of a name such as `particles.items[i].velocity`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A variable or a member.
+    Name(Arc<str>),
+    Index,
 }
 
 /// The number of a 32-bit input or output. A 16-bit one is widened to 32 bits, and a 64-bit one takes two slots.
@@ -65,6 +210,8 @@ pub struct Varying {
     pub flat: bool,
     pub no_perspective: bool,
     pub position: Interpolation,
+    /// The vertex stream of a geometry shader's output.
+    pub stream: u8,
 }
 
 /// Where a fragment input is evaluated.
@@ -106,6 +253,10 @@ pub enum Builtin {
     /// `F32`
     SamplePosition(u8),
     SampleMaskIn,
+    /// The layer or view being rendered, at which input attachments are read.
+    AttachmentLayer,
+    /// What orders printed records: the draw's number in its pass, then the batch's or primitive's in the draw.
+    WorkOrder(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

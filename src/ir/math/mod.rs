@@ -1,0 +1,28 @@
+//! Mathematical functions written in IR: short polynomials and bit manipulation, with the same bits on every CPU.
+
+mod exponential;
+mod float;
+mod integer;
+pub mod linear;
+mod trigonometric;
+
+pub use exponential::{acosh, asinh, atanh, cosh, exp, exp2, log, log2, pow, sinh, tanh};
+pub use float::{copy_sign, frexp, is_infinite, ldexp, max_number, min_number, narrow, quantize_to_half, sign, Rounding};
+pub use integer::{bit_field_extract, bit_field_insert, find_lsb, find_msb, reverse_bits, saturating_add, signed_modulo};
+pub use trigonometric::{acos, asin, atan, atan2, cos, sin, tan};
+
+use super::Expr;
+
+/// `coefficients[0] + coefficients[1] * x + ...`
+fn polynomial<'b>(x: Expr<'b>, coefficients: &[f64]) -> Expr<'b> {
+    let constants = coefficients.iter().rev().map(|&coefficient| x.b.float(x.ty(), coefficient));
+    constants.reduce(|sum, coefficient| sum.fma(x, coefficient)).unwrap_or_else(|| x.b.zero(x.ty()))
+}
+
+/// Unlike `Expr::fclamp`, it lets a NaN through.
+fn clamp_keeping_nan(x: Expr<'_>, low: f32, high: f32) -> Expr<'_> {
+    x.b.f32(high).fmin(x.b.f32(low).fmax(x))
+}
+
+#[cfg(test)]
+mod tests;
