@@ -123,12 +123,22 @@ pub enum Site {
     /// Stands before the access of one scalar or vector. Operands: whether it is in bounds; the `I64` base, `I32` offset
     /// and `I32` size of its memory (zeros where they do not apply); then, for each `Step::Index`, the `I32` index
     /// and the number of elements (zero where the size alone bounds it).
-    Access { space: Space, kind: AccessKind, bytes: u32, path: Vec<Step> },
+    Access {
+        space: Space,
+        kind: AccessKind,
+        bytes: u32,
+        path: Vec<Step>,
+    },
     /// The start of an inlined call of this SPIR-V function. The probe's location is the call's.
     Enter(u32),
     Leave,
     /// From here on, the SPIR-V variable or parameter `id` of type `ty` (for a pointer, its pointee) is held like this.
-    Variable { id: u32, ty: u32, storage: Storage },
+    Variable {
+        id: u32,
+        ty: u32,
+        storage: Storage,
+        initialized: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

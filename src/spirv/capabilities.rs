@@ -23,8 +23,8 @@ const CAPABILITIES: &[Capability] = {
         WorkgroupMemoryExplicitLayout8BitAccessKHR, WorkgroupMemoryExplicitLayout16BitAccessKHR,
         StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16,
         StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess, StoragePushConstant8, DeviceGroup, MultiView,
-        VariablePointersStorageBuffer, VariablePointers, DenormPreserve, DenormFlushToZero,
-        SignedZeroInfNanPreserve, RoundingModeRTE, RoundingModeRTZ, FloatControls2, StencilExportEXT, Int64ImageEXT,
+        VariablePointersStorageBuffer, VariablePointers, DenormPreserve,
+        SignedZeroInfNanPreserve, RoundingModeRTE, FloatControls2, StencilExportEXT, Int64ImageEXT,
         SampleMaskPostDepthCoverage, ShaderNonUniform, RuntimeDescriptorArray, InputAttachmentArrayDynamicIndexing,
         UniformTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayDynamicIndexing,
         UniformBufferArrayNonUniformIndexing, SampledImageArrayNonUniformIndexing,
@@ -34,7 +34,7 @@ const CAPABILITIES: &[Capability] = {
         PhysicalStorageBufferAddresses, ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR,
         FragmentShaderSampleInterlockEXT, FragmentShaderPixelInterlockEXT, DemoteToHelperInvocation,
         DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked, DotProduct, ExpectAssumeKHR,
-        AtomicFloat16AddEXT, AtomicFloat32AddEXT, AtomicFloat64AddEXT, AtomicFloat16MinMaxEXT,
+        AtomicFloat32AddEXT, AtomicFloat64AddEXT,
         AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT, ReplicatedCompositesEXT, CooperativeMatrixKHR,
     ]
 };
@@ -46,7 +46,6 @@ const EXTENSIONS: &[&str] = &[
     "EXT_fragment_shader_interlock",
     "EXT_physical_storage_buffer",
     "EXT_replicated_composites",
-    "EXT_shader_atomic_float16_add",
     "EXT_shader_atomic_float_add",
     "EXT_shader_atomic_float_min_max",
     "EXT_shader_image_int64",

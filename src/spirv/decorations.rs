@@ -97,6 +97,15 @@ impl<'m> Decorations<'m> {
         self.get(target, decoration).is_some()
     }
 
+    pub fn mentions(&self, decoration: Decoration) -> bool {
+        self.lists.values().flatten().any(|&(known, _)| known == decoration)
+    }
+
+    /// Whether accesses must reach memory each time, for other invocations to see and be seen.
+    pub fn is_volatile(&self, target: impl Into<Target>) -> bool {
+        self.all(target).iter().any(|(decoration, _)| matches!(decoration, Decoration::Coherent | Decoration::Volatile))
+    }
+
     /// The name that the source gave, unless it is empty.
     pub fn name(&self, target: impl Into<Target>) -> Option<Cow<'m, str>> {
         self.names.get(&target.into()).filter(|name| !name.is_empty()).map(|name| String::from_utf8_lossy(name))

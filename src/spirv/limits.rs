@@ -1,6 +1,7 @@
 //! The largest modules that are accepted. Each bound is far above what real applications bring.
 
 use super::{Error, ErrorKind, Result};
+use crate::ir::shader::slot;
 
 pub struct Limit {
     pub max: u64,
@@ -26,4 +27,4 @@ pub const VALUE_SCALARS: Limit = Limit { max: 1 << 18, what: "scalars in one val
 pub const PRIVATE_BYTES: Limit = Limit { max: 1 << 20, what: "bytes of private arrays for one invocation" };
 pub const SHARED_BYTES: Limit = Limit { max: 1 << 20, what: "bytes of shared memory" };
 pub const WORKGROUP_INVOCATIONS: Limit = Limit { max: 1024, what: "invocations in a workgroup" };
-pub const INTERFACE_LOCATIONS: Limit = Limit { max: 128, what: "interface locations" };
+pub const INTERFACE_LOCATIONS: Limit = Limit { max: slot::LOCATIONS as u64, what: "interface locations" };

@@ -1,13 +1,38 @@
 //! SPIR-V to IR. One walk over an entry point inlines its calls, splits composites into scalars and guards its accesses.
 #![forbid(unsafe_code)]
 
+mod access;
+mod arithmetic;
+mod atomics;
 mod capabilities;
+mod cfg;
+mod composite;
+mod constants;
+mod control;
+mod convert;
+mod cooperative;
+pub mod debug_info;
 mod decorations;
 mod disassemble;
+mod entry;
 mod error;
+mod glsl;
+mod group;
+mod image;
+mod instruction;
+mod interface;
 pub mod limits;
 mod module;
+mod pointer;
+mod ports;
+mod printf;
+mod probes;
+mod products;
 mod reader;
+mod region;
+mod translator;
+mod types;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,8 +40,11 @@ use std::sync::Arc;
 pub use disassemble::disassemble;
 pub use error::{Error, ErrorKind, Result};
 
-use crate::diag::Log;
+use crate::diag::{self, Level, Listing, Log};
 use crate::ir::shader::{Shader, Stage};
+use entry::Request;
+use module::Module;
+use translator::Options;
 
 /// The values of specialisation constants, by constant id.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,20 +55,35 @@ impl Specialization {
     pub fn insert(&mut self, id: u32, bytes: &[u8]) {
         self.0.insert(id, bytes.iter().take(8).rev().fold(0, |high, &low| high << 8 | u64::from(low)));
     }
+
+    fn get(&self, id: u32) -> Option<u64> {
+        self.0.get(&id).copied()
+    }
 }
 
 /// The name and stage of each entry point.
-pub fn entry_points(_words: &[u32]) -> Result<Vec<(String, Stage)>> {
-    todo!()
+pub fn entry_points(words: &[u32]) -> Result<Vec<(String, Stage)>> {
+    let module = Module::parse(words)?;
+    let describe =
+        |entry: &module::EntryPoint| Some((String::from_utf8_lossy(entry.name).into_owned(), entry.stage()?));
+    Ok(module.entry_points.iter().filter_map(describe).collect())
 }
 
 /// Translates one entry point. A failure is also reported to `log`, with the instruction at fault.
 pub fn translate(
-    _words: &Arc<[u32]>,
-    _entry: &str,
-    _stage: Stage,
-    _specialization: &Specialization,
-    _log: &Log,
+    words: &Arc<[u32]>,
+    entry: &str,
+    stage: Stage,
+    specialization: &Specialization,
+    log: &Log,
 ) -> Result<Shader> {
-    todo!()
+    let (source, config) = (&debug_info::source(words.clone()), diag::config());
+    let options =
+        Options { names: log.wants(Listing::Ir), probes: !config.checks.is_empty() || config.dap_port.is_some() };
+    let translated = translator::with_stack(|| {
+        let module = &Module::parse(words)?;
+        Request { module, entry: module.entry_point(entry, stage)?, stage, specialization, source, options }.translate()
+    });
+    translated
+        .inspect_err(|error| log.report(Level::Error, error.offset.map(|offset| source.at(offset)), error.to_string()))
 }

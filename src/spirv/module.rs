@@ -1,21 +1,37 @@
 //! A module sorted into its sections, functions and blocks. Nothing here depends on specialisation.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rspirv::spirv::{AddressingModel, Capability, ExecutionModel, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::capabilities::{self, InstructionSet};
 use super::decorations::Decorations;
 use super::error::{malformed, require, unsupported};
 use super::reader::{self, Id, Instruction};
+use crate::ir::shader::Stage;
 
 pub struct EntryPoint<'m> {
     pub model: ExecutionModel,
     pub function: Id,
     pub name: &'m [u8],
     pub interface: &'m [Id],
+}
+
+impl EntryPoint<'_> {
+    pub fn stage(&self) -> Option<Stage> {
+        Some(match self.model {
+            ExecutionModel::Vertex => Stage::Vertex,
+            ExecutionModel::TessellationControl => Stage::TessellationControl,
+            ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
+            ExecutionModel::Geometry => Stage::Geometry,
+            ExecutionModel::Fragment => Stage::Fragment,
+            ExecutionModel::GLCompute => Stage::Compute,
+            _ => return None,
+        })
+    }
 }
 
 pub struct Block<'m> {
@@ -56,6 +72,7 @@ pub struct Module<'m> {
     pub globals: Vec<Instruction<'m>>,
     functions: FxHashMap<Id, Function<'m>>,
     code: Vec<Instruction<'m>>,
+    types_of_values: OnceCell<FxHashMap<Id, Id>>,
 }
 
 impl<'m> Module<'m> {
@@ -79,9 +96,24 @@ impl<'m> Module<'m> {
         &self.code[block.body.clone()]
     }
 
-    pub fn entry_point(&self, name: &[u8], model: ExecutionModel) -> Result<&EntryPoint<'m>> {
-        let found = self.entry_points.iter().find(|entry| entry.name == name && entry.model == model);
-        found.ok_or_else(|| malformed!("no {model:?} entry point is named {:?}", String::from_utf8_lossy(name)))
+    /// The type of an integer or a pointer that may not have been translated yet.
+    pub fn type_of(&self, id: Id) -> Option<Id> {
+        let types = self.types_of_values.get_or_init(|| {
+            let declares = |inst: &&Instruction| matches!(inst.op, Op::TypeInt | Op::TypePointer);
+            let wanted: FxHashSet<Id> =
+                self.globals.iter().filter(declares).filter_map(|inst| inst.optional(0)).collect();
+            let globals = self.globals.iter().filter(|inst| !declares(inst) && inst.op != Op::TypeForwardPointer);
+            let parameters = self.functions.values().flat_map(|function| &function.parameters);
+            let typed = globals.chain(parameters).chain(&self.code).filter_map(|inst| inst.take().ok());
+            typed.filter(|[ty, _]| wanted.contains(ty)).map(|[ty, id]| (id, ty)).collect()
+        });
+        types.get(&id).copied()
+    }
+
+    pub fn entry_point(&self, name: &str, stage: Stage) -> Result<&EntryPoint<'m>> {
+        let found =
+            self.entry_points.iter().find(|entry| entry.name == name.as_bytes() && entry.stage() == Some(stage));
+        found.ok_or_else(|| malformed!("no {stage:?} entry point is named {name:?}"))
     }
 }
 
@@ -111,7 +143,12 @@ impl<'m> Parser<'m> {
             (op, Some((label, start))) if is_terminator(op) => {
                 let is_new = function.block_indices.insert(label, function.blocks.len()).is_none();
                 require!(is_new, "two blocks are labelled %{label}");
-                function.blocks.push(Block { label, body: start..code.len(), merge: self.merge.take(), terminator: inst });
+                function.blocks.push(Block {
+                    label,
+                    body: start..code.len(),
+                    merge: self.merge.take(),
+                    terminator: inst,
+                });
                 self.block = None;
             }
             (_, Some(_)) => code.push(inst),
@@ -134,7 +171,12 @@ impl<'m> Parser<'m> {
             Op::EntryPoint => {
                 let model = inst.enumerant(0, ExecutionModel::from_u32)?;
                 let (name, next) = inst.bytes(2)?;
-                module.entry_points.push(EntryPoint { model, function: inst.word(1)?, name, interface: inst.rest(next) });
+                module.entry_points.push(EntryPoint {
+                    model,
+                    function: inst.word(1)?,
+                    name,
+                    interface: inst.rest(next),
+                });
             }
             Op::ExecutionMode | Op::ExecutionModeId => module.execution_modes.push(inst),
             Op::String => _ = module.strings.insert(inst.word(0)?, inst.bytes(1)?.0),

@@ -1,0 +1,116 @@
+//! Atomics and barriers. One thread runs a whole workgroup, so only wider scopes need a real fence.
+
+use rspirv::spirv::{MemorySemantics, Op, Scope};
+
+use super::Result;
+use super::error::require;
+use super::pointer::{Place, Pointer};
+use super::reader::{Id, Instruction};
+use super::translator::Translator;
+use crate::ir::shader::{AccessKind, Stage};
+use crate::ir::{self, AccessFlags, AtomicOp, Expr, Type};
+
+const BOTH_WAYS: MemorySemantics = MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
+const RELEASES: MemorySemantics = MemorySemantics::RELEASE.union(BOTH_WAYS);
+const ACQUIRES: MemorySemantics = MemorySemantics::ACQUIRE.union(BOTH_WAYS);
+
+fn atomic_op(op: Op) -> AtomicOp {
+    match op {
+        Op::AtomicExchange | Op::AtomicStore => AtomicOp::Exchange,
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr | Op::AtomicLoad => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        _ => AtomicOp::Add,
+    }
+}
+
+impl<'b> Translator<'b> {
+    /// Emits the fence that the semantics ask for, if they include one of `orders`.
+    fn fence(&self, scope: Id, semantics: Id, orders: MemorySemantics) -> Result<()> {
+        let semantics = MemorySemantics::from_bits_retain(self.constant(semantics)?);
+        let narrow = [Scope::Workgroup, Scope::Subgroup, Scope::Invocation].map(|scope| scope as u32);
+        let across_threads = !narrow.contains(&self.constant(scope)?)
+            && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
+        if semantics.intersects(orders) {
+            self.b.effect(if across_threads { ir::Op::Fence } else { ir::Op::LaneFence }, &[]);
+        }
+        Ok(())
+    }
+
+    pub fn barrier(&mut self, inst: &Instruction) -> Result<()> {
+        if inst.op == Op::MemoryBarrier {
+            return self.fence(inst.word(0)?, inst.word(1)?, MemorySemantics::all());
+        }
+        let [execution, scope, semantics] = inst.take()?;
+        self.fence(scope, semantics, MemorySemantics::all())?;
+        let has_workgroup = matches!(self.shader.stage, Stage::Compute | Stage::TessellationControl);
+        if has_workgroup && self.constant(execution)? == Scope::Workgroup as u32 {
+            self.b.effect(ir::Op::Barrier, &[]);
+        } else {
+            self.shader.modes.observes_subgroup = true;
+            self.b.effect(ir::Op::LaneFence, &[]);
+        }
+        Ok(())
+    }
+
+    pub fn atomic(&mut self, inst: &Instruction) -> Result<()> {
+        let first = if inst.op == Op::AtomicStore { 0 } else { 2 };
+        let (scope, semantics) = (inst.word(first + 1)?, inst.word(first + 2)?);
+        let pointer = self.pointer(inst.word(first)?)?;
+        let ty = pointer.pointee.component()?;
+        require!(pointer.pointee.scalars == 1 && ty.bits() >= 32, "an atomic needs a number of 32 or 64 bits");
+        let op = atomic_op(inst.op);
+        let operands = self.atomic_operands(inst, first + 3, ty)?;
+        let on_floats = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
+        let copies = matches!(inst.op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicExchange);
+        require!(copies || on_floats == ty.is_float(), "the atomic does not suit the type");
+        self.fence(scope, semantics, RELEASES)?;
+        let old = self.apply_atomic(inst.op, pointer, &operands)?;
+        self.fence(scope, semantics, ACQUIRES)?;
+        if inst.op == Op::AtomicStore { Ok(()) } else { self.define(inst, [old.bitcast(ty)]) }
+    }
+
+    fn atomic_operands(&self, inst: &Instruction, first: usize, ty: Type) -> Result<Vec<Expr<'b>>> {
+        let value = |index| {
+            let value = self.scalar(inst.word(first + index)?, |ty| ty.bits() >= 32)?;
+            require!(value.ty() == ty, "the operand does not have the pointee's type");
+            Ok(value)
+        };
+        Ok(match inst.op {
+            Op::AtomicLoad => vec![self.b.zero(ty.as_int())],
+            Op::AtomicIIncrement => vec![self.b.bits(ty, 1)],
+            Op::AtomicIDecrement => vec![self.b.bits(ty, u64::MAX)],
+            Op::AtomicISub => vec![-value(0)?],
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => vec![value(1)?, value(2)?],
+            Op::AtomicExchange | Op::AtomicStore => vec![value(0)?.bitcast(ty.as_int())],
+            _ => vec![value(0)?],
+        })
+    }
+
+    fn apply_atomic(&mut self, op: Op, mut pointer: Pointer<'b>, operands: &[Expr<'b>]) -> Result<Expr<'b>> {
+        let ty = pointer.pointee.component()?;
+        match &mut pointer.place {
+            Place::Texel(texel) => return Ok(self.texel_atomic(texel, atomic_op(op), operands)),
+            Place::Memory(region) if !region.flags.contains(AccessFlags::CONSTANT) => {
+                region.flags |= AccessFlags::VOLATILE
+            }
+            _ => {}
+        }
+        match op {
+            Op::AtomicLoad => Ok(self.load(&pointer)?[0]),
+            Op::AtomicStore => self.store(&pointer, &[operands[0].bitcast(ty)]).map(|()| operands[0]),
+            _ => {
+                let (guard, region) = (self.write_guard(&pointer, AccessKind::Atomic, ty.bytes())?, pointer.region()?);
+                Ok(self.b.atomic(atomic_op(op), region.flags, [region.base, region.offset(0), guard], operands))
+            }
+        }
+    }
+}
