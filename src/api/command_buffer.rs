@@ -7,11 +7,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::Device;
-use super::args::{slice, slice_mut};
+use super::args::{find, slice, slice_mut};
 use super::descriptor::bind::BindPoint;
+use super::draw::GraphicsBinding;
+use super::dynamic_state::cmd_set_rendering_attachment_locations;
 use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
-use crate::device::ComputeProgram;
 use crate::device::{Command, Condition, Recording};
+use crate::render::dispatch::ComputeProgram;
 use crate::resource::{BufferRange, MAX_BOUND_SETS};
 
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub struct CommandPool {
 #[derive(Default)]
 pub struct CommandBuffer {
     loader: LoaderSlot,
+    is_secondary: bool,
     open: Recording,
     /// What `vkEndCommandBuffer` made of `open`. Pending submissions share it.
     finished: Arc<Recording>,
@@ -31,6 +34,7 @@ pub struct CommandBuffer {
     error: Option<vk::Result>,
     bind_points: [BindPoint; 2],
     pub descriptor_buffers: [BufferRange; MAX_BOUND_SETS],
+    pub graphics: GraphicsBinding,
     pub compute_program: Option<Arc<ComputeProgram>>,
 }
 
@@ -80,6 +84,7 @@ impl CommandBuffer {
     fn forget_state(&mut self) {
         self.bind_points = Default::default();
         self.compute_program = None;
+        self.graphics = GraphicsBinding::default();
     }
 }
 
@@ -115,7 +120,8 @@ pub unsafe fn allocate_command_buffers(
     out: *mut vk::CommandBuffer,
 ) -> VkResult<()> {
     let out = slice_mut(out, info.command_buffer_count);
-    out.fill_with(|| Handle::new(CommandBuffer::default()));
+    let is_secondary = info.level == vk::CommandBufferLevel::SECONDARY;
+    out.fill_with(|| Handle::new(CommandBuffer { is_secondary, ..Default::default() }));
     info.command_pool.object().buffers.lock().extend(out.iter().copied());
     Ok(())
 }
@@ -125,8 +131,14 @@ pub unsafe fn free_command_buffers(_: &Device, pool: &CommandPool, count: u32, b
     slice(buffers, count).iter().filter(|buffer| owned.remove(buffer)).for_each(|buffer| buffer.release());
 }
 
-pub fn begin_command_buffer(cmd: &mut CommandBuffer, _: &vk::CommandBufferBeginInfo) -> VkResult<()> {
+pub unsafe fn begin_command_buffer(cmd: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> VkResult<()> {
     cmd.reset(false);
+    if cmd.is_secondary
+        && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+        && let Some(locations) = find((*info.p_inheritance_info).p_next)
+    {
+        cmd_set_rendering_attachment_locations(cmd, locations);
+    }
     Ok(())
 }
 
@@ -142,6 +154,8 @@ pub fn reset_command_buffer(cmd: &mut CommandBuffer, flags: vk::CommandBufferRes
 
 pub unsafe fn cmd_execute_commands(cmd: &mut CommandBuffer, count: u32, buffers: *const vk::CommandBuffer) {
     slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording())));
+    cmd.graphics.forget_recorded();
+    cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).bindings.forget_recorded();
 }
 
 pub unsafe fn cmd_begin_conditional_rendering(cmd: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {

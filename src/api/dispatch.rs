@@ -8,7 +8,7 @@ use crate::resource::Buffer;
 
 fn dispatch(cmd: &mut CommandBuffer, grid: Grid) {
     let Some(program) = cmd.compute_program.clone() else { return };
-    let bindings = cmd.bind_point(vk::PipelineBindPoint::COMPUTE).snapshot();
+    let bindings = cmd.bind_point(vk::PipelineBindPoint::COMPUTE).bindings.get().clone();
     cmd.record(Command::Dispatch { program, bindings, grid });
 }
 

@@ -4,25 +4,50 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Command, Grid, Query, Recording, clock, wait_until};
-use crate::device::ComputeProgram;
+use super::counting::Counting;
+use super::{Command, DrawCount, Grid, IndirectDraw, Recording, wait_until};
 use crate::diag::Hub;
-use crate::resource::Bindings;
+use crate::render::dispatch::ComputeProgram;
+use crate::render::graphics::{
+    CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, VertexBuffers,
+};
+use crate::resource::{Bindings, BufferRange};
 
 /// An error is the reason why the device is lost.
 type Result<T = ()> = std::result::Result<T, String>;
 
+/// What the `Bind*` commands have set for the draws that follow.
+#[derive(Default)]
+struct Bound<'a> {
+    program: Option<&'a Arc<Program>>,
+    state: Option<&'a Arc<GraphicsState>>,
+    bindings: Option<&'a Arc<Bindings>>,
+    vertex_buffers: Option<&'a Arc<VertexBuffers>>,
+    capture: Option<Arc<CaptureBuffers>>,
+}
+
 struct Executor<'a> {
     hub: &'a Hub,
+    renderer: &'a mut Renderer,
     /// Whether to stop waiting, because the device is lost or being destroyed.
     abandoned: &'a dyn Fn() -> bool,
     /// Conditional rendering is discarding commands.
     discarding: bool,
+    /// Inside a rendering pass, the number of its views.
+    pass_views: Option<u32>,
+    bound: Bound<'a>,
+    queries: Counting<'a>,
 }
 
-pub fn execute(hub: &Hub, recordings: &[Arc<Recording>], abandoned: &dyn Fn() -> bool) -> Result {
+pub fn execute(
+    hub: &Hub,
+    renderer: &mut Renderer,
+    recordings: &[Arc<Recording>],
+    abandoned: &dyn Fn() -> bool,
+) -> Result {
     hub.begin_submission();
-    let mut executor = Executor { hub, abandoned, discarding: false };
+    let (bound, queries) = Default::default();
+    let mut executor = Executor { hub, renderer, abandoned, discarding: false, pass_views: None, bound, queries };
     // SAFETY: Vulkan makes the application keep all that a pending command buffer uses alive.
     recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) })?;
     crate::kernel::image::take_failure().map_err(failed("compiling an image operation"))
@@ -34,22 +59,46 @@ fn failed(work: &'static str) -> impl Fn(vk::Result) -> String {
 
 /// Each method requires that the memory and objects that its commands point at are alive.
 #[allow(unsafe_op_in_unsafe_fn)]
-impl Executor<'_> {
-    unsafe fn run_all(&mut self, recording: &Recording) -> Result {
+impl<'a> Executor<'a> {
+    unsafe fn run_all(&mut self, recording: &'a Recording) -> Result {
         recording.commands().iter().try_for_each(|command| self.run(command))
     }
 
-    unsafe fn run(&mut self, command: &Command) -> Result {
+    unsafe fn run(&mut self, command: &'a Command) -> Result {
         match command {
-            Command::Dispatch { .. } if self.discarding => {}
+            _ if self.discarding && command.is_conditional() => {}
             Command::Dispatch { program, bindings, grid } => self.dispatch(program, bindings, *grid)?,
             Command::Transfer(transfer) => transfer.run().map_err(failed("a transfer"))?,
-            Command::Barrier => {}
+            Command::BeginRendering(rendering) => {
+                self.renderer.begin(rendering);
+                self.pass_views = Some(rendering.view_mask.count_ones().max(1));
+            }
+            Command::EndRendering => self.end_rendering()?,
+            Command::BindProgram(program) => self.bound.program = program.as_ref(),
+            Command::BindState(state) => self.bound.state = Some(state),
+            Command::BindResources(bindings) => self.bound.bindings = Some(bindings),
+            Command::BindVertexBuffers(buffers) => self.bound.vertex_buffers = Some(buffers),
+            Command::Draw(draw) => self.draw(*draw)?,
+            Command::DrawIndirect(indirect) => self.draw_indirect(indirect)?,
+            &Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count } => {
+                let count = counter.read::<u32>(0).saturating_sub(skipped_bytes).checked_div(stride).unwrap_or(0);
+                self.draw(Draw { count, first_instance, instance_count, ..Default::default() })?;
+            }
+            &Command::Clear { target, components, rect } => {
+                let layers = rect.base_array_layer..rect.base_array_layer.saturating_add(rect.layer_count);
+                self.renderer.clear(target, components, rect.rect, layers).map_err(failed("a clear"))?;
+            }
+            Command::BeginCapture { buffers, counters } => {
+                let offsets = counters.map(|counter| counter.read::<u32>(0).into());
+                self.bound.capture = Some(Arc::new(CaptureBuffers::new(**buffers, offsets)));
+            }
+            Command::EndCapture { counters } => self.end_capture(counters)?,
+            Command::Barrier => self.flush()?,
             Command::SetEvent(event, set) => event.set((*set).into()),
             Command::WaitEvent(event) => _ = wait_until(None, || event.value() != 0 || (self.abandoned)()),
             Command::ResetQueries { pool, first, count } => pool.reset(*first, *count),
-            Command::BeginQuery(..) | Command::EndQuery(_) => todo!(),
-            Command::WriteTimestamp(Query { pool, index }) => pool.finish(*index, 1, [clock(libc::CLOCK_MONOTONIC)]),
+            Command::BeginQuery(query, stream) => self.queries.begin(query, *stream),
+            Command::EndQuery(query) | Command::WriteTimestamp(query) => self.queries.end(query, self.pass_views),
             Command::CopyQueries(pool, results) => _ = pool.copy(results),
             Command::SetCondition(condition) => {
                 self.discarding = condition.is_some_and(|it| (it.value.read::<u32>(0) != 0) == it.inverted);
@@ -65,6 +114,71 @@ impl Executor<'_> {
             Grid::Indirect(arguments) => ([0; 3], arguments.read(0)),
         };
         program.dispatch(bindings, base, count).map_err(failed("a dispatch"))?;
+        for counters in self.queries.counters() {
+            let invocations =
+                count.iter().fold(program.invocations().into(), |all: u64, &it| all.wrapping_mul(it.into()));
+            counters.add(Counter::ComputeInvocations, 0, invocations);
+        }
         self.hub.end_command().map_err(|fault| fault.description)
+    }
+
+    fn draw(&mut self, draw: Draw) -> Result {
+        let Bound {
+            program: Some(program),
+            state: Some(state),
+            bindings: Some(bindings),
+            vertex_buffers: Some(vertex_buffers),
+            ref capture,
+        } = self.bound
+        else {
+            return Err("a draw has no vertex shader".into());
+        };
+        let bound = DrawState {
+            program,
+            state,
+            bindings,
+            vertex_buffers,
+            counters: self.queries.counters(),
+            capture: capture.as_ref(),
+        };
+        self.renderer.draw(&bound, draw).map_err(failed("a draw"))
+    }
+
+    unsafe fn draw_indirect(&mut self, &IndirectDraw { indices, arguments, count, stride }: &IndirectDraw) -> Result {
+        let count = match count {
+            DrawCount::Fixed(count) => count,
+            DrawCount::Stored { at, most } => at.read::<u32>(0).min(most),
+        };
+        (0..count).try_for_each(|draw_index| {
+            let at = u64::from(draw_index) * u64::from(stride);
+            let [count, instance_count, first, fourth] = arguments.read::<[u32; 4]>(at);
+            let (vertex_offset, first_instance) =
+                if indices.is_some() { (fourth as i32, arguments.read(at + 16)) } else { (0, fourth) };
+            self.draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index })
+        })
+    }
+
+    unsafe fn end_capture(&mut self, counters: &[BufferRange; MAX_STREAMS]) -> Result {
+        let Some(capture) = self.bound.capture.take() else { return Ok(()) };
+        if counters.iter().any(|counter| counter.size != 0) {
+            self.flush()?;
+            counters.iter().zip(capture.offsets()).for_each(|(counter, offset)| counter.write(0, offset as u32));
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result {
+        if self.pass_views.is_some() {
+            self.renderer.flush().map_err(failed("rendering"))?;
+        }
+        Ok(())
+    }
+
+    fn end_rendering(&mut self) -> Result {
+        self.pass_views = None;
+        self.renderer.end().map_err(failed("rendering"))?;
+        self.hub.end_command().map_err(|fault| fault.description)?;
+        self.queries.publish();
+        Ok(())
     }
 }

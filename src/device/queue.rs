@@ -15,11 +15,12 @@ use smallvec::SmallVec;
 use super::timeline::{notify, wait_until};
 use super::{Cost, Recording, SyncPoint, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
+use crate::kernel::context::STACK_SIZE;
+use crate::render::graphics::Renderer;
 use crate::render::pool;
 
 /// A wait at least this long counts as having no time limit.
 const FOREVER: Duration = Duration::from_secs(3600);
-const THREAD_STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Submission {
@@ -55,6 +56,7 @@ struct Backlog {
 struct Shared {
     hub: Arc<Hub>,
     backlog: Mutex<Backlog>,
+    renderer: Mutex<Renderer>,
     work_arrived: Condvar,
     submitted: AtomicU64,
     completed: AtomicU64,
@@ -72,6 +74,7 @@ impl Queue {
         let shared = Arc::new(Shared {
             hub,
             backlog: Mutex::default(),
+            renderer: Mutex::default(),
             work_arrived: Condvar::new(),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
@@ -112,7 +115,7 @@ impl Queue {
         let mut thread = self.thread.lock();
         if thread.is_none() {
             let shared = self.shared.clone();
-            let builder = std::thread::Builder::new().name("cranepipe-queue".into()).stack_size(THREAD_STACK_BYTES);
+            let builder = std::thread::Builder::new().name("cranepipe-queue".into()).stack_size(STACK_SIZE);
             *thread = builder.spawn(move || shared.serve()).ok();
         }
         thread.is_some()
@@ -185,7 +188,11 @@ impl Shared {
         submission.waits.iter().for_each(SyncPoint::consume);
         let recordings = std::mem::take(&mut submission.recordings);
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
-            self.guard(|| pool::in_driver_context(|| executor::execute(&self.hub, &recordings, &abandoned)));
+            self.guard(|| {
+                pool::in_driver_context(|| {
+                    executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned)
+                })
+            });
         }
         if let Some(action) = submission.action.take() {
             self.guard(|| {

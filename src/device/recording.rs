@@ -1,11 +1,15 @@
-//! Recorded commands. State is tracked while recording, so each command carries all that it needs.
+//! Recorded commands. State is tracked while recording, so commands carry finished snapshots of it.
 
 use std::sync::Arc;
 
+use ash::vk;
 use bumpalo::Bump;
 
 use super::{QueryPool, QueryResults, Timeline};
-use crate::device::ComputeProgram;
+use crate::render::dispatch::ComputeProgram;
+use crate::render::graphics::{
+    ClearTarget, Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, Rendering, VertexBuffers,
+};
 use crate::render::transfer::Transfer;
 use crate::resource::{Bindings, BufferRange, READ_PADDING};
 
@@ -16,6 +20,35 @@ pub enum Command {
         grid: Grid,
     },
     Transfer(Transfer),
+    BeginRendering(Box<Rendering>),
+    EndRendering,
+    BindProgram(Option<Arc<Program>>),
+    BindState(Arc<GraphicsState>),
+    BindResources(Arc<Bindings>),
+    BindVertexBuffers(Arc<VertexBuffers>),
+    Draw(Draw),
+    DrawIndirect(Box<IndirectDraw>),
+    /// Draws as many vertices as a transform feedback counter stands for.
+    DrawCaptured {
+        counter: BufferRange,
+        skipped_bytes: u32,
+        stride: u32,
+        first_instance: u32,
+        instance_count: u32,
+    },
+    Clear {
+        target: ClearTarget,
+        components: [u32; 4],
+        rect: vk::ClearRect,
+    },
+    /// Starts transform feedback at the offsets in `counters`. A null counter means zero.
+    BeginCapture {
+        buffers: Box<[BufferRange; MAX_STREAMS]>,
+        counters: Box<[BufferRange; MAX_STREAMS]>,
+    },
+    EndCapture {
+        counters: Box<[BufferRange; MAX_STREAMS]>,
+    },
     /// Makes the draws so far in a rendering pass visible to the ones that follow.
     Barrier,
     SetEvent(Arc<Timeline>, bool),
@@ -41,7 +74,19 @@ pub enum Grid {
     Indirect(BufferRange),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
+pub enum DrawCount {
+    Fixed(u32),
+    Stored { at: BufferRange, most: u32 },
+}
+
+pub struct IndirectDraw {
+    pub indices: Option<IndexBuffer>,
+    pub arguments: BufferRange,
+    pub count: DrawCount,
+    pub stride: u32,
+}
+
 pub struct Query {
     pub pool: Arc<QueryPool>,
     pub index: u32,
@@ -77,10 +122,16 @@ impl std::ops::Add for Cost {
 }
 
 impl Command {
+    /// Whether conditional rendering can discard it.
+    pub fn is_conditional(&self) -> bool {
+        use Command::*;
+        matches!(self, Dispatch { .. } | Draw(_) | DrawIndirect(_) | DrawCaptured { .. } | Clear { .. })
+    }
+
     fn cost(&self) -> Cost {
         match self {
             Self::Dispatch { program, grid: Grid::Direct { count, .. }, .. } if program.is_brief(*count) => Cost::BRIEF,
-            Self::Dispatch { .. } => Cost::UNBOUNDED,
+            Self::Dispatch { .. } | Self::BeginRendering(_) => Cost::UNBOUNDED,
             Self::Transfer(transfer) => {
                 Cost::TRIVIAL + Cost((transfer.cost() / 16).min(Cost::UNBOUNDED.0.into()) as u32)
             }

@@ -3,7 +3,9 @@
 pub mod bindings;
 pub mod blit;
 pub mod compile;
+pub mod compute;
 pub mod context;
+pub mod graphics;
 pub mod image;
 pub mod sample;
 pub mod texel;

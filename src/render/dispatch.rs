@@ -31,6 +31,7 @@ pub struct ComputeProgram {
     workgroup_cost: Option<u64>,
     /// Jobs hold a multiple of this many workgroups, so that packed subgroups are full.
     granule: u64,
+    invocations: u32,
     /// A workgroup may wait for earlier ones, which would serialise jobs of several.
     waits: bool,
 }
@@ -71,6 +72,7 @@ fn compile_shader(shader: &Shader, layout: &PipelineLayout, packing: Packing, lo
 impl ComputeProgram {
     /// The cause of an error is in the log.
     pub fn new(shader: &Shader, layout: &PipelineLayout, log: &Arc<Log>) -> Result<Self, vk::Result> {
+        let invocations = shader.workgroup_size.iter().product();
         let waits = compute::may_wait_for_others(&shader.function);
         let packing = if waits { Packing::Workgroup } else { Packing::choose(shader) };
         let kernels = if shader.function.contains(|op| matches!(op, Op::ImageRead(_) | Op::ImageWrite(_))) {
@@ -93,7 +95,12 @@ impl ComputeProgram {
             Packing::Workgroup => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
-        Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, waits })
+        Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, invocations, waits })
+    }
+
+    /// Of one workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.invocations
     }
 
     /// Whether a dispatch of this size is sure to end within microseconds, once it is compiled.

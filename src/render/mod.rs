@@ -1,3 +1,5 @@
 //! render
+pub mod dispatch;
+pub mod graphics;
 pub mod pool;
 pub mod transfer;

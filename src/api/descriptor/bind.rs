@@ -9,28 +9,16 @@ use smallvec::SmallVec;
 use super::update::{UpdateTemplate, apply_write};
 use crate::api::CommandBuffer;
 use crate::api::args::{bytes, slice};
+use crate::api::draw::Tracked;
 use crate::api::handle::Handle;
 use crate::resource::{Bindings, BoundSet, DescriptorSet, PipelineLayout};
 
 /// The resources bound for compute or for graphics.
 #[derive(Default)]
 pub struct BindPoint {
-    bindings: Bindings,
-    /// A copy of `bindings` that commands share until something changes.
-    snapshot: Option<Arc<Bindings>>,
+    pub bindings: Tracked<Bindings>,
     /// Accumulates push descriptors.
     pushed: Option<DescriptorSet>,
-}
-
-impl BindPoint {
-    pub fn edit(&mut self) -> &mut Bindings {
-        self.snapshot = None;
-        &mut self.bindings
-    }
-
-    pub fn snapshot(&mut self) -> Arc<Bindings> {
-        self.snapshot.get_or_insert_with(|| Arc::new(self.bindings)).clone()
-    }
 }
 
 /// The bind points that `stages` belong to.
@@ -59,7 +47,7 @@ pub unsafe fn cmd_bind_descriptor_sets(
             let kept = cmd.keep(bytemuck::cast_slice(&buffers));
             (bound.dynamic_address, bound.dynamic_size) = (kept.address, kept.size as u32);
         }
-        cmd.bind_point(point).edit().sets[index] = bound;
+        cmd.bind_point(point).bindings.edit().sets[index] = bound;
     }
 }
 
@@ -80,7 +68,7 @@ pub unsafe fn cmd_push_constants(
     values: *const c_void,
 ) {
     for point in bind_points(stages) {
-        let constants = &mut cmd.bind_point(point).edit().push_constants;
+        let constants = &mut cmd.bind_point(point).bindings.edit().push_constants;
         constants[offset as usize..][..size as usize].copy_from_slice(bytes(values, size));
     }
 }
@@ -92,7 +80,7 @@ pub unsafe fn cmd_push_constants2(cmd: &mut CommandBuffer, info: &vk::PushConsta
 /// Binds a copy of the set as it is now.
 pub unsafe fn bind_copy(cmd: &mut CommandBuffer, point: vk::PipelineBindPoint, index: u32, set: &DescriptorSet) {
     let kept = cmd.keep(slice(set.range().as_ptr(), set.range().size));
-    cmd.bind_point(point).edit().sets[index as usize] = BoundSet { address: kept.address, ..set.bound() };
+    cmd.bind_point(point).bindings.edit().sets[index as usize] = BoundSet { address: kept.address, ..set.bound() };
 }
 
 unsafe fn push(

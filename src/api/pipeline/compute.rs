@@ -8,7 +8,7 @@ use super::{Header, Kind, create_all, shader};
 use crate::api::Device;
 use crate::api::args::slice;
 use crate::api::handle::{Allocator, Handle};
-use crate::device::ComputeProgram;
+use crate::render::dispatch::ComputeProgram;
 
 pub unsafe fn create_compute_pipelines(
     device: &Device,
@@ -21,7 +21,7 @@ pub unsafe fn create_compute_pipelines(
     let header =
         |info: &vk::ComputePipelineCreateInfo| Header { next: info.p_next, flags: info.flags, has_shaders: true };
     create_all(device, slice(infos, count), out, header, |info, log| {
-        let shader = shader::translate_stage(&info.stage, log)?;
+        let shader = shader::Code::of_stage(&info.stage).translate(info.stage.stage, log)?;
         Ok(Kind::Compute(Arc::new(ComputeProgram::new(&shader, info.layout.object(), log)?)))
     })
 }

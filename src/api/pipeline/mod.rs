@@ -2,6 +2,9 @@
 
 pub mod cache;
 pub mod compute;
+mod fixed_state;
+pub mod graphics;
+pub mod object;
 pub mod shader;
 
 use std::ffi::c_void;
@@ -13,8 +16,8 @@ use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
 use super::args::{find, slice_mut};
 use super::handle::{Handle, handles};
 use super::{CommandBuffer, Device};
-use crate::device::ComputeProgram;
 use crate::diag::{Log, ObjectKind};
+use crate::render::dispatch::ComputeProgram;
 use crate::render::pool;
 
 pub struct Pipeline {
@@ -24,6 +27,7 @@ pub struct Pipeline {
 
 enum Kind {
     Compute(Arc<ComputeProgram>),
+    Graphics(Arc<graphics::GraphicsPipeline>),
 }
 
 handles!(Pipeline => Pipeline);
@@ -104,5 +108,6 @@ pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
 pub fn cmd_bind_pipeline(cmd: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
     match &pipeline.kind {
         Kind::Compute(program) => cmd.compute_program = Some(program.clone()),
+        Kind::Graphics(pipeline) => cmd.graphics.bind_pipeline(pipeline),
     }
 }

@@ -8,16 +8,24 @@ use ash::{prelude::VkResult, vk};
 use crate::api::Device;
 use crate::api::args::{bytes, find, slice, text};
 use crate::api::handle::{Allocator, Handle, create, handles};
-use crate::diag::{self, Log};
+use crate::diag::Log;
 use crate::ir::Shader;
 use crate::ir::shader::Stage;
-type Specialization = std::collections::BTreeMap<u32, &'static [u8]>;
+use crate::spirv::{self, Specialization};
 
 pub struct ShaderModule {
     words: Arc<[u32]>,
 }
 
 handles!(ShaderModule => ShaderModule);
+
+/// One specialised entry point of a module.
+pub struct Code {
+    pub words: Arc<[u32]>,
+    pub entry: String,
+    /// Each constant's id, and the low and high word of its value.
+    pub constants: Vec<[u32; 3]>,
+}
 
 /// The words of a module. A trailing partial word is dropped.
 pub fn words(code: &[u8]) -> Arc<[u32]> {
@@ -45,41 +53,36 @@ pub fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
     })
 }
 
-unsafe fn specialization(info: *const vk::SpecializationInfo) -> Specialization {
-    let mut values = Specialization::default();
-    let info = info.as_ref().copied().unwrap_or_default();
-    let data = bytes(info.p_data, info.data_size);
-    for entry in slice(info.p_map_entries, info.map_entry_count) {
-        if let Some(value) = data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size)) {
-            values.insert(entry.constant_id, value);
-        }
+impl Code {
+    pub unsafe fn new(words: Arc<[u32]>, entry: *const c_char, specialization: *const vk::SpecializationInfo) -> Self {
+        let info = specialization.as_ref().copied().unwrap_or_default();
+        let data = bytes(info.p_data, info.data_size);
+        let constants = slice(info.p_map_entries, info.map_entry_count).iter().filter_map(|entry| {
+            let given = data.get(entry.offset as usize..)?.get(..entry.size)?;
+            let value = given.iter().take(8).rev().fold(0, |high, &low| high << 8 | u64::from(low));
+            Some([entry.constant_id, value as u32, (value >> 32) as u32])
+        });
+        Self { words, entry: text(entry).into_owned(), constants: constants.collect() }
     }
-    values
-}
 
-/// The cause of a failure goes to `log`.
-pub unsafe fn translate(
-    words: &Arc<[u32]>,
-    entry: *const c_char,
-    stage: vk::ShaderStageFlags,
-    constants: *const vk::SpecializationInfo,
-    log: &Arc<Log>,
-) -> VkResult<Shader> {
-    let Some(stage) = stage_of(stage) else {
-        log.error(format!("the {stage:?} stage is not supported"));
-        return Err(vk::Result::ERROR_UNKNOWN);
-    };
-    let shader: Result<Shader, ()> = todo!();
-    Ok(shader.unwrap())
-}
+    pub unsafe fn of_stage(info: &vk::PipelineShaderStageCreateInfo) -> Self {
+        let inline = || {
+            let module = find::<vk::ShaderModuleCreateInfo>(info.p_next).copied().unwrap_or_default();
+            words(bytes(module.p_code.cast(), module.code_size))
+        };
+        let words = info.module.get().map_or_else(inline, |module| module.words.clone());
+        Self::new(words, info.p_name, info.p_specialization_info)
+    }
 
-pub unsafe fn translate_stage(info: &vk::PipelineShaderStageCreateInfo, log: &Arc<Log>) -> VkResult<Shader> {
-    let words = match info.module.get() {
-        Some(module) => module.words.clone(),
-        None => {
-            let inline = find::<vk::ShaderModuleCreateInfo>(info.p_next).copied().unwrap_or_default();
-            words(bytes(inline.p_code.cast(), inline.code_size))
-        }
-    };
-    translate(&words, info.p_name, info.stage, info.p_specialization_info, log)
+    /// The cause of a failure goes to `log`.
+    pub fn translate(&self, stage: vk::ShaderStageFlags, log: &Arc<Log>) -> VkResult<Shader> {
+        let Some(stage) = stage_of(stage) else {
+            log.error(format!("the {stage:?} stage is not supported"));
+            return Err(vk::Result::ERROR_UNKNOWN);
+        };
+        let mut specialization = Specialization::default();
+        self.constants.iter().for_each(|[id, value @ ..]| specialization.insert(*id, bytemuck::bytes_of(value)));
+        let shader = spirv::translate(&self.words, &self.entry, stage, &specialization, log);
+        shader.map_err(|_| vk::Result::ERROR_UNKNOWN)
+    }
 }

@@ -6,11 +6,17 @@ use crate::api::entry::{Requirement::*, entry_points};
 use crate::api::*;
 
 entry_points! {
+    Device, Extension("VK_EXT_attachment_feedback_loop_dynamic_state") => {
+        vkCmdSetAttachmentFeedbackLoopEnableEXT => inert::nothing(a),
+    }
     PhysicalDevice, Extension("VK_EXT_calibrated_timestamps") => {
         vkGetPhysicalDeviceCalibrateableTimeDomainsEXT => query::get_physical_device_calibrateable_time_domains(a b c),
     }
     Device, Extension("VK_EXT_calibrated_timestamps") => {
         vkGetCalibratedTimestampsEXT => query::get_calibrated_timestamps(a b c d e),
+    }
+    Device, Extension("VK_EXT_color_write_enable") => {
+        vkCmdSetColorWriteEnableEXT => dynamic_state::cmd_set_color_write_enable(a b c),
     }
     Device, Extension("VK_EXT_conditional_rendering") => {
         vkCmdBeginConditionalRenderingEXT => command_buffer::cmd_begin_conditional_rendering(a b),
@@ -36,6 +42,9 @@ entry_points! {
         vkDestroyDebugUtilsMessengerEXT => debug::destroy_debug_utils_messenger(a b),
         vkSubmitDebugUtilsMessageEXT => inert::nothing(a),
     }
+    Device, Extension("VK_EXT_depth_bias_control") => {
+        vkCmdSetDepthBias2EXT => dynamic_state::cmd_set_depth_bias2(a b),
+    }
     Device, Extension("VK_EXT_descriptor_buffer") => {
         vkGetDescriptorSetLayoutSizeEXT => descriptor::buffer::get_descriptor_set_layout_size(a b c),
         vkGetDescriptorSetLayoutBindingOffsetEXT =>
@@ -53,6 +62,47 @@ entry_points! {
     Device, Extension("VK_EXT_device_fault") => {
         vkGetDeviceFaultInfoEXT => log::get_device_fault_info(a b c),
     }
+    Device, Extension("VK_EXT_extended_dynamic_state") => {
+        vkCmdSetCullModeEXT => dynamic_state::cmd_set_cull_mode(a b),
+        vkCmdSetFrontFaceEXT => dynamic_state::cmd_set_front_face(a b),
+        vkCmdSetPrimitiveTopologyEXT => dynamic_state::cmd_set_primitive_topology(a b),
+        vkCmdSetViewportWithCountEXT => dynamic_state::cmd_set_viewport_with_count(a b c),
+        vkCmdSetScissorWithCountEXT => dynamic_state::cmd_set_scissor_with_count(a b c),
+        vkCmdBindVertexBuffers2EXT => draw::cmd_bind_vertex_buffers2(a b c d e f g),
+        vkCmdSetDepthTestEnableEXT => dynamic_state::cmd_set_depth_test_enable(a b),
+        vkCmdSetDepthWriteEnableEXT => dynamic_state::cmd_set_depth_write_enable(a b),
+        vkCmdSetDepthCompareOpEXT => dynamic_state::cmd_set_depth_compare_op(a b),
+        vkCmdSetDepthBoundsTestEnableEXT => dynamic_state::cmd_set_depth_bounds_test_enable(a b),
+        vkCmdSetStencilTestEnableEXT => dynamic_state::cmd_set_stencil_test_enable(a b),
+        vkCmdSetStencilOpEXT => dynamic_state::cmd_set_stencil_op(a b c d e f),
+    }
+    Device, Extension("VK_EXT_extended_dynamic_state2") => {
+        vkCmdSetPatchControlPointsEXT => dynamic_state::cmd_set_patch_control_points(a b),
+        vkCmdSetRasterizerDiscardEnableEXT => dynamic_state::cmd_set_rasterizer_discard_enable(a b),
+        vkCmdSetDepthBiasEnableEXT => dynamic_state::cmd_set_depth_bias_enable(a b),
+        vkCmdSetLogicOpEXT => dynamic_state::cmd_set_logic_op(a b),
+        vkCmdSetPrimitiveRestartEnableEXT => dynamic_state::cmd_set_primitive_restart_enable(a b),
+    }
+    Device, Extension("VK_EXT_extended_dynamic_state3") => {
+        vkCmdSetDepthClampEnableEXT => dynamic_state::cmd_set_depth_clamp_enable(a b),
+        vkCmdSetPolygonModeEXT => dynamic_state::cmd_set_polygon_mode(a b),
+        vkCmdSetRasterizationSamplesEXT => dynamic_state::cmd_set_rasterization_samples(a b),
+        vkCmdSetSampleMaskEXT => dynamic_state::cmd_set_sample_mask(a b c),
+        vkCmdSetAlphaToCoverageEnableEXT => dynamic_state::cmd_set_alpha_to_coverage_enable(a b),
+        vkCmdSetAlphaToOneEnableEXT => dynamic_state::cmd_set_alpha_to_one_enable(a b),
+        vkCmdSetLogicOpEnableEXT => dynamic_state::cmd_set_logic_op_enable(a b),
+        vkCmdSetColorBlendEnableEXT => dynamic_state::cmd_set_color_blend_enable(a b c d),
+        vkCmdSetColorBlendEquationEXT => dynamic_state::cmd_set_color_blend_equation(a b c d),
+        vkCmdSetColorWriteMaskEXT => dynamic_state::cmd_set_color_write_mask(a b c d),
+        vkCmdSetTessellationDomainOriginEXT => dynamic_state::cmd_set_tessellation_domain_origin(a b),
+        vkCmdSetRasterizationStreamEXT => dynamic_state::cmd_set_rasterization_stream(a b),
+        vkCmdSetDepthClipEnableEXT => dynamic_state::cmd_set_depth_clip_enable(a b),
+        vkCmdSetColorBlendAdvancedEXT => dynamic_state::cmd_set_color_blend_advanced(a b c d),
+        vkCmdSetProvokingVertexModeEXT => dynamic_state::cmd_set_provoking_vertex_mode(a b),
+        vkCmdSetLineRasterizationModeEXT => dynamic_state::cmd_set_line_rasterization_mode(a b),
+        vkCmdSetLineStippleEnableEXT => dynamic_state::cmd_set_line_stipple_enable(a b),
+        vkCmdSetDepthClipNegativeOneToOneEXT => dynamic_state::cmd_set_depth_clip_negative_one_to_one(a b),
+    }
     Device, Extension("VK_EXT_external_memory_host") => {
         vkGetMemoryHostPointerPropertiesEXT => memory::get_memory_host_pointer_properties(a b c d),
     }
@@ -69,11 +119,60 @@ entry_points! {
     Device, Extension("VK_EXT_host_query_reset") => {
         vkResetQueryPoolEXT => query::reset_query_pool(a b c d),
     }
+    Device, Extension("VK_EXT_line_rasterization") => {
+        vkCmdSetLineStippleEXT => dynamic_state::cmd_set_line_stipple(a b c),
+    }
+    Device, Extension("VK_EXT_multi_draw") => {
+        vkCmdDrawMultiEXT => draw::cmd_draw_multi(a b c d e f),
+        vkCmdDrawMultiIndexedEXT => draw::cmd_draw_multi_indexed(a b c d e f g),
+    }
     Device, Extension("VK_EXT_private_data") => {
         vkCreatePrivateDataSlotEXT => private_data::create_private_data_slot(a b c d),
         vkDestroyPrivateDataSlotEXT => private_data::destroy_private_data_slot(a b c),
         vkSetPrivateDataEXT => private_data::set_private_data(a b c d e),
         vkGetPrivateDataEXT => private_data::get_private_data(a b c d e),
+    }
+    Device, Extension("VK_EXT_shader_object") => {
+        vkCreateShadersEXT => pipeline::object::create_shaders(a b c d e),
+        vkDestroyShaderEXT => pipeline::object::destroy_shader(a b),
+        vkGetShaderBinaryDataEXT => pipeline::object::get_shader_binary_data(a b c d),
+        vkCmdBindShadersEXT => pipeline::object::cmd_bind_shaders(a b c d),
+        vkCmdSetCullModeEXT => dynamic_state::cmd_set_cull_mode(a b),
+        vkCmdSetFrontFaceEXT => dynamic_state::cmd_set_front_face(a b),
+        vkCmdSetPrimitiveTopologyEXT => dynamic_state::cmd_set_primitive_topology(a b),
+        vkCmdSetViewportWithCountEXT => dynamic_state::cmd_set_viewport_with_count(a b c),
+        vkCmdSetScissorWithCountEXT => dynamic_state::cmd_set_scissor_with_count(a b c),
+        vkCmdBindVertexBuffers2EXT => draw::cmd_bind_vertex_buffers2(a b c d e f g),
+        vkCmdSetDepthTestEnableEXT => dynamic_state::cmd_set_depth_test_enable(a b),
+        vkCmdSetDepthWriteEnableEXT => dynamic_state::cmd_set_depth_write_enable(a b),
+        vkCmdSetDepthCompareOpEXT => dynamic_state::cmd_set_depth_compare_op(a b),
+        vkCmdSetDepthBoundsTestEnableEXT => dynamic_state::cmd_set_depth_bounds_test_enable(a b),
+        vkCmdSetStencilTestEnableEXT => dynamic_state::cmd_set_stencil_test_enable(a b),
+        vkCmdSetStencilOpEXT => dynamic_state::cmd_set_stencil_op(a b c d e f),
+        vkCmdSetVertexInputEXT => dynamic_state::cmd_set_vertex_input(a b c d e),
+        vkCmdSetPatchControlPointsEXT => dynamic_state::cmd_set_patch_control_points(a b),
+        vkCmdSetRasterizerDiscardEnableEXT => dynamic_state::cmd_set_rasterizer_discard_enable(a b),
+        vkCmdSetDepthBiasEnableEXT => dynamic_state::cmd_set_depth_bias_enable(a b),
+        vkCmdSetLogicOpEXT => dynamic_state::cmd_set_logic_op(a b),
+        vkCmdSetPrimitiveRestartEnableEXT => dynamic_state::cmd_set_primitive_restart_enable(a b),
+        vkCmdSetTessellationDomainOriginEXT => dynamic_state::cmd_set_tessellation_domain_origin(a b),
+        vkCmdSetDepthClampEnableEXT => dynamic_state::cmd_set_depth_clamp_enable(a b),
+        vkCmdSetPolygonModeEXT => dynamic_state::cmd_set_polygon_mode(a b),
+        vkCmdSetRasterizationSamplesEXT => dynamic_state::cmd_set_rasterization_samples(a b),
+        vkCmdSetSampleMaskEXT => dynamic_state::cmd_set_sample_mask(a b c),
+        vkCmdSetAlphaToCoverageEnableEXT => dynamic_state::cmd_set_alpha_to_coverage_enable(a b),
+        vkCmdSetAlphaToOneEnableEXT => dynamic_state::cmd_set_alpha_to_one_enable(a b),
+        vkCmdSetLogicOpEnableEXT => dynamic_state::cmd_set_logic_op_enable(a b),
+        vkCmdSetColorBlendEnableEXT => dynamic_state::cmd_set_color_blend_enable(a b c d),
+        vkCmdSetColorBlendEquationEXT => dynamic_state::cmd_set_color_blend_equation(a b c d),
+        vkCmdSetColorWriteMaskEXT => dynamic_state::cmd_set_color_write_mask(a b c d),
+        vkCmdSetRasterizationStreamEXT => dynamic_state::cmd_set_rasterization_stream(a b),
+        vkCmdSetDepthClipEnableEXT => dynamic_state::cmd_set_depth_clip_enable(a b),
+        vkCmdSetColorBlendAdvancedEXT => dynamic_state::cmd_set_color_blend_advanced(a b c d),
+        vkCmdSetProvokingVertexModeEXT => dynamic_state::cmd_set_provoking_vertex_mode(a b),
+        vkCmdSetLineRasterizationModeEXT => dynamic_state::cmd_set_line_rasterization_mode(a b),
+        vkCmdSetLineStippleEnableEXT => dynamic_state::cmd_set_line_stipple_enable(a b),
+        vkCmdSetDepthClipNegativeOneToOneEXT => dynamic_state::cmd_set_depth_clip_negative_one_to_one(a b),
     }
     Device, Extension("VK_EXT_swapchain_maintenance1") => {
         vkReleaseSwapchainImagesEXT => wsi::swapchain::release_swapchain_images(a b),
@@ -82,8 +181,15 @@ entry_points! {
         vkGetPhysicalDeviceToolPropertiesEXT => instance::get_physical_device_tool_properties(a b c),
     }
     Device, Extension("VK_EXT_transform_feedback") => {
+        vkCmdBindTransformFeedbackBuffersEXT => draw::cmd_bind_transform_feedback_buffers(a b c d e f),
+        vkCmdBeginTransformFeedbackEXT => draw::cmd_begin_transform_feedback(a b c d e),
+        vkCmdEndTransformFeedbackEXT => draw::cmd_end_transform_feedback(a b c d e),
         vkCmdBeginQueryIndexedEXT => query::cmd_begin_query_indexed(a b c d e),
         vkCmdEndQueryIndexedEXT => query::cmd_end_query(a b c),
+        vkCmdDrawIndirectByteCountEXT => draw::cmd_draw_indirect_byte_count(a b c d e f g),
+    }
+    Device, Extension("VK_EXT_vertex_input_dynamic_state") => {
+        vkCmdSetVertexInputEXT => dynamic_state::cmd_set_vertex_input(a b c d e),
     }
     Device, Extension("VK_KHR_bind_memory2") => {
         vkBindBufferMemory2KHR => buffer::bind_buffer_memory2(a b c),
@@ -108,6 +214,12 @@ entry_points! {
         vkCmdBlitImage2KHR => transfer::cmd_blit_image2(a b),
         vkCmdResolveImage2KHR => transfer::cmd_resolve_image2(a b),
     }
+    Device, Extension("VK_KHR_create_renderpass2") => {
+        vkCreateRenderPass2KHR => render_pass::create_render_pass2(a b c d),
+        vkCmdBeginRenderPass2KHR => rendering::cmd_begin_render_pass2(a b),
+        vkCmdNextSubpass2KHR => rendering::cmd_next_subpass2(a),
+        vkCmdEndRenderPass2KHR => rendering::cmd_end_render_pass2(a),
+    }
     Device, Extension("VK_KHR_descriptor_update_template") => {
         vkCreateDescriptorUpdateTemplateKHR => descriptor::update::create_descriptor_update_template(a b c d),
         vkDestroyDescriptorUpdateTemplateKHR => handle::destroy<vk::DescriptorUpdateTemplate>(a b c),
@@ -128,7 +240,16 @@ entry_points! {
     Instance, Extension("VK_KHR_device_group_creation") => {
         vkEnumeratePhysicalDeviceGroupsKHR => instance::enumerate_physical_device_groups(a b c),
     }
+    Device, Extension("VK_KHR_draw_indirect_count") => {
+        vkCmdDrawIndirectCountKHR => draw::cmd_draw_indirect_count(a b c d e f g),
+        vkCmdDrawIndexedIndirectCountKHR => draw::cmd_draw_indexed_indirect_count(a b c d e f g),
+    }
+    Device, Extension("VK_KHR_dynamic_rendering") => {
+        vkCmdBeginRenderingKHR => rendering::cmd_begin_rendering(a b),
+        vkCmdEndRenderingKHR => rendering::cmd_end_rendering(a),
+    }
     Device, Extension("VK_KHR_dynamic_rendering_local_read") => {
+        vkCmdSetRenderingAttachmentLocationsKHR => dynamic_state::cmd_set_rendering_attachment_locations(a b),
         vkCmdSetRenderingInputAttachmentIndicesKHR => inert::nothing(a),
     }
     PhysicalDevice, Extension("VK_KHR_external_fence_capabilities") => {
@@ -171,6 +292,9 @@ entry_points! {
         vkGetPhysicalDeviceSurfaceCapabilities2KHR => wsi::surface::get_physical_device_surface_capabilities2(a b c),
         vkGetPhysicalDeviceSurfaceFormats2KHR => wsi::surface::get_physical_device_surface_formats2(a b c d),
     }
+    Device, Extension("VK_KHR_line_rasterization") => {
+        vkCmdSetLineStippleKHR => dynamic_state::cmd_set_line_stipple(a b c),
+    }
     Device, Extension("VK_KHR_maintenance1") => {
         vkTrimCommandPoolKHR => inert::nothing(a),
     }
@@ -183,6 +307,8 @@ entry_points! {
         vkGetDeviceImageSparseMemoryRequirementsKHR => inert::empty_list(a b c),
     }
     Device, Extension("VK_KHR_maintenance5") => {
+        vkCmdBindIndexBuffer2KHR => draw::cmd_bind_index_buffer2(a b c d e),
+        vkGetRenderingAreaGranularityKHR => render_pass::get_render_area_granularity(a b c),
         vkGetDeviceImageSubresourceLayoutKHR => image::get_device_image_subresource_layout(a b c),
         vkGetImageSubresourceLayout2KHR => image::get_image_subresource_layout2(a b c d),
     }

@@ -1,0 +1,328 @@
+//! What is bound for drawing, and the drawing commands.
+
+use std::sync::Arc;
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::CommandBuffer;
+use super::args::slice;
+use super::buffer::buffer_range;
+use super::pipeline::graphics::{GraphicsPipeline, Stages};
+use super::rendering::PassInstance;
+use crate::device::{Command, DrawCount, IndirectDraw};
+use crate::render::graphics::{Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, VertexBuffers};
+use crate::resource::{Buffer, BufferRange};
+
+/// How many pipelines' states are remembered.
+const RECENT_STATES: usize = 16;
+
+/// A value that recorded commands share, and that is copied when it is edited after that.
+#[derive(Default)]
+pub struct Tracked<T> {
+    value: Option<Arc<T>>,
+    recorded: bool,
+}
+
+impl<T: Clone + Default> Tracked<T> {
+    pub fn get(&mut self) -> &Arc<T> {
+        self.value.get_or_insert_default()
+    }
+
+    pub fn edit(&mut self) -> &mut T {
+        self.recorded = false;
+        Arc::make_mut(self.value.get_or_insert_default())
+    }
+
+    /// The value, unless the executor already has it.
+    fn take_change(&mut self) -> Option<Arc<T>> {
+        (!std::mem::replace(&mut self.recorded, true)).then(|| self.get().clone())
+    }
+
+    pub fn forget_recorded(&mut self) {
+        self.recorded = false;
+    }
+}
+
+#[derive(Default)]
+pub struct GraphicsBinding {
+    state: Tracked<GraphicsState>,
+    /// The state that binding each pipeline gave since the last `vkCmdSet*`. The renderer knows states by address.
+    recent_states: SmallVec<[(Arc<GraphicsPipeline>, Arc<GraphicsState>); 4]>,
+    stages: Stages,
+    /// Linked from `stages` when a draw needs it.
+    program: Option<Arc<Program>>,
+    program_recorded: bool,
+    vertex_buffers: Tracked<VertexBuffers>,
+    index_buffer: IndexBuffer,
+    capture_buffers: [BufferRange; MAX_STREAMS],
+    pub pass: Option<PassInstance>,
+}
+
+impl GraphicsBinding {
+    pub fn state(&mut self) -> &mut GraphicsState {
+        self.recent_states.clear();
+        self.state.edit()
+    }
+
+    pub fn stages(&mut self) -> &mut Stages {
+        (self.program, self.program_recorded) = (None, false);
+        &mut self.stages
+    }
+
+    pub fn bind_pipeline(&mut self, pipeline: &Arc<GraphicsPipeline>) {
+        self.stages().clone_from(&pipeline.stages);
+        self.program.clone_from(&pipeline.program);
+        if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
+            self.state = Tracked { value: Some(state.clone()), recorded: false };
+            return;
+        }
+        self.state.edit().copy_from(&pipeline.state, pipeline.fields);
+        self.recent_states.truncate(RECENT_STATES - 1);
+        self.recent_states.push((pipeline.clone(), self.state.get().clone()));
+    }
+
+    /// Sends each fragment output to the colour attachment of the same number, as at the start of a pass.
+    pub fn reset_locations(&mut self) {
+        let identity = std::array::from_fn(|index| Some(index as u8));
+        if self.state.get().color_locations != identity {
+            self.state().color_locations = identity;
+        }
+    }
+
+    /// Notes that other commands have replaced what the executor holds.
+    pub fn forget_recorded(&mut self) {
+        self.program_recorded = false;
+        self.state.forget_recorded();
+        self.vertex_buffers.forget_recorded();
+    }
+}
+
+/// Records what has changed since the last draw, and then `draw`.
+fn record(cmd: &mut CommandBuffer, draw: Command) {
+    let bound = &mut cmd.graphics;
+    if !std::mem::replace(&mut bound.program_recorded, true) {
+        let program = bound.program.clone().or_else(|| Program::new(bound.stages.iter().flatten().cloned()));
+        bound.program.clone_from(&program);
+        cmd.record(Command::BindProgram(program));
+    }
+    if let Some(state) = cmd.graphics.state.take_change() {
+        cmd.record(Command::BindState(state));
+    }
+    if let Some(buffers) = cmd.graphics.vertex_buffers.take_change() {
+        cmd.record(Command::BindVertexBuffers(buffers));
+    }
+    if let Some(bindings) = cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).bindings.take_change() {
+        cmd.record(Command::BindResources(bindings));
+    }
+    cmd.record(draw);
+}
+
+pub unsafe fn cmd_bind_index_buffer(cmd: &mut CommandBuffer, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
+    cmd_bind_index_buffer2(cmd, buffer, offset, vk::WHOLE_SIZE, kind);
+}
+
+pub unsafe fn cmd_bind_index_buffer2(
+    cmd: &mut CommandBuffer,
+    buffer: vk::Buffer,
+    offset: u64,
+    size: u64,
+    kind: vk::IndexType,
+) {
+    let index_bytes = match kind {
+        vk::IndexType::UINT8_KHR => 1,
+        vk::IndexType::UINT16 => 2,
+        _ => 4,
+    };
+    cmd.graphics.index_buffer = IndexBuffer { range: buffer_range(buffer, offset, size), index_bytes };
+}
+
+/// Stores parallel arrays of buffers, offsets and sizes from `first` on. Missing offsets are zero and sizes whole.
+unsafe fn set_ranges(
+    ranges: &mut [BufferRange],
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) {
+    for (index, (range, &buffer)) in ranges[first as usize..].iter_mut().zip(slice(buffers, count)).enumerate() {
+        let offset = slice(offsets, count).get(index).copied().unwrap_or(0);
+        *range = buffer_range(buffer, offset, slice(sizes, count).get(index).copied().unwrap_or(vk::WHOLE_SIZE));
+    }
+}
+
+pub unsafe fn cmd_bind_vertex_buffers(
+    cmd: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
+    cmd_bind_vertex_buffers2(cmd, first, count, buffers, offsets, std::ptr::null(), std::ptr::null());
+}
+
+pub unsafe fn cmd_bind_vertex_buffers2(
+    cmd: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+    strides: *const u64,
+) {
+    set_ranges(cmd.graphics.vertex_buffers.edit(), first, count, buffers, offsets, sizes);
+    for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
+        if cmd.graphics.state.get().vertex_strides[binding] != stride as u32 || !cmd.graphics.recent_states.is_empty() {
+            cmd.graphics.state().vertex_strides[binding] = stride as u32;
+        }
+    }
+}
+
+pub fn cmd_draw(cmd: &mut CommandBuffer, count: u32, instance_count: u32, first: u32, first_instance: u32) {
+    record(cmd, Command::Draw(Draw { first, count, first_instance, instance_count, ..Default::default() }));
+}
+
+pub fn cmd_draw_indexed(
+    cmd: &mut CommandBuffer,
+    count: u32,
+    instance_count: u32,
+    first: u32,
+    vertex_offset: i32,
+    first_instance: u32,
+) {
+    let indices = Some(cmd.graphics.index_buffer);
+    record(
+        cmd,
+        Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index: 0 }),
+    );
+}
+
+unsafe fn strided<T>(items: *const T, count: u32, stride: u32) -> impl Iterator<Item = (u32, T)> {
+    (0..count).map(move |index| (index, items.byte_add(index as usize * stride as usize).read_unaligned()))
+}
+
+pub unsafe fn cmd_draw_multi(
+    cmd: &mut CommandBuffer,
+    count: u32,
+    infos: *const vk::MultiDrawInfoEXT,
+    instance_count: u32,
+    first_instance: u32,
+    stride: u32,
+) {
+    for (draw_index, vk::MultiDrawInfoEXT { first_vertex: first, vertex_count: count }) in strided(infos, count, stride)
+    {
+        record(
+            cmd,
+            Command::Draw(Draw { first, count, first_instance, instance_count, draw_index, ..Default::default() }),
+        );
+    }
+}
+
+pub unsafe fn cmd_draw_multi_indexed(
+    cmd: &mut CommandBuffer,
+    count: u32,
+    infos: *const vk::MultiDrawIndexedInfoEXT,
+    instance_count: u32,
+    first_instance: u32,
+    stride: u32,
+    common_offset: Option<&i32>,
+) {
+    let indices = Some(cmd.graphics.index_buffer);
+    // With a common offset, each item may end before its own.
+    for (draw_index, [first, count]) in strided(infos.cast::<[u32; 2]>(), count, stride) {
+        let own_offset = || (*infos.byte_add(draw_index as usize * stride as usize)).vertex_offset;
+        let vertex_offset = common_offset.copied().unwrap_or_else(own_offset);
+        record(
+            cmd,
+            Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index }),
+        );
+    }
+}
+
+fn draw_indirect(cmd: &mut CommandBuffer, indexed: bool, arguments: BufferRange, count: DrawCount, stride: u32) {
+    let indices = indexed.then_some(cmd.graphics.index_buffer);
+    record(cmd, Command::DrawIndirect(Box::new(IndirectDraw { indices, arguments, count, stride })));
+}
+
+pub fn cmd_draw_indirect(cmd: &mut CommandBuffer, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
+    draw_indirect(cmd, false, buffer.range().skip(offset), DrawCount::Fixed(count), stride);
+}
+
+pub fn cmd_draw_indexed_indirect(cmd: &mut CommandBuffer, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
+    draw_indirect(cmd, true, buffer.range().skip(offset), DrawCount::Fixed(count), stride);
+}
+
+pub fn cmd_draw_indirect_count(
+    cmd: &mut CommandBuffer,
+    buffer: &Buffer,
+    offset: u64,
+    count_buffer: &Buffer,
+    count_offset: u64,
+    most: u32,
+    stride: u32,
+) {
+    let count = DrawCount::Stored { at: count_buffer.range().skip(count_offset), most };
+    draw_indirect(cmd, false, buffer.range().skip(offset), count, stride);
+}
+
+pub fn cmd_draw_indexed_indirect_count(
+    cmd: &mut CommandBuffer,
+    buffer: &Buffer,
+    offset: u64,
+    count_buffer: &Buffer,
+    count_offset: u64,
+    most: u32,
+    stride: u32,
+) {
+    let count = DrawCount::Stored { at: count_buffer.range().skip(count_offset), most };
+    draw_indirect(cmd, true, buffer.range().skip(offset), count, stride);
+}
+
+pub fn cmd_draw_indirect_byte_count(
+    cmd: &mut CommandBuffer,
+    instance_count: u32,
+    first_instance: u32,
+    buffer: &Buffer,
+    offset: u64,
+    skipped_bytes: u32,
+    stride: u32,
+) {
+    let counter = buffer.range().skip(offset);
+    record(cmd, Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count });
+}
+
+pub unsafe fn cmd_bind_transform_feedback_buffers(
+    cmd: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) {
+    set_ranges(&mut cmd.graphics.capture_buffers, first, count, buffers, offsets, sizes);
+}
+
+pub unsafe fn cmd_begin_transform_feedback(
+    cmd: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
+    let mut counters = Box::<[_; MAX_STREAMS]>::default();
+    set_ranges(&mut *counters, first, count, buffers, offsets, std::ptr::null());
+    cmd.record(Command::BeginCapture { buffers: Box::new(cmd.graphics.capture_buffers), counters });
+}
+
+pub unsafe fn cmd_end_transform_feedback(
+    cmd: &mut CommandBuffer,
+    first: u32,
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+) {
+    let mut counters = Box::<[_; MAX_STREAMS]>::default();
+    set_ranges(&mut *counters, first, count, buffers, offsets, std::ptr::null());
+    cmd.record(Command::EndCapture { counters });
+}

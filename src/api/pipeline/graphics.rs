@@ -1,0 +1,157 @@
+//! Graphics pipelines and their libraries. Either is some stages and some fields of state, so linking is copying.
+
+use std::sync::Arc;
+
+use ash::{prelude::VkResult, vk, vk::GraphicsPipelineLibraryFlagsEXT as Parts};
+
+use super::fixed_state::Reader;
+use super::{Flags, Header, Kind, create_all, shader};
+use crate::api::Device;
+use crate::api::args::{find, slice};
+use crate::api::handle::{Allocator, Handle, share};
+use crate::diag::Log;
+use crate::ir::shader::Stage as StageKind;
+use crate::render::graphics::{GraphicsState, Program, Stage, StateFields as Fields, TargetFormats};
+
+#[derive(Default)]
+pub struct GraphicsPipeline {
+    pub stages: Stages,
+    /// The stages, linked. A library has none.
+    pub program: Option<Arc<Program>>,
+    pub state: GraphicsState,
+    /// The fields of `state` that binding the pipeline sets.
+    pub fields: Fields,
+    formats: Option<TargetFormats>,
+}
+
+/// Indexed by the kind of stage.
+pub type Stages = [Option<Arc<Stage>>; StageKind::Compute as usize];
+
+fn header(info: &vk::GraphicsPipelineCreateInfo) -> Header {
+    Header { next: info.p_next, flags: info.flags, has_shaders: info.stage_count != 0 }
+}
+
+unsafe fn libraries<'a>(info: &vk::GraphicsPipelineCreateInfo) -> &'a [vk::Pipeline] {
+    find::<vk::PipelineLibraryCreateInfoKHR>(info.p_next).map_or(&[], |it| slice(it.p_libraries, it.library_count))
+}
+
+/// The parts that the create info itself defines.
+unsafe fn own_parts(info: &vk::GraphicsPipelineCreateInfo) -> Parts {
+    match find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next) {
+        Some(library) => library.flags,
+        None if header(info).flags().contains(Flags::LIBRARY) || !libraries(info).is_empty() => Parts::empty(),
+        None => {
+            Parts::VERTEX_INPUT_INTERFACE
+                | Parts::PRE_RASTERIZATION_SHADERS
+                | Parts::FRAGMENT_SHADER
+                | Parts::FRAGMENT_OUTPUT_INTERFACE
+        }
+    }
+}
+
+impl GraphicsPipeline {
+    fn link(&mut self, library: &Self) {
+        self.state.copy_from(&library.state, library.fields);
+        self.fields |= library.fields;
+        self.formats = self.formats.or(library.formats);
+        for (own, linked) in self.stages.iter_mut().zip(&library.stages) {
+            *own = own.take().or_else(|| linked.clone());
+        }
+    }
+
+    fn always_discards(&self) -> bool {
+        self.fields.contains(Fields::RASTERIZER_DISCARD) && self.state.rasterizer_discard
+    }
+
+    unsafe fn add_stages(
+        &mut self,
+        info: &vk::GraphicsPipelineCreateInfo,
+        parts: Parts,
+        log: &Arc<Log>,
+    ) -> VkResult<()> {
+        if !parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
+            return Ok(());
+        }
+        let layout = info.layout.get().map(|layout| share(layout)).unwrap_or_default();
+        for stage in slice(info.p_stages, info.stage_count) {
+            let shader = shader::Code::of_stage(stage).translate(stage.stage, log)?;
+            if let Some(slot) = self.stages.get_mut(shader.stage as usize) {
+                *slot = Some(Stage::new(shader, layout.clone(), log.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the state of `parts`. `discards` says that a library has turned rasterization off for good.
+    unsafe fn add_state(&mut self, info: &vk::GraphicsPipelineCreateInfo, parts: Parts, mut discards: bool) {
+        let states =
+            info.p_dynamic_state.as_ref().map_or(&[][..], |it| slice(it.p_dynamic_states, it.dynamic_state_count));
+        let dynamic = states.iter().fold(Fields::empty(), |fields, &state| fields | Fields::of_dynamic(state));
+        let mut reader = Reader { info, dynamic, state: &mut self.state };
+        let mut fields = Fields::empty();
+        if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+            reader.vertex_input();
+            fields |= Fields::VERTEX_INPUT_INTERFACE;
+        }
+        if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+            reader.rasterization();
+            discards = reader.state.rasterizer_discard && !dynamic.contains(Fields::RASTERIZER_DISCARD);
+            if self.stages[StageKind::TessellationControl as usize].is_some() {
+                reader.tessellation();
+            }
+            if !discards {
+                reader.viewports();
+            }
+            fields |= Fields::PRE_RASTERIZATION;
+        }
+        if !discards && parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
+            fields |= reader.multisample(parts);
+        }
+        if !discards && parts.contains(Parts::FRAGMENT_SHADER) {
+            reader.depth_stencil(parts);
+            fields |= Fields::DEPTH_STENCIL;
+        }
+        if !discards && parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
+            reader.color_blend();
+            self.formats = Some(reader.formats());
+            fields |= Fields::COLOR_BLEND;
+        }
+        self.fields = fields - dynamic;
+    }
+}
+
+unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResult<Kind> {
+    let mut pipeline = GraphicsPipeline::default();
+    for library in libraries(info) {
+        if let Kind::Graphics(library) = &library.object().kind {
+            pipeline.link(library);
+        }
+    }
+    let (mut own, parts) = (GraphicsPipeline::default(), own_parts(info));
+    if !parts.is_empty() {
+        own.add_stages(info, parts, log)?;
+        own.add_state(info, parts, pipeline.always_discards());
+        pipeline.link(&own);
+    }
+    if !header(info).flags().contains(Flags::LIBRARY) {
+        pipeline.program = Program::new(pipeline.stages.iter().flatten().cloned());
+    }
+    // Kernels otherwise wait for the first draw, which knows all of the state.
+    if let Some(program) = &pipeline.program
+        && header(info).flags().intersects(Flags::CAPTURE_STATISTICS | Flags::CAPTURE_INTERNAL_REPRESENTATIONS)
+    {
+        program.precompile(&Arc::new(pipeline.state.clone()), &pipeline.formats.unwrap_or_default())?;
+    }
+    Ok(Kind::Graphics(Arc::new(pipeline)))
+}
+
+pub unsafe fn create_graphics_pipelines(
+    device: &Device,
+    _: vk::PipelineCache,
+    count: u32,
+    infos: *const vk::GraphicsPipelineCreateInfo,
+    _: Allocator,
+    out: *mut vk::Pipeline,
+) -> VkResult<()> {
+    create_all(device, slice(infos, count), out, header, |info, log| build(info, log))
+}
