@@ -26,9 +26,6 @@ macro_rules! rows {
 
 rows! {
     vk::PhysicalDeviceFeatures2 {
-        features.geometry_shader,
-        features.tessellation_shader,
-        features.shader_tessellation_and_geometry_point_size,
         features.shader_resource_residency,
         features.sparse_binding,
         features.sparse_residency_buffer,
@@ -100,7 +97,7 @@ rows! {
     newer::PhysicalDeviceMaintenance7FeaturesKHR,
     newer::PhysicalDeviceMaintenance8FeaturesKHR,
     vk::PhysicalDeviceMultiDrawFeaturesEXT,
-    vk::PhysicalDeviceMultiviewFeatures { multiview_geometry_shader, multiview_tessellation_shader },
+    vk::PhysicalDeviceMultiviewFeatures,
     vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT,
     vk::PhysicalDeviceNonSeamlessCubeMapFeaturesEXT,
     vk::PhysicalDevicePipelineCreationCacheControlFeatures,
@@ -143,7 +140,7 @@ rows! {
     vk::PhysicalDeviceVariablePointersFeatures,
     vk::PhysicalDeviceVertexAttributeDivisorFeaturesKHR,
     vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT,
-    vk::PhysicalDeviceVulkan11Features { multiview_geometry_shader, multiview_tessellation_shader, protected_memory },
+    vk::PhysicalDeviceVulkan11Features { protected_memory },
     vk::PhysicalDeviceVulkan12Features { buffer_device_address_capture_replay, buffer_device_address_multi_device },
     vk::PhysicalDeviceVulkan13Features { texture_compression_astc_hdr },
     newer::PhysicalDeviceVulkan14Features { pipeline_protected_access },

@@ -4,10 +4,12 @@ mod advanced_blend;
 mod blend;
 mod depth_stencil;
 pub mod fragment;
+pub mod geometry;
 mod interpolate;
 mod key;
 pub mod record;
 pub mod stage;
+pub mod tessellation;
 pub mod tile;
 pub mod vertex;
 

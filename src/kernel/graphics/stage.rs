@@ -96,8 +96,28 @@ impl<'b> Job<'b> {
         }
     }
 
+    /// Lowers an `Op::Input` of the primitives from item `first` on. For each sixteen items, list 0 holds a row of
+    /// vertices for each of their `patch_vertices` corners.
+    pub fn corner_input(self, layout: &RecordLayout, first: Expr<'b>, ty: Type, args: &[Expr<'b>]) -> Expr<'b> {
+        let Some(row) = layout.row(slot_number(args[0])) else { return self.b.zero(ty) };
+        let corners = self.word(offset_of!(StageJob, patch_vertices));
+        let vertex = self.list(0, Type::I32, first * corners + args[1].umin(corners - 1) * ir::LANES + self.b.lane());
+        let input = self.address(offset_of!(StageJob, input));
+        self.b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, input, vertex * 4 + row * ROW_BYTES, true)
+    }
+
+    /// Builds the shader for the lanes that are `live`, and for the others too where that does no harm.
+    pub fn for_items(
+        self,
+        source: Source,
+        live: Expr<'b>,
+        lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>,
+    ) {
+        self.b.if_then(if source.needs_mask() { live } else { self.b.bool(true) }, || self.inline(source, lower));
+    }
+
     /// Builds the shader, answering the built-ins that `lower` leaves.
-    pub fn inline(self, source: Source, mut lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>) {
+    fn inline(self, source: Source, mut lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>) {
         source.inline(self.address(offset_of!(StageJob, bindings)), |op, ty, args| {
             lower(op, ty, args).or_else(|| match op {
                 Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty)]),

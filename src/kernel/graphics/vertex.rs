@@ -50,14 +50,12 @@ pub fn build(source: Source, key: &VertexKey, layout: &RecordLayout) -> Function
         let item = first + b.lane();
         let (vertex, instance) = (job.list(0, Type::I32, item), job.list(1, Type::I32, item));
         let outputs = Outputs::new(b, source.shader);
-        b.if_then(if source.needs_mask() { item.ult(job.items()) } else { b.bool(true) }, || {
-            job.inline(source, |op, ty, args| match op {
-                Op::Builtin(Builtin::VertexIndex) => Some(smallvec![vertex]),
-                Op::Builtin(Builtin::InstanceIndex) => Some(smallvec![instance]),
-                Op::Input => Some(smallvec![input(job, key, [vertex, instance], slot_number(args[0]), ty)]),
-                Op::Output => Some(outputs.set(args)),
-                _ => None,
-            });
+        job.for_items(source, item.ult(job.items()), |op, ty, args| match op {
+            Op::Builtin(Builtin::VertexIndex) => Some(smallvec![vertex]),
+            Op::Builtin(Builtin::InstanceIndex) => Some(smallvec![instance]),
+            Op::Input => Some(smallvec![input(job, key, [vertex, instance], slot_number(args[0]), ty)]),
+            Op::Output => Some(outputs.set(args)),
+            _ => None,
         });
         outputs.write(job, layout, first * (layout.chunk_bytes() / LANES) + b.lane() * 4, b.bool(true));
     });

@@ -6,14 +6,15 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::frame::TargetSet;
-use super::geometry::{Class, Topology};
-use super::program::{Kernel, Recipe};
+use super::geometry::{Class, Tessellation, Topology};
+use super::program::{Kernel, Link, Recipe};
 use super::rect::Rect;
 use super::setup::Rules;
 use super::{GraphicsState, MAX_COLOR_TARGETS, Program, VertexAttribute};
 use crate::format::{Format, Numeric};
 use crate::ir::Shader;
-use crate::ir::shader::slot;
+use crate::ir::shader::{Stage, slot};
+use crate::kernel::graphics::geometry;
 use crate::kernel::graphics::tile::{DEPTH_TARGET, FragmentConstants, STENCIL_TARGET, StencilValues};
 use crate::kernel::graphics::vertex::{AttributeKey, VertexKey};
 use crate::kernel::graphics::{ColorKey, DepthKey, FragmentKey, LineKey, Shading, StencilKey, StencilOps, TargetOp};
@@ -42,6 +43,9 @@ pub(super) struct Plan {
     pub program: Arc<Program>,
     pub state: Arc<GraphicsState>,
     pub topology: Topology,
+    pub tessellation: Option<Tessellation>,
+    /// The strips of the geometry shader.
+    pub emitted: Option<Topology>,
     /// Those that the vertex shader reads, in the order of its key, each with its size.
     pub attributes: SmallVec<[(VertexAttribute, u32); 8]>,
     /// One for each stage of the program's chain.
@@ -79,21 +83,53 @@ impl Plan {
         let topology = Topology::new(state);
         let vertex = &program.chain[0];
         let (attributes, key) = vertex_inputs(&vertex.stage.shader, state);
-        let kernels = SmallVec::from_iter([vertex.stage.kernel(Recipe::Vertex(key, vertex.output.clone()))]);
+        let tessellation = program.modes(Stage::TessellationControl).zip(program.modes(Stage::TessellationEvaluation));
+        let tessellation =
+            tessellation.map(|(control, evaluation)| Tessellation::new(control, evaluation, state.domain_origin));
+        let emitted = program.modes(Stage::Geometry).map(|modes| Topology::emitted(modes.output, state));
+        let mut kernels = SmallVec::from_iter([vertex.stage.kernel(Recipe::Vertex(key, vertex.output.clone()))]);
+        kernels.extend(program.chain.windows(2).map(|pair| later_kernel(&pair[0], &pair[1], tessellation)));
+        let tessellated =
+            tessellation.map_or(topology.size as usize, |tessellation| tessellation.domain.primitive_size());
+        let class = Class::of_size(emitted.map_or(tessellated, |strip| strip.size as usize));
         let rules = Rules::new(state, &program.last().output, formats.depth, area);
-        let fragment = FragmentPlan::new(program, state, formats, topology.class(), counts);
-        Self { program: program.clone(), state: state.clone(), topology, attributes, kernels, rules, fragment, counts }
+        let fragment = FragmentPlan::new(program, state, formats, class, counts);
+        Self {
+            program: program.clone(),
+            state: state.clone(),
+            topology,
+            tessellation,
+            emitted,
+            attributes,
+            kernels,
+            rules,
+            fragment,
+            counts,
+        }
     }
 
     /// About how many triangles' worth of work one input primitive can be.
     pub fn primitive_weight(&self) -> u32 {
-        self.topology.size.div_ceil(3)
+        const TYPICAL_PATCH: u32 = 64;
+        let last = &self.program.last().stage.shader;
+        let emitted = self.emitted.map_or(1, |_| geometry::invocations(last) * geometry::rounds(last).div_ceil(2));
+        self.tessellation.map_or(self.topology.size.div_ceil(3), |_| TYPICAL_PATCH) * emitted
     }
 
     /// The fragment kernel comes first: it tends to take longest to compile.
     pub fn all_kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.fragment.iter().map(|fragment| &fragment.kernel).chain(&self.kernels)
     }
+}
+
+/// The kernel of a stage that follows the vertex shader.
+fn later_kernel(previous: &Link, link: &Link, tessellation: Option<Tessellation>) -> Kernel {
+    let layouts = [previous.output.clone(), link.output.clone()];
+    link.stage.kernel(match (link.stage.shader.stage, tessellation) {
+        (Stage::TessellationControl, Some(patches)) => Recipe::Control(layouts, patches.vertices),
+        (Stage::TessellationEvaluation, Some(patches)) => Recipe::Evaluation(layouts, patches.vertices),
+        _ => Recipe::Geometry(layouts),
+    })
 }
 
 fn vertex_inputs(shader: &Shader, state: &GraphicsState) -> (SmallVec<[(VertexAttribute, u32); 8]>, VertexKey) {

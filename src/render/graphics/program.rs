@@ -15,8 +15,9 @@ use crate::kernel::compile::{Request, compile};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::stage::Source;
+use crate::kernel::graphics::tessellation::{Patches, build_control, build_evaluation};
 use crate::kernel::graphics::vertex::{self, VertexKey};
-use crate::kernel::graphics::{FragmentKey, fragment};
+use crate::kernel::graphics::{FragmentKey, fragment, geometry};
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::render::pool::Worker;
 use crate::resource::{Bindings, PipelineLayout};
@@ -35,6 +36,11 @@ pub struct Stage {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     Vertex(VertexKey, Arc<RecordLayout>),
+    /// The input and output records, and the vertices of an output patch.
+    Control([Arc<RecordLayout>; 2], u32),
+    /// The input and output records, and the vertices of an input patch.
+    Evaluation([Arc<RecordLayout>; 2], u32),
+    Geometry([Arc<RecordLayout>; 2]),
     Fragment(FragmentKey, Arc<RecordLayout>),
     /// The tests alone, for a program with no fragment shader. The vertex stage keeps these.
     Unshaded(FragmentKey, Arc<RecordLayout>),
@@ -82,6 +88,13 @@ impl Stage {
         let source = Source { shader: &shader, layout: &self.layout };
         match &variant.recipe {
             Recipe::Vertex(key, output) => ("vertex", vertex::build(source, key, output)),
+            &Recipe::Control([ref input, ref layout], vertices) => {
+                ("tessellation control", build_control(source, input, Patches { layout, vertices }))
+            }
+            &Recipe::Evaluation([ref layout, ref output], vertices) => {
+                ("tessellation evaluation", build_evaluation(source, Patches { layout, vertices }, output))
+            }
+            Recipe::Geometry([input, output]) => ("geometry", geometry::build(source, input, output)),
             Recipe::Fragment(key, input) => ("fragment", fragment::build(Some(source), key, input)),
             Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input)),
         }
@@ -174,12 +187,14 @@ pub struct Program {
 }
 
 impl Program {
-    /// Takes the stages in any order. `None` if there is no vertex shader.
+    /// Takes the stages in any order. `None` if there is no vertex shader, or only one of the tessellation shaders.
     pub fn new(stages: impl IntoIterator<Item = Arc<Stage>>) -> Option<Arc<Self>> {
         let mut stages: Vec<_> = stages.into_iter().collect();
         stages.sort_by_key(|stage| stage.shader.stage);
         let fragment = stages.pop_if(|stage| stage.shader.stage == shader::Stage::Fragment);
         stages.first().filter(|stage| stage.shader.stage == shader::Stage::Vertex)?;
+        let has = |kind| stages.iter().any(|stage| stage.shader.stage == kind);
+        (has(shader::Stage::TessellationControl) == has(shader::Stage::TessellationEvaluation)).then_some(())?;
         let link = |(index, stage): (usize, &Arc<Stage>)| {
             let output = match stages.get(index + 1) {
                 // Its invocations read each other's outputs.
@@ -198,6 +213,11 @@ impl Program {
 
     pub(super) fn reads_attachments(&self) -> bool {
         self.fragment.as_ref().is_some_and(|stage| stage.reads_attachments)
+    }
+
+    /// The execution modes of a stage before rasterization, if the program has it.
+    pub(super) fn modes(&self, kind: shader::Stage) -> Option<&shader::Modes> {
+        self.chain.iter().map(|link| &link.stage.shader).find(|shader| shader.stage == kind).map(|shader| &shader.modes)
     }
 
     /// The stage whose primitives are rasterized.

@@ -1,20 +1,29 @@
 //! The chain of stages before rasterization. Each turns primitives in one store into primitives in the next.
 
+mod corners;
 mod indices;
+mod shader;
 mod store;
+mod tessellation;
+mod tessellator;
 mod topology;
 mod vertex;
 
 use std::ops::Range;
 
 use ash::vk;
+use corners::CornerLists;
 pub use indices::{Cursor, Indices};
+use shader::GeometryStage;
 pub use store::{Chunks, Primitives, Row, VertexStore};
+pub use tessellation::Tessellation;
+use tessellation::TessellationStages;
 pub use topology::{Class, Topology};
 use vertex::VertexStage;
 
 use super::MAX_STREAMS;
 use super::draw::QueuedDraw;
+use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::stage::StageJob;
 use crate::render::pool::Worker;
 
@@ -36,6 +45,10 @@ pub struct Piece {
 #[derive(Default)]
 pub(super) struct Chain {
     vertex: VertexStage,
+    tessellation: TessellationStages,
+    geometry: GeometryStage,
+    /// The vertices of the vertex and of the evaluation stage, where another stage follows.
+    stores: [VertexStore; 2],
     /// What the last stage made, for each stream.
     pub streams: [Primitives; MAX_STREAMS],
 }
@@ -63,10 +76,56 @@ impl Chain {
             ..StageJob::default()
         };
         self.streams.iter_mut().for_each(|stream| stream.reset(1, false));
+        self.stores.iter_mut().for_each(VertexStore::clear);
+        let (call, [shaded, evaluated]) = (&mut StageCall { draw, job, worker }, &mut self.stores);
+        let output = if draw.plan.kernels.len() == 1 { &mut *store } else { &mut *shaded };
         // SAFETY: the caller vouches for the draw.
-        let chunks = unsafe { self.vertex.run((draw, piece), job, (store, &mut self.streams[0]), worker)? };
+        let (mut chunks, mut input) =
+            (unsafe { self.vertex.run(call, piece, output, &mut self.streams[0])? }, &*shaded);
+        if let Some(tessellation) = draw.plan.tessellation {
+            let output = if draw.plan.emitted.is_none() { &mut *store } else { &mut *evaluated };
+            // SAFETY: as above.
+            chunks = unsafe { self.tessellation.run(call, tessellation, (input, output), &mut self.streams[0])? };
+            input = evaluated;
+        }
+        if let Some(strip) = draw.plan.emitted {
+            // SAFETY: as above.
+            chunks = unsafe { self.geometry.run(call, strip, (input, store), &mut self.streams)? };
+        }
         drop_adjacent_vertices(&mut self.streams[0]);
         Ok(chunks)
+    }
+}
+
+/// What each stage of one piece needs to run its kernel.
+struct StageCall<'a> {
+    draw: &'a QueuedDraw,
+    /// The fields that all stages share.
+    job: StageJob,
+    worker: &'a mut Worker,
+}
+
+impl<'a> StageCall<'a> {
+    /// That of the records which this stage of the chain writes.
+    fn layout(&self, stage: usize) -> &'a RecordLayout {
+        &self.draw.plan.program.chain[stage].output
+    }
+
+    /// # Safety
+    /// All that the draw refers to is alive, and the arguments are as the stage's kernel describes them.
+    unsafe fn run<T>(
+        &mut self,
+        stage: usize,
+        job: &StageJob,
+        second: *const T,
+        invocations: usize,
+    ) -> Result<(), vk::Result> {
+        let general = &self.draw.plan.kernels[stage];
+        // SAFETY: the caller vouches for the descriptor sets and the arguments.
+        unsafe {
+            let specialised = general.specialised(&self.draw.bindings, invocations as u64);
+            specialised.as_ref().unwrap_or(general).call(self.worker, job, second)
+        }
     }
 }
 

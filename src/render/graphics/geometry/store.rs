@@ -53,6 +53,11 @@ impl VertexStore {
         chunks
     }
 
+    /// Gives back all but the first `kept` of the newest chunks.
+    pub fn shrink(&mut self, newest: Chunks, kept: usize) {
+        self.used = newest.first_row + kept * newest.rows_each;
+    }
+
     /// Each chunk's rows.
     pub fn chunks_mut(&mut self, chunks: Chunks) -> impl Iterator<Item = &mut [Row]> {
         self.rows[chunks.first_row..][..chunks.count * chunks.rows_each].chunks_exact_mut(chunks.rows_each)

@@ -2,6 +2,7 @@
 
 use ash::vk::{self, PrimitiveTopology as T};
 
+use crate::ir::shader::Primitive;
 use crate::render::graphics::GraphicsState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +10,17 @@ pub enum Class {
     Points,
     Lines,
     Triangles,
+}
+
+impl Class {
+    /// That of primitives with this many vertices, adjacent ones included.
+    pub fn of_size(size: usize) -> Self {
+        match size {
+            1 => Class::Points,
+            2 | 4 => Class::Lines,
+            _ => Class::Triangles,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +35,22 @@ pub struct Topology {
 
 impl Topology {
     pub fn new(state: &GraphicsState) -> Self {
+        Self::of_kind(state.topology, state)
+    }
+
+    /// That of the strips that a geometry shader emits.
+    pub fn emitted(output: Option<Primitive>, state: &GraphicsState) -> Self {
+        let kind = match output {
+            Some(Primitive::Triangles) => T::TRIANGLE_STRIP,
+            Some(Primitive::Lines) => T::LINE_STRIP,
+            _ => T::POINT_LIST,
+        };
+        Self::of_kind(kind, state)
+    }
+
+    fn of_kind(kind: T, state: &GraphicsState) -> Self {
         let patch = state.patch_control_points.clamp(1, 32);
-        let (size, step) = match state.topology {
+        let (size, step) = match kind {
             T::POINT_LIST => (1, 1),
             T::LINE_LIST => (2, 2),
             T::LINE_STRIP => (2, 1),
@@ -36,20 +62,7 @@ impl Topology {
             T::PATCH_LIST => (patch, patch),
             _ => (3, 3),
         };
-        Self {
-            kind: state.topology,
-            size,
-            step,
-            provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
-        }
-    }
-
-    pub fn class(self) -> Class {
-        match self.size {
-            1 => Class::Points,
-            2 | 4 => Class::Lines,
-            _ => Class::Triangles,
-        }
+        Self { kind, size, step, provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX }
     }
 
     pub fn is_list(self) -> bool {

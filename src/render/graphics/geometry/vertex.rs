@@ -3,13 +3,12 @@
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::{Chunks, Indices, Piece, Primitives, VertexStore};
+use super::{Chunks, Indices, Piece, Primitives, StageCall, VertexStore};
 use crate::ir::LANES;
 use crate::kernel::graphics::stage::StageJob;
 use crate::kernel::graphics::vertex::AttributeSource;
 use crate::render::graphics::Counter;
 use crate::render::graphics::draw::QueuedDraw;
-use crate::render::pool::Worker;
 
 const CACHE_ENTRIES: usize = 4096;
 /// Kernels address a buffer with signed 32-bit offsets.
@@ -34,11 +33,12 @@ impl VertexStage {
     /// All that the draw refers to is alive.
     pub unsafe fn run(
         &mut self,
-        (draw, piece): (&QueuedDraw, &Piece),
-        job: StageJob,
-        (store, primitives): (&mut VertexStore, &mut Primitives),
-        worker: &mut Worker,
+        call: &mut StageCall,
+        piece: &Piece,
+        store: &mut VertexStore,
+        primitives: &mut Primitives,
     ) -> Result<Chunks, vk::Result> {
+        let draw = call.draw;
         // SAFETY: the caller vouches for the index buffer.
         let indices = unsafe { Indices::new(&draw.draw, draw.plan.state.primitive_restart) };
         self.assemble(draw, piece, &indices, primitives);
@@ -49,15 +49,12 @@ impl VertexStage {
         for list in [&mut self.vertices, &mut self.instances] {
             list.resize(items.next_multiple_of(LANES), list[items - 1]);
         }
-        let chunks = store.allocate(&draw.plan.program.chain[0].output, items.div_ceil(LANES));
+        let chunks = store.allocate(call.layout(0), items.div_ceil(LANES));
         primitives.vertices.iter_mut().for_each(|vertex| *vertex = chunks.vertex(*vertex));
         let lists = [self.vertices.as_ptr() as u64, self.instances.as_ptr() as u64, 0];
-        let job = StageJob { lists, items: items as u32, output: store.output_address(chunks), ..job };
-        // SAFETY: the caller vouches for the descriptor sets.
-        let specialised = unsafe { draw.plan.kernels[0].specialised(&draw.bindings, items as u64) };
-        let kernel = specialised.as_ref().unwrap_or(&draw.plan.kernels[0]);
+        let job = StageJob { lists, items: items as u32, output: store.output_address(chunks), ..call.job };
         // SAFETY: the lists and the output hold whole chunks, and each attribute's count keeps it in its buffer.
-        unsafe { kernel.call(worker, &job, attribute_sources(draw).as_ptr())? };
+        unsafe { call.run(0, &job, attribute_sources(draw).as_ptr(), items)? };
         Ok(chunks)
     }
 
