@@ -1,6 +1,21 @@
 //! Turns IR into machine code that runs sixteen lanes at once. The only user of Cranelift.
 
-use std::time::Duration;
+mod analysis;
+mod code_memory;
+mod emit;
+mod lower;
+mod machine;
+mod simd;
+mod target;
+mod widen;
+
+use std::time::{Duration, Instant};
+
+use crate::ir::variance::Variance;
+use code_memory::CodeMemory;
+use machine::Machine;
+use target::Target;
+pub use target::Width;
 
 use crate::ir::{Function, Location};
 
@@ -9,27 +24,6 @@ pub type Entry = unsafe extern "C" fn(scratch: *mut u8, a: u64, b: u64, c: u64);
 
 /// The scratch memory that a function leaves for those that it calls.
 pub const CALLEE_SCRATCH_BYTES: usize = 16 << 10;
-
-/// The size of the vector registers that code uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Width {
-    W128 = 128,
-    W256 = 256,
-    W512 = 512,
-}
-
-impl Width {
-    /// The widest that this CPU runs.
-    pub fn host() -> Self {
-        todo!()
-    }
-
-    /// The widest that this CPU runs within a cap in bits.
-    pub fn at_most(bits: u32) -> Self {
-        let allowed = [Self::W512, Self::W256].into_iter().find(|&width| width as u32 <= bits);
-        allowed.unwrap_or(Self::W128).min(Self::host())
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -60,6 +54,12 @@ impl std::fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Error {
+    fn unsupported(cause: impl std::fmt::Debug) -> Self {
+        Self::Unsupported(format!("{cause:?}"))
+    }
+}
 
 /// Something that makes the code slower than it might be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,16 +100,70 @@ pub struct Code {
     pub statistics: Statistics,
     pub notes: Vec<Note>,
     pub listing: Option<Listing>,
+    memory: CodeMemory,
+    entry_offset: usize,
+    _tables: lower::Tables,
 }
 
 impl Code {
     /// Valid while `self` lives. It needs the default floating-point mode.
     pub fn entry(&self) -> Entry {
-        todo!()
+        // SAFETY: `compile` put a function with this signature there.
+        unsafe { std::mem::transmute::<usize, Entry>(self.memory.address() + self.entry_offset) }
     }
 }
 
 /// Compiles a function that has been promoted and holds no shader ops.
-pub fn compile(_function: &Function, _options: &Options) -> Result<Code, Error> {
-    todo!()
+pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
+    let started = Instant::now();
+    let target = Target::new(options)?;
+    let mut tables = lower::Tables::new();
+    let widened = lower::widen_narrow_types(source);
+    let function = widened.as_ref().unwrap_or(source);
+    let variance = Variance::new(function);
+    let emitted = match lower::expand(function, &variance, &target, &mut tables) {
+        Some(expanded) => emit::emit(&expanded, &Variance::new(&expanded), &target),
+        None => emit::emit(function, &variance, &target),
+    };
+    let emit::Emitted { function, annotations, scratch_bytes, mut notes } = emitted?;
+    let clif = options.listing.then(|| function.to_string());
+    let emit_time = started.elapsed();
+
+    let mut context = cranelift_codegen::Context::for_function(function);
+    context.set_disasm(options.listing && !target::IS_X86);
+    let compiled =
+        context.compile(&*target.isa, &mut Default::default()).map_err(|error| Error::unsupported(error.inner))?;
+    if let Some(relocation) = compiled.buffer.relocs().first() {
+        return Err(Error::unsupported(&relocation.target));
+    }
+    let cranelift_time = started.elapsed() - emit_time;
+
+    let machine = match options.width {
+        Width::W128 => Machine::narrow(compiled, &annotations),
+        width => match widen::widen(compiled, &annotations, width) {
+            Ok(machine) => machine,
+            Err(reason) => {
+                let mut code = compile(source, &Options { width: Width::W128, ..*options })?;
+                code.notes.push(Note::LostWidening(reason));
+                return Ok(code);
+            }
+        },
+    };
+    let spills = machine.spills.values().sum();
+    let worst =
+        machine.spills.iter().max_by_key(|&(&location, &count)| (location != Location::default(), count, location));
+    notes.extend(worst.map(|(&location, _)| Note::Spills(spills, location)));
+    let statistics = Statistics {
+        width: options.width,
+        instructions: machine.instructions,
+        spills,
+        gathers: notes.iter().filter(|note| matches!(note, Note::Gather(_))).count() as u32,
+        code_bytes: (machine.bytes.len() - machine.entry) as u32,
+        emit_time,
+        cranelift_time,
+        widen_time: started.elapsed() - emit_time - cranelift_time,
+    };
+    let listing = clif.map(|clif| Listing { clif, assembly: machine.assembly(compiled) });
+    let memory = CodeMemory::load(&machine.bytes, target.isa)?;
+    Ok(Code { scratch_bytes, statistics, notes, listing, memory, entry_offset: machine.entry, _tables: tables })
 }

@@ -1,0 +1,5 @@
+//! What the emitter must know ahead of its one walk over a function.
+
+pub mod access;
+pub mod nan;
+pub mod uses;

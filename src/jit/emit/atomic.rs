@@ -1,0 +1,114 @@
+//! Atomics, one lane after another. Memory that only this thread touches needs no locked instruction.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I8;
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+
+use super::rows::Spilled;
+use super::values::{halves, scalar_type};
+use super::{Emitter, Regs};
+use crate::ir::{AccessFlags, AtomicOp, Op, Type};
+use crate::jit::Note;
+use crate::jit::analysis::access::Group;
+use crate::jit::simd::{Address, Simd};
+
+const RESULT_ROW: i32 = 1;
+
+/// What the op does to the old value and the operand, and Cranelift's locked form of it.
+fn meaning(op: AtomicOp) -> (Op, Option<AtomicRmwOp>) {
+    match op {
+        AtomicOp::Add => (Op::IAdd, Some(AtomicRmwOp::Add)),
+        AtomicOp::And => (Op::And, Some(AtomicRmwOp::And)),
+        AtomicOp::Or => (Op::Or, Some(AtomicRmwOp::Or)),
+        AtomicOp::Xor => (Op::Xor, Some(AtomicRmwOp::Xor)),
+        AtomicOp::UMin => (Op::UMin, Some(AtomicRmwOp::Umin)),
+        AtomicOp::UMax => (Op::UMax, Some(AtomicRmwOp::Umax)),
+        AtomicOp::SMin => (Op::SMin, Some(AtomicRmwOp::Smin)),
+        AtomicOp::SMax => (Op::SMax, Some(AtomicRmwOp::Smax)),
+        AtomicOp::Exchange => (Op::Nop, Some(AtomicRmwOp::Xchg)),
+        AtomicOp::CompareExchange => (Op::Select, None),
+        AtomicOp::FAdd => (Op::FAdd, None),
+        AtomicOp::FMin => (Op::FMin, None),
+        AtomicOp::FMax => (Op::FMax, None),
+    }
+}
+
+impl Emitter<'_> {
+    pub fn atomic(&mut self, op: AtomicOp, group: &Group) {
+        self.note(Note::LaneLoop);
+        let member = &group.members[0];
+        let (ty, wanted) = (self.function.ty(member.value), self.uses[member.value].count > 0);
+        let result_rows = RESULT_ROW..RESULT_ROW + halves(ty) as i32;
+        let (base, offsets, mut next_row) = (self.base(group), self.spill_offsets(group), result_rows.end);
+        let operands = self.function.args(member.value)[3..].iter();
+        let operands: Vec<Spilled> = operands.map(|&operand| self.spill(operand, &mut next_row)).collect();
+        let mask = self.writing_lanes(group);
+        if wanted {
+            let zeros = Regs::from_elem(self.s.words(0), self.parts());
+            result_rows.clone().for_each(|row| self.write_row(row, &zeros));
+        }
+        self.for_each_lane(mask.as_ref(), false, |e, lane| {
+            let offset = e.read_lane(offsets, lane);
+            let at = e.s.index(base.plus(member.displacement), offset);
+            let operands: Regs = operands.iter().map(|&operand| e.read_lane(operand, lane)).collect();
+            let old = if group.flags.contains(AccessFlags::OWNED) {
+                let old = e.s.load(scalar_type(ty), at);
+                let new = e.updated(op, ty, old, &operands);
+                e.s.store(new, at);
+                old
+            } else {
+                e.locked(op, ty, at, &operands)
+            };
+            if wanted {
+                e.write_lane(RESULT_ROW, lane, old);
+            }
+        });
+        if wanted {
+            let words: Vec<Regs> = result_rows.map(|row| self.read_row(row)).collect();
+            let registers = self.join_words(&words);
+            self.define(member.value, registers);
+        }
+    }
+
+    fn updated(&mut self, op: AtomicOp, ty: Type, old: clif::Value, operands: &[clif::Value]) -> clif::Value {
+        match meaning(op).0 {
+            Op::Nop => operands[0],
+            Op::Select => {
+                let expected = self.scalar_op(Op::IEq, I8, &[old, operands[1]]);
+                self.s.b.ins().select(expected, operands[0], old)
+            }
+            op if ty.is_float() => {
+                let (vector, old, operand) = (Simd::vector_type(ty), self.s.splat(old), self.s.splat(operands[0]));
+                let mut new = self.s.apply(op, vector, operand, old);
+                if op != Op::FAdd {
+                    let old_is_nan = self.s.apply(Op::FNe, vector, old, old);
+                    new = self.s.select(old_is_nan, operand, new);
+                }
+                let new = self.s.settle_nan(vector, new);
+                self.s.lane(new, scalar_type(ty), 0)
+            }
+            op => self.scalar_op(op, scalar_type(ty), &[old, operands[0]]),
+        }
+    }
+
+    fn locked(&mut self, op: AtomicOp, ty: Type, at: Address, operands: &[clif::Value]) -> clif::Value {
+        let (flags, pointer) = (MemFlagsData::new().with_notrap(), self.s.pointer(at));
+        if let (_, Some(locked)) = meaning(op) {
+            return self.s.b.ins().atomic_rmw(scalar_type(ty), flags, locked, pointer, operands[0]);
+        }
+        if op == AtomicOp::CompareExchange {
+            return self.s.b.ins().atomic_cas(flags, pointer, operands[1], operands[0]);
+        }
+        let [attempt, done] = [(); 2].map(|()| self.s.b.create_block());
+        self.s.b.ins().jump(attempt, &[]);
+        self.s.b.switch_to_block(attempt);
+        let old = self.s.load(scalar_type(ty), at);
+        let new = self.updated(op, ty, old, operands);
+        let found = self.s.b.ins().atomic_cas(flags, pointer, old, new);
+        let swapped = self.s.b.ins().icmp(IntCC::Equal, found, old);
+        self.s.b.ins().brif(swapped, done, &[], attempt, &[]);
+        self.s.b.seal_block(attempt);
+        self.enter(done);
+        old
+    }
+}

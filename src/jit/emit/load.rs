@@ -1,0 +1,296 @@
+//! Loads, from the quickest form that their offsets and guards allow.
+
+use cranelift_codegen::ir::types::{F32, F64, I32, I32X4};
+use cranelift_codegen::ir::{self as clif, Block};
+use smallvec::smallvec;
+
+use super::guard::Strided;
+use super::{Emitter, Regs};
+use crate::ir::variance::Certainty;
+use crate::ir::{AccessFlags, Op, Type};
+use crate::jit::Note;
+use crate::jit::analysis::access::{Group, Member, Term, WINDOW_BYTES};
+use crate::jit::simd::Address;
+
+/// From this many different guards on, one test for a uniform group is cheaper than one for each.
+const SHARED_TEST_GUARDS: usize = 2;
+
+impl Emitter<'_> {
+    pub fn load(&mut self, group: &Group) {
+        let shape = self.offset_shape(group);
+        let values = match () {
+            _ if self.variance.is_uniform(group.members[0].value) => self.load_uniform(group),
+            _ if shape.certainty != Certainty::Varying && self.can_stride(group) => self.load_strided(group),
+            _ => {
+                self.note(Note::Gather);
+                self.load_scattered(group)
+            }
+        };
+        for (member, machine) in group.members.iter().zip(values) {
+            self.define(member.value, machine);
+        }
+    }
+
+    fn load_uniform(&mut self, group: &Group) -> Vec<Regs> {
+        let read = |e: &mut Self, guarded: bool| {
+            let start = e.strided(group, None).lane(0).plus(group.start());
+            let (mut terms, mut window): (&[Term], _) = (&[], start);
+            let mut values = Vec::new();
+            for member in &group.members {
+                if guarded && member.terms[..] != *terms {
+                    terms = &member.terms;
+                    window = e.scalar_where(terms).map_or(start, |allowed| e.s.or_zeros(allowed, start));
+                }
+                values.push(smallvec![e.load_scalar(member, window.plus(member.displacement - group.start()))]);
+            }
+            values
+        };
+        let guards = 1 + group.members.windows(2).filter(|pair| pair[0].terms != pair[1].terms).count();
+        // Outside the loops of the shader itself, small code matters more.
+        if guards < SHARED_TEST_GUARDS || self.uses[self.at].loop_depth == 0 {
+            return read(self, true);
+        }
+        let quick = |e: &mut Self, otherwise| {
+            e.require(group.terms(), None, otherwise);
+            read(e, false)
+        };
+        self.quick_or_slow(true, quick, |e| read(e, true))
+    }
+
+    fn load_scalar(&mut self, member: &Member, at: Address) -> clif::Value {
+        let float = match self.function.ty(member.value) {
+            Type::F32 => self.s.load(F32, at),
+            Type::F64 => self.s.load(F64, at),
+            _ => return self.s.load_int(member.bytes, at),
+        };
+        self.s.splat(float)
+    }
+
+    fn is_contiguous(&self, group: &Group) -> bool {
+        let stride = self.offset_shape(group).stride;
+        stride <= 4 && group.members.iter().all(|member| member.bytes == stride)
+    }
+
+    /// Whole windows are loaded only where reading past the members does no harm.
+    fn can_stride(&self, group: &Group) -> bool {
+        let stride = self.offset_shape(group).stride;
+        stride == 0 || self.is_contiguous(group) || (stride == 8 && group.span() == 8) || can_load_windows(group)
+    }
+
+    /// The lanes that an access must keep to, apart from its guard.
+    fn lanes_at_risk(&self, group: &Group) -> Option<Regs> {
+        self.mask.clone().filter(|_| !group.flags.contains(AccessFlags::SAFE))
+    }
+
+    /// Whether each register's lanes are consecutive words, for a masked load or store.
+    pub fn can_mask(&self, group: &Group) -> bool {
+        let shape = self.offset_shape(group);
+        self.s.widens() && shape.stride == 4 && self.is_contiguous(group) && shape.row_lanes() >= self.s.width.lanes()
+    }
+
+    fn load_strided(&mut self, group: &Group) -> Vec<Regs> {
+        let (exact, at_risk) = (self.offset_shape(group).is_exact(), self.lanes_at_risk(group));
+        let read = |e: &mut Self, otherwise: Option<Block>| {
+            let strided = e.strided(group, otherwise);
+            if let Some(otherwise) = otherwise {
+                e.require(group.terms(), at_risk.clone(), otherwise);
+            }
+            e.read_strided(group, &strided)
+        };
+        if exact && at_risk.is_none() && group.terms().next().is_none() {
+            return read(self, None);
+        }
+        let often_partial = at_risk.is_some()
+            || group.terms().any(|term| matches!(term, Term::Holds(_)) && !self.is_uniform_term(term));
+        match (exact && self.can_mask(group), often_partial) {
+            (true, true) => self.load_masked(group),
+            (true, false) => {
+                self.quick_or_slow(true, |e, otherwise| read(e, Some(otherwise)), |e| e.load_masked(group))
+            }
+            _ => self.quick_or_slow(
+                exact && !often_partial,
+                |e, otherwise| read(e, Some(otherwise)),
+                |e| e.gather(group),
+            ),
+        }
+    }
+
+    fn load_masked(&mut self, group: &Group) -> Vec<Regs> {
+        let (strided, lanes) = (self.strided(group, None), self.s.width.lanes());
+        let member = |member: &Member| {
+            let mask = self
+                .enabled_lanes(group, member)
+                .unwrap_or_else(|| Regs::from_elem(self.s.words(u32::MAX), self.parts()));
+            self.each_part(|e, part| e.s.masked_load(mask[part], strided.lane(part * lanes).plus(member.displacement)))
+        };
+        group.members.iter().map(member).collect()
+    }
+
+    fn enabled_lanes(&mut self, group: &Group, member: &Member) -> Option<Regs> {
+        let allowed = self.lanes_where(&member.terms);
+        self.intersect(allowed, self.lanes_at_risk(group))
+    }
+
+    fn read_strided(&mut self, group: &Group, strided: &Strided) -> Vec<Regs> {
+        let (shape, start) = (strided.shape, group.start());
+        if shape.stride == 0 {
+            return group.members.iter().map(|member| self.read_per_row(member, strided)).collect();
+        }
+        if self.is_contiguous(group) {
+            return group.members.iter().map(|member| self.read_contiguous(member, strided)).collect();
+        }
+        if shape.stride != 8 || group.span() > 8 {
+            return self.read_windows(group, |_, lane| strided.lane(lane).plus(start));
+        }
+        let pairs: Vec<[clif::Value; 2]> = (0..self.parts())
+            .map(|part| [0, 2].map(|first| self.load_quads(part, |_, lane| strided.lane(lane + first).plus(start))))
+            .collect();
+        let member = |member: &Member| match member.bytes {
+            8 => pairs.iter().flatten().copied().collect(),
+            _ => self.extract(member, start, |e, word| e.each_part(|e, part| e.s.word_of(pairs[part], word as u8))),
+        };
+        group.members.iter().map(member).collect()
+    }
+
+    fn read_per_row(&mut self, member: &Member, strided: &Strided) -> Regs {
+        let word = |word: i32| {
+            let scalar = |row: usize| {
+                let at = strided.lane(row * strided.shape.row_lanes()).plus(member.displacement + 4 * word);
+                if member.bytes < 4 { self.s.load_int(member.bytes, at) } else { self.s.load(F32, at) }
+            };
+            let firsts: Regs = (0..strided.shape.rows.into()).map(scalar).collect();
+            let spread = self.spread(&firsts, strided.shape);
+            self.each_part(|_, part| spread[part % spread.len()])
+        };
+        let words: Vec<Regs> = (0..(member.bytes + 3) / 4).map(word).collect();
+        self.join_words(&words)
+    }
+
+    fn read_contiguous(&mut self, member: &Member, strided: &Strided) -> Regs {
+        let lanes = self.s.width.lanes();
+        let at = |lane: usize| strided.lane(lane).plus(member.displacement);
+        self.each_part(|e, part| match () {
+            _ if lanes <= strided.shape.row_lanes() => e.s.load_lanes(member.bytes, at(part * lanes)),
+            _ => e.s.join_quads(|s, quad| s.load_quad_of_lanes(member.bytes, at(part * lanes + 4 * quad))),
+        })
+    }
+
+    /// A register of sixteen bytes for each quad of a part, from the address that `at` gives for the quad's first lane.
+    fn load_quads(&mut self, part: usize, at: impl Fn(&mut Self, usize) -> Address) -> clif::Value {
+        let first = part * self.s.width.lanes();
+        let addresses: Vec<Address> = (0..self.s.width.quads()).map(|quad| at(self, first + 4 * quad)).collect();
+        self.s.join_quads(|s, quad| s.load_quad(addresses[quad]))
+    }
+
+    /// Loads each lane's window and transposes them.
+    fn read_windows(&mut self, group: &Group, at: impl Fn(&mut Self, usize) -> Address) -> Vec<Regs> {
+        let parts = self.parts();
+        let transposed = |part: usize| {
+            let rows = [0, 1, 2, 3].map(|within| self.load_quads(part, |e, lane| at(e, lane + within)));
+            self.s.transpose(rows)
+        };
+        let words: Vec<[clif::Value; 4]> = (0..parts).map(transposed).collect();
+        let word = |_: &mut Self, word: usize| words.iter().map(|part| part[word]).collect();
+        group.members.iter().map(|member| self.extract(member, group.start(), word)).collect()
+    }
+
+    /// A member from the words of a window that begins at displacement `start`.
+    fn extract(&mut self, member: &Member, start: i32, word: impl Fn(&mut Self, usize) -> Regs) -> Regs {
+        let position = (member.displacement - start) as usize;
+        let low = word(self, position / 4);
+        match member.bytes {
+            8 => {
+                let high = word(self, position / 4 + 1);
+                self.join_words(&[low, high])
+            }
+            4 => low,
+            bytes => {
+                let pattern =
+                    [0, 1, 2, 3].map(|byte| if byte < bytes { position as u8 % 4 + byte as u8 } else { u8::MAX });
+                self.each_part(|e, part| e.s.apply(Op::ShuffleBytes(pattern), I32X4, low[part], low[part]))
+            }
+        }
+    }
+
+    fn load_scattered(&mut self, group: &Group) -> Vec<Regs> {
+        if group.members.len() == 1 && group.span() <= 4 || !can_load_windows(group) {
+            return self.gather(group);
+        }
+        let read = |e: &mut Self, offsets: Regs| {
+            e.write_row(0, &offsets);
+            let start = e.base(group).plus(group.start());
+            e.read_windows(group, |e, lane| {
+                let offset = e.s.load(I32, e.row_at(0).plus(4 * lane as i32));
+                e.s.index(start, offset)
+            })
+        };
+        let at_risk = self.lanes_at_risk(group);
+        if at_risk.is_none() && group.terms().next().is_none() {
+            let offsets = self.offsets(group);
+            return read(self, offsets);
+        }
+        let quick = |e: &mut Self, otherwise| {
+            let (mut offsets, mut terms) = (e.offsets(group), group.terms().collect::<Vec<_>>());
+            terms.dedup();
+            let mut allowed = e.lanes_where(&terms);
+            // Inactive lanes may hold any offset. They read the base instead, which is valid if any lane's access is.
+            if let (None, Some(active), Some(guard)) = (&at_risk, e.mask.clone(), allowed.clone()) {
+                let to_base = e.s.words(group.start().wrapping_neg() as u32);
+                offsets = e.each_part(|e, part| e.s.select(active[part], offsets[part], to_base));
+                let all = e.s.words(u32::MAX);
+                allowed = Some(e.each_part(|e, part| e.s.select(active[part], guard[part], all)));
+            }
+            let lanes = e.intersect(allowed, at_risk.clone());
+            e.require(std::iter::empty(), lanes, otherwise);
+            read(e, offsets)
+        };
+        self.quick_or_slow(at_risk.is_none(), quick, |e| e.gather(group))
+    }
+
+    /// The path that always works.
+    fn gather(&mut self, group: &Group) -> Vec<Regs> {
+        let (base, offsets) = (self.base(group), self.offsets(group));
+        let mut last: Option<(&Member, Option<Regs>)> = None;
+        let mut values = Vec::new();
+        for member in &group.members {
+            let shared = last.take().filter(|(other, _)| other.terms == member.terms);
+            let mask = shared.map_or_else(|| self.enabled_lanes(group, member), |(_, mask)| mask);
+            values.push(self.gather_member(group, member, base.plus(member.displacement), &offsets, mask.as_ref()));
+            last = Some((member, mask));
+        }
+        values
+    }
+
+    fn gather_member(
+        &mut self,
+        group: &Group,
+        member: &Member,
+        at: Address,
+        offsets: &Regs,
+        mask: Option<&Regs>,
+    ) -> Regs {
+        let widens = self.s.widens();
+        if widens && member.bytes < 4 && !group.flags.contains(AccessFlags::SAFE) {
+            let zeros = Regs::from_elem(self.s.words(0), self.parts());
+            self.write_row(0, offsets);
+            self.write_row(1, &zeros);
+            self.for_each_lane(mask, false, |e, lane| {
+                let offset = e.read_lane(super::rows::Spilled::Rows { first: 0, long: false }, lane);
+                let at = e.s.index(at, offset);
+                let value = e.s.load_int(member.bytes, at);
+                e.write_lane(1, lane, value);
+            });
+            return self.read_row(1);
+        }
+        let bytes = if widens { 4 } else { member.bytes.min(4) };
+        self.extract(member, member.displacement, |e, word| {
+            e.each_part(|e, part| {
+                e.s.gather(bytes, at.plus(4 * word as i32), offsets[part], mask.map(|mask| mask[part]))
+            })
+        })
+    }
+}
+
+fn can_load_windows(group: &Group) -> bool {
+    group.flags.contains(AccessFlags::SAFE) || group.span() == WINDOW_BYTES
+}

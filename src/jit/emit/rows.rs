@@ -1,0 +1,108 @@
+//! Work on one lane at a time, with vectors laid out in rows of scratch memory.
+
+use cranelift_codegen::ir::types::{I32, I32X4, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::values::halves;
+use super::{Emitter, Regs};
+use crate::ir::{LANES, Value};
+use crate::jit::simd::Address;
+
+pub const ROW_BYTES: i32 = 4 * LANES as i32;
+/// The dispatcher's own. The others follow it, and are free again after each instruction.
+pub const COUNTER_ROW: i32 = -1;
+/// Enough for the offsets of a group and sixteen members.
+pub const RESERVED_BYTES: i32 = 18 * ROW_BYTES;
+
+/// A value from which single lanes can be read.
+#[derive(Clone, Copy)]
+pub enum Spilled {
+    Uniform(clif::Value),
+    /// From this row on, one for each word.
+    Rows {
+        first: i32,
+        long: bool,
+    },
+}
+
+impl Emitter<'_> {
+    pub fn row_at(&self, row: i32) -> Address {
+        self.scratch_at(self.scratch.rows + (row - COUNTER_ROW) * ROW_BYTES)
+    }
+
+    pub fn write_row(&mut self, row: i32, registers: &[clif::Value]) {
+        for (part, &register) in (0..).zip(registers) {
+            self.s.store(register, self.row_at(row).plus(part * self.s.width.bytes() as i32));
+        }
+    }
+
+    pub fn read_row(&mut self, row: i32) -> Regs {
+        self.each_part(|e, part| e.s.load(I32X4, e.row_at(row).plus((part * e.s.width.bytes()) as i32)))
+    }
+
+    /// Takes rows from `next_row` on.
+    pub fn spill(&mut self, value: Value, next_row: &mut i32) -> Spilled {
+        if self.variance.is_uniform(value) {
+            return Spilled::Uniform(self.scalar_bits(value));
+        }
+        let first = *next_row;
+        for word in self.words(value, true) {
+            self.write_row(*next_row, &word);
+            *next_row += 1;
+        }
+        Spilled::Rows { first, long: halves(self.function.ty(value)) == 2 }
+    }
+
+    /// Where a lane, given as an `I32`, lies in a row.
+    pub fn lane_at(&mut self, row: i32, lane: clif::Value) -> Address {
+        let lane = self.s.b.ins().uextend(I64, lane);
+        let bytes = self.s.b.ins().ishl_imm_u(lane, 2);
+        self.s.index(self.row_at(row), bytes)
+    }
+
+    /// As an integer.
+    pub fn read_lane(&mut self, spilled: Spilled, lane: clif::Value) -> clif::Value {
+        let (at, long) = match spilled {
+            Spilled::Uniform(scalar) => return scalar,
+            Spilled::Rows { first, long } => (self.lane_at(first, lane), long),
+        };
+        let low = self.s.load(I32, at);
+        if !long {
+            return low;
+        }
+        let high = self.s.load(I32, at.plus(ROW_BYTES));
+        let (low, high) = (self.s.b.ins().uextend(I64, low), self.s.b.ins().uextend(I64, high));
+        let high = self.s.b.ins().ishl_imm_u(high, 32);
+        self.s.b.ins().bor(low, high)
+    }
+
+    pub fn write_lane(&mut self, row: i32, lane: clif::Value, mut integer: clif::Value) {
+        let at = self.lane_at(row, lane);
+        if self.s.type_of(integer) == I64 {
+            let high = self.s.b.ins().ushr_imm_u(integer, 32);
+            let high = self.s.b.ins().ireduce(I32, high);
+            self.s.store(high, at.plus(ROW_BYTES));
+            integer = self.s.b.ins().ireduce(I32, integer);
+        }
+        self.s.store(integer, at);
+    }
+
+    /// Runs `body` for each lane of `mask`, from the lowest. `body` reads no IR value.
+    pub fn for_each_lane(&mut self, mask: Option<&Regs>, cold: bool, body: impl FnOnce(&mut Self, clif::Value)) {
+        let lanes = self.lane_bits(mask);
+        let [round, done] = [(); 2].map(|()| self.s.b.create_block());
+        if cold {
+            self.s.b.set_cold_block(round);
+        }
+        let left = self.s.b.append_block_param(round, I32);
+        self.s.b.ins().brif(lanes, round, &[lanes.into()], done, &[]);
+        self.s.b.switch_to_block(round);
+        let lane = self.s.b.ins().ctz(left);
+        body(self, lane);
+        let below = self.s.b.ins().iadd_imm_s(left, -1);
+        let rest = self.s.b.ins().band(left, below);
+        self.s.b.ins().brif(rest, round, &[rest.into()], done, &[]);
+        self.s.b.seal_block(round);
+        self.enter(done);
+    }
+}

@@ -1,0 +1,196 @@
+//! Turns arrays, tables and varying addresses into accesses from a uniform base.
+//!
+//! An array's element is a row of sixteen lanes, so that a uniform index makes a plain vector access. Two more rows
+//! follow: one of zeros for reads past the end, and one that swallows writes.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::variance::Variance;
+use crate::ir::{Access, AccessFlags, Builder, Expr, Function, LANES, Local, Op, Replay, Table, Type, Value};
+
+/// Up to this length, comparing the index with each position beats a gather or scatter.
+const SHORT_ARRAY: u32 = 6;
+const OWN: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
+
+/// Constant data that the code points into.
+pub type Tables = Vec<Box<[u32]>>;
+
+pub struct Lowering<'a, 'b> {
+    function: &'a Function,
+    variance: &'a Variance<'a>,
+    b: &'b Builder,
+    tables: &'a mut Tables,
+    table_addresses: FxHashMap<Table, u64>,
+    offsets: Vec<u32>,
+    frame_bytes: u32,
+    /// Where the arrays of the running subgroup lie, and of the code outside `Subgroups`.
+    frame: Expr<'b>,
+    outer_frame: Expr<'b>,
+    /// The opener of the `Subgroups` whose subgroups each have a frame.
+    subgroups: Option<Value>,
+    partners: Vec<Value>,
+}
+
+impl<'a, 'b> Lowering<'a, 'b> {
+    pub fn new(function: &'a Function, variance: &'a Variance, b: &'b Builder, tables: &'a mut Tables) -> Self {
+        let mut frame_bytes = 0;
+        let mut place = |bytes: u32| {
+            frame_bytes += bytes;
+            frame_bytes - bytes
+        };
+        let offsets = function.locals.iter().map(|local| place((local.len + 2) * row_bytes(local.ty))).collect();
+        let frame = b.scratch(frame_bytes);
+        let (table_addresses, partners) = (FxHashMap::default(), function.partners());
+        let mut lowering = Self {
+            function,
+            variance,
+            b,
+            tables,
+            table_addresses,
+            offsets,
+            frame_bytes,
+            frame,
+            outer_frame: frame,
+            subgroups: None,
+            partners,
+        };
+        lowering.clear_frames(1);
+        lowering
+    }
+
+    /// Zeroes, from `self.frame` on, what the function could read before it writes or clears it.
+    fn clear_frames(&mut self, count: u32) {
+        let (b, function, first_frame) = (self.b, self.function, self.frame);
+        let mut cleared_first = FxHashMap::default();
+        for (_, inst) in function.iter() {
+            match inst.op {
+                Op::Clear(local) => _ = cleared_first.entry(local).or_insert(true),
+                Op::Get(local) | Op::Set(local) => _ = cleared_first.entry(local).or_insert(false),
+                _ => {}
+            }
+        }
+        if cleared_first.is_empty() {
+            return;
+        }
+        b.for_range(b.u32(0), count, 1, |frame, _| {
+            self.frame = first_frame + (frame * self.frame_bytes).uconvert(Type::I64);
+            for (&local, &cleared) in &cleared_first {
+                let len = function.local(local).len;
+                self.clear(local, if cleared { len } else { 0 }, len + 1);
+            }
+        });
+        self.frame = first_frame;
+    }
+
+    /// Gives each subgroup a frame of its own where barriers interleave them. Called after each instruction is copied.
+    pub fn follow(&mut self, value: Value, op: Op, replay: &mut Replay<'_, 'b>) {
+        let function = self.function;
+        let next = Value::inst(value.index() + 1);
+        match (op, function.op(next)) {
+            (Op::End, _) if self.subgroups == Some(self.partners[value.index()]) => {
+                (self.frame, self.subgroups) = (self.outer_frame, None);
+            }
+            (Op::Param(_), _) if self.subgroups == Some(function.args(value)[0]) => {
+                self.frame = self.frame + (replay.value(value) * self.frame_bytes).uconvert(Type::I64);
+            }
+            (_, Some(Op::Subgroups(most))) if function.contains(|op| op == Op::Barrier) => {
+                (self.frame, self.subgroups) = (self.b.scratch(most * self.frame_bytes), Some(next));
+                self.clear_frames(most);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn lower(&mut self, value: Value, args: &[Expr<'b>]) -> Expr<'b> {
+        let inst = self.function.inst(value);
+        let uniform_index = self.function.args(value).first().is_some_and(|&index| self.variance.is_uniform(index));
+        match inst.op {
+            Op::Get(local) => return self.get(local, args[0], uniform_index),
+            Op::Set(local) => self.set(local, args[0], uniform_index, args[1]),
+            Op::Clear(local) => self.clear(local, 0, self.function.local(local).len),
+            Op::Lookup(table) => return self.look_up(table, inst.ty, args[0], uniform_index),
+            op => return self.access_near_first_lane(op, inst.ty, args),
+        }
+        self.b.zero(Type::Void)
+    }
+
+    fn offset(&self, local: Local, row: Expr<'b>) -> Expr<'b> {
+        let bytes = row_bytes(self.function.local(local).ty);
+        let (lane, start) = (self.b.lane() * (bytes / LANES as u32), self.offsets[local.0 as usize]);
+        if row.value.is_constant() { lane + (row * bytes + start) } else { (row << bytes.ilog2()) + lane + start }
+    }
+
+    fn get(&self, local: Local, index: Expr<'b>, uniform_index: bool) -> Expr<'b> {
+        let (b, data) = (self.b, self.function.local(local));
+        if !uniform_index && data.len <= SHORT_ARRAY {
+            let pick = |other, row| index.equals(row).select(self.get(local, b.u32(row), true), other);
+            return (0..data.len).fold(b.zero(data.ty), pick);
+        }
+        let load = |ty| b.load(ty, OWN, self.frame, self.offset(local, index.umin(data.len)), true);
+        if data.ty == Type::Bool { load(Type::I32).differs(0) } else { load(data.ty) }
+    }
+
+    fn set(&self, local: Local, index: Expr<'b>, uniform_index: bool, value: Expr<'b>) {
+        let (b, len) = (self.b, self.function.local(local).len);
+        if !uniform_index && len <= SHORT_ARRAY {
+            for row in (0..len).map(|row| b.u32(row)) {
+                self.set(local, row, true, index.equals(row).select(value, self.get(local, row, true)));
+            }
+            return;
+        }
+        let value = if value.ty() == Type::Bool { value.select(b.u32(1), 0) } else { value };
+        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len + 1)), true, value);
+    }
+
+    fn clear(&self, local: Local, from: u32, to: u32) {
+        let (b, ty) = (self.b, self.function.local(local).ty);
+        let clear_row =
+            |row| b.store(OWN, self.frame, self.offset(local, row), true, b.zero(ty.as_int().max(Type::I32)));
+        if to - from <= 2 * SHORT_ARRAY {
+            (from..to).for_each(|row| clear_row(b.u32(row)));
+        } else {
+            b.for_range(b.u32(from), to, 1, |row, _| clear_row(row));
+        }
+    }
+
+    fn look_up(&mut self, table: Table, ty: Type, index: Expr<'b>, uniform_index: bool) -> Expr<'b> {
+        let (b, words) = (self.b, self.function.table(table));
+        let address = *self.table_addresses.entry(table).or_insert_with(|| {
+            self.tables.push(words.iter().copied().chain([0; 2 * LANES]).collect());
+            self.tables[self.tables.len() - 1].as_ptr() as u64
+        });
+        let load =
+            |index: Expr<'b>| b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, b.u64(address), index << 2, true);
+        match words.len() {
+            0..LANES if !uniform_index => load(b.lane()).shuffle(index.umin(LANES - 1)),
+            LANES if !uniform_index => index.ult(LANES).select(load(b.lane()).shuffle(index), 0),
+            len => load(index.umin(len)),
+        }
+    }
+
+    /// Serves, in each round, the lanes whose address is within a 32-bit offset of the first active lane's.
+    fn access_near_first_lane(&self, op: Op, ty: Type, args: &[Expr<'b>]) -> Expr<'b> {
+        const REACH: u64 = 1 << 30;
+        let b = self.b;
+        let unsafe_base = |access: Access| Access { flags: access.flags - AccessFlags::SAFE, ..access };
+        let op = match op {
+            Op::Load(access) => Op::Load(unsafe_base(access)),
+            Op::Store(access) => Op::Store(unsafe_base(access)),
+            other => other,
+        };
+        let address = args[0] + args[1].sconvert(Type::I64);
+        let (label, _) = b.begin_loop(&[]);
+        let base = address.read_first();
+        let distance = address - base;
+        b.if_then(((distance + REACH) >> 31).equals(0), || {
+            let result = b.op(op, ty, &[&[base, distance.uconvert(Type::I32)], &args[2..]].concat());
+            b.break_to(label, Some(result).filter(|_| ty != Type::Void).as_slice());
+        });
+        b.continue_to(label, &[]);
+        b.end().first().copied().unwrap_or(b.zero(ty))
+    }
+}
+
+fn row_bytes(ty: Type) -> u32 {
+    ty.bytes().max(4) * LANES as u32
+}

@@ -1,0 +1,88 @@
+//! How the emitter asks for instructions that CLIF cannot express.
+//!
+//! It emits a stand-in, the *carrier*, that has the right number of register operands, and gives it a source location
+//! of its own. Cranelift allocates the registers and reports where the location's code lies, and the widening pass puts
+//! the real instruction there. Carriers that touch memory find their address in the pinned register.
+
+use crate::ir::{LANES, Location};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carrier {
+    /// `(values, amounts)`
+    ShiftLeft32,
+    ShiftRight32,
+    ShiftRightSigned32,
+    ShiftLeft64,
+    ShiftRight64,
+    /// The 64-bit products of the even 32-bit lanes.
+    MultiplyEven,
+    MultiplyEvenSigned,
+    MultiplyHigh16,
+    Dot16,
+    /// `(indices, values)`, across the whole register.
+    Permute,
+    /// `(values, quad)`
+    InsertQuad(u8),
+    ExtractQuad(u8),
+    Broadcast64,
+    RoundToInt,
+    /// Leaves each half float in the low end of its lane.
+    FloatToHalf,
+    /// From half floats packed into the register's low half.
+    HalfToFloat,
+    /// Rides on `fma`, whose first operand shares the result's register. With `accumulates`, that one is the addend.
+    Fma {
+        accumulates: bool,
+        negates_product: bool,
+        negates_addend: bool,
+    },
+    /// These ride on a load or store, and use its address.
+    LoadQuad,
+    LoadBytes,
+    LoadHalves,
+    StoreQuad,
+    /// `(offsets, mask)`, with a displacement.
+    Gather(i32),
+    /// `(offsets)` on all lanes.
+    GatherAll(i32),
+    /// `(mask)`
+    MaskedLoad(i32),
+    /// `(mask, values)`. Its result is rubbish, for a `Discard` to keep it alive.
+    MaskedStore(i32),
+    Discard,
+}
+
+/// What a CLIF source location stands for.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub location: Location,
+    pub carrier: Option<Carrier>,
+}
+
+/// What the emitter leaves for the widening pass beside the CLIF.
+#[derive(Default)]
+pub struct Annotations {
+    pub sites: Vec<Site>,
+    /// Constants whose quads differ. In CLIF each is a 128-bit `stand_in`.
+    pub constants: Vec<[u32; LANES]>,
+}
+
+impl Annotations {
+    /// No real constant looks like this: they repeat after 64 bits or hold byte indices.
+    const MARK: [u32; 3] = [0x6e61_7243, 0x7069_7065, 0x6469_5765];
+
+    pub fn stand_in(&mut self, words: &[u32]) -> [u32; 4] {
+        let constant = std::array::from_fn(|lane| words[lane % words.len()]);
+        let index = self.constants.iter().position(|known| *known == constant).unwrap_or_else(|| {
+            self.constants.push(constant);
+            self.constants.len() - 1
+        });
+        let [a, b, c] = Self::MARK;
+        [a, b, c, index as u32]
+    }
+
+    pub fn widen_constant(&self, quad: [u32; 4]) -> [u32; LANES] {
+        let marked = self.constants.get(quad[3] as usize).filter(|_| quad[..3] == Self::MARK);
+        marked.copied().unwrap_or_else(|| std::array::from_fn(|lane| quad[lane % 4]))
+    }
+}

@@ -1,0 +1,26 @@
+//! Re-encodes Cranelift's 128-bit machine code at 256 or 512 bits.
+//!
+//! The emitter has already spaced addresses for the real width. This pass widens each vector instruction, puts real
+//! instructions in place of carriers, scales the spill slots and widens the constants. It works from an allow-list,
+//! because one instruction left at 128 bits would silently lose the upper lanes.
+
+pub mod carrier;
+mod decode;
+mod encode;
+mod fold;
+mod table;
+
+use carrier::Annotations;
+use cranelift_codegen::CompiledCode;
+pub use decode::decode;
+
+use super::machine::Machine;
+use super::target::Width;
+
+/// The error says what the pass does not know.
+pub fn widen(code: &CompiledCode, annotations: &Annotations, width: Width) -> Result<Machine, String> {
+    let mut steps = decode::steps(code, annotations)?;
+    fold::find_live_registers(&mut steps);
+    fold::fold_loads(&mut steps);
+    encode::encode(code.code_buffer(), &steps, annotations, width)
+}
