@@ -28,10 +28,8 @@ fn when(condition: bool, features: F) -> F {
 
 impl Format {
     pub fn features(self) -> Features {
-        let optimal = self.image_features();
-        // A compressed image keeps a decoded copy, which writes through a mapping would leave stale.
-        let linear = when(!self.is_compressed() && !self.has_depth() && !self.has_stencil(), optimal);
-        Features { linear, optimal, buffer: self.buffer_features() }
+        let image = self.image_features();
+        Features { linear: image, optimal: image, buffer: self.buffer_features() }
     }
 
     fn image_features(self) -> F {
@@ -43,7 +41,7 @@ impl Format {
             Kind::Color if self.is_scaled() => F::empty(),
             Kind::Color if self.is_64_bit() => transfer | F::SAMPLED_IMAGE | self.storage_image_features(),
             Kind::Color if self.is_padded() => readable | F::BLIT_DST | self.storage_image_features(),
-            Kind::Color if !self.bytes.is_power_of_two() => when(self.bytes == 12, readable | F::BLIT_DST),
+            Kind::Color if !self.bytes.is_power_of_two() => readable | F::BLIT_DST,
             Kind::Color => {
                 let blend = when(!self.is_integer(), F::COLOR_ATTACHMENT_BLEND);
                 readable | F::BLIT_DST | F::COLOR_ATTACHMENT | blend | self.storage_image_features()
@@ -65,18 +63,18 @@ impl Format {
 
     fn storage_image_features(self) -> F {
         let storage = F::STORAGE_IMAGE | F::STORAGE_READ_WITHOUT_FORMAT | F::STORAGE_WRITE_WITHOUT_FORMAT;
-        when(self.numeric != Numeric::Srgb, storage) | when(self.is_atomic(), F::STORAGE_IMAGE_ATOMIC)
+        storage | when(self.is_atomic(), F::STORAGE_IMAGE_ATOMIC)
     }
 
     fn buffer_features(self) -> F {
-        if self.kind != Kind::Color || self.is_padded() || self.numeric == Numeric::Srgb {
+        if self.kind != Kind::Color || self.is_padded() {
             return F::empty();
         }
         let storage = F::STORAGE_TEXEL_BUFFER | F::STORAGE_READ_WITHOUT_FORMAT | F::STORAGE_WRITE_WITHOUT_FORMAT;
-        let is_texel = !self.is_scaled() && (self.bytes.is_power_of_two() || self.bytes == 12);
-        when(!self.is_64_bit(), F::VERTEX_BUFFER)
+        let is_texel = !self.is_scaled();
+        when(!self.is_64_bit() && self.numeric != Numeric::Srgb, F::VERTEX_BUFFER)
             | when(is_texel && !self.is_64_bit(), F::UNIFORM_TEXEL_BUFFER)
-            | when(is_texel && self.bytes != 12, storage)
+            | when(is_texel && self.bytes.is_power_of_two(), storage)
             | when(self.is_atomic(), F::STORAGE_TEXEL_BUFFER_ATOMIC)
     }
 

@@ -113,8 +113,8 @@ impl ImageInfo {
     fn decoded_format(&self) -> Option<Format> {
         let written = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT;
         let read = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_SRC;
-        let is_aliased = self.flags.contains(vk::ImageCreateFlags::ALIAS);
-        self.format.decoded().filter(|_| self.usage.intersects(read) && !self.usage.intersects(written) && !is_aliased)
+        let is_mappable = self.tiling == vk::ImageTiling::LINEAR;
+        self.format.decoded().filter(|_| self.usage.intersects(read) && !self.usage.intersects(written) && !is_mappable)
     }
 
     fn row_pitch(&self, row_bytes: usize) -> usize {
