@@ -307,7 +307,7 @@ mod tests {
         for _ in 0..5000 {
             let flags: String = "-+ #0".chars().filter(|_| random.u8(..4) == 0).collect();
             let precision = if random.bool() { format!(".{}", random.u8(..16)) } else { String::new() };
-            let letter = random.choice("diouxXaAeEfFgG".chars()).unwrap();
+            let letter = char::from(*random.choice(b"diouxXaAeEfFgG").unwrap());
             let format = format!("%{flags}{}{precision}{letter}", random.u8(1..20));
             let integer = random.i32(..) >> random.u32(..32);
             let floats = [0.0, -0.0, 0.5, 2.5, 5e-324, f64::INFINITY, f64::from(integer) / 1e7, f64::from(integer)];

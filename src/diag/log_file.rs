@@ -76,7 +76,7 @@ mod tests {
     #[test]
     fn names_stay_inside_the_folder_and_never_share_a_file() {
         let folder = tempfile::tempdir().unwrap();
-        let directory = Box::leak(folder.path().into());
+        let directory: &Path = Box::leak(folder.path().into());
         let [mut first, mut second] = [(); 2].map(|()| LogFile::create(directory, "pipeline", 1).unwrap());
         first.append("one");
         second.append("two");

@@ -1,4 +1,6 @@
 //! Tests through the Vulkan API, on the driver linked into this process.
 
 mod compute;
+mod images;
+mod sampling;
 mod support;

@@ -17,7 +17,7 @@ pub use routine::{lower, take_failure};
 use super::sample::Lookup;
 use super::sample::source::{Level, Source};
 use super::texel::Components;
-use crate::ir::shader::{Dim, ImageAction, ImageOp};
+use crate::ir::shader::{Dim, ImageAction, ImageFlags, ImageOp};
 use crate::ir::{Builder, Expr, Operand, Type, Values};
 use crate::resource::{ImageDescriptor, LevelRecord, SamplerState, Swizzle, ViewRecord, ViewState};
 
@@ -85,10 +85,11 @@ pub fn swizzle(texel: Components<'_>, swizzle: [Swizzle; 4]) -> Components<'_> {
 /// Whether the op can run on the view. A descriptor of the wrong sort is treated as a null one.
 fn suits(op: ImageOp, view: &ViewState) -> bool {
     let is_query = matches!(op.action, ImageAction::QuerySize | ImageAction::QueryLevels | ImageAction::QueryLod);
-    let compares_integers = op.flags.contains(crate::ir::shader::ImageFlags::COMPARE) && view.format.is_integer();
+    let compares_integers = op.flags.contains(ImageFlags::COMPARE) && view.format.is_integer();
     view.is_buffer == (op.dim == Dim::Buffer)
         && (!view.format.is_ycbcr() || is_query || op.action == ImageAction::Sample)
         && !compares_integers
+        && (operands::axes(op) == 2 || !matches!(op.action, ImageAction::Gather(_)))
 }
 
 fn build_for_view<'b>(op: ImageOp, view: View<'b>, sampler: SamplerState, operands: &Operands<'b>) -> Values<'b> {

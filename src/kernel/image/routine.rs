@@ -185,3 +185,56 @@ unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active
     // SAFETY: the descriptors took as much room as four results do.
     unsafe { (rows as *mut ResultRows).write(merged) };
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::Format;
+    use crate::ir::shader::{Dim, ImageAction, ImageFlags, Lod};
+    use crate::kernel::texel::component_type;
+    use crate::resource::{SamplerState, ViewState};
+
+    fn random_routine(random: &mut fastrand::Rng, format: Format) -> Function {
+        let mut pick = |count| random.i32(0..count);
+        let sampler = SamplerState {
+            mag_filter: vk::Filter::from_raw(pick(2)),
+            min_filter: vk::Filter::from_raw(pick(2)),
+            mipmap_mode: vk::SamplerMipmapMode::from_raw(pick(2)),
+            address_modes: [(); 3].map(|()| vk::SamplerAddressMode::from_raw(pick(5))),
+            reduction: vk::SamplerReductionMode::from_raw(pick(6) % 5 % 3),
+            compare: vk::CompareOp::from_raw(pick(8)),
+            max_anisotropy: 1 + pick(2) as u8,
+            seamless_cubes: pick(4) > 0,
+            ..SamplerState::default()
+        };
+        let (has_mips, has_min_lod, is_decoded) = (pick(2) == 0, pick(4) == 0, pick(2) == 0);
+        let view = ViewState { has_mips, has_min_lod, is_decoded, ..ViewState::plain(format) };
+        let (action, lod) = [
+            (ImageAction::Sample, Lod::Implicit),
+            (ImageAction::Sample, Lod::Gradient),
+            (ImageAction::Sample, Lod::Explicit),
+            (ImageAction::Gather(1), Lod::None),
+            (ImageAction::Fetch, Lod::Explicit),
+            (ImageAction::Write, Lod::None),
+        ][pick(6) as usize];
+        let dim = [Dim::D2, Dim::Cube, Dim::D1, Dim::D3][pick(if lod == Lod::None { 2 } else { 4 }) as usize];
+        let mut flags = ImageFlags::empty();
+        flags.set(ImageFlags::ARRAYED, dim != Dim::D3 && pick(2) == 0);
+        flags.set(ImageFlags::OFFSET, dim != Dim::Cube && pick(3) == 0);
+        flags.set(ImageFlags::COMPARE, format.has_depth() && action == ImageAction::Sample);
+        let op = ImageOp { action, dim, lod, flags, texel: component_type(&format), format: 0 };
+        build_routine(op, [view.id(), sampler.id()])
+    }
+
+    #[test]
+    fn every_format_gives_well_formed_routines() {
+        let mut random = fastrand::Rng::with_seed(11);
+        for format in Format::all().map(|format| if format.has_depth() { format.plane(0).format } else { format }) {
+            for _ in 0..4 {
+                let function = random_routine(&mut random, format);
+                crate::ir::verify(&function, crate::ir::Form::Scoped)
+                    .unwrap_or_else(|error| panic!("{format:?}: {error}"));
+            }
+        }
+    }
+}

@@ -85,3 +85,28 @@ impl<'b> Face<'b> {
         texels
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Builder;
+
+    #[test]
+    fn faces_are_oriented_as_the_specification_has_them() {
+        let b = Builder::new();
+        for (layer, direction, expected) in [
+            (0, [9.0, 2.0, 3.0], [-3.0, -2.0]),
+            (1, [-9.0, 2.0, 3.0], [3.0, -2.0]),
+            (2, [1.0, 9.0, 3.0], [1.0, 3.0]),
+            (3, [1.0, -9.0, 3.0], [1.0, -3.0]),
+            (4, [1.0, 2.0, 9.0], [1.0, -2.0]),
+            (5, [1.0, 2.0, -9.0], [-1.0, -2.0]),
+        ] {
+            let direction = direction.map(|part| b.f32(part));
+            let face = Face::of(direction);
+            assert_eq!(face.layer(), b.u32(layer));
+            assert_eq!(face.project(direction), [expected[0], expected[1], 9.0].map(|part| b.f32(part)));
+            assert_eq!(face.unproject(face.project(direction)), direction);
+        }
+    }
+}

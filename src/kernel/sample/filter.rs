@@ -174,9 +174,11 @@ impl<'b> Footprint<'b> {
 
     /// [`Self::filter`], with a short cut for when every lane is at a texel's centre, as in a full-screen pass.
     pub fn filter_often_aligned(&self) -> Components<'b> {
-        let [Some(x), Some(y), None] = self.axes.map(|axis| axis.fraction) else { return self.filter().finish() };
+        let ([Some(x), Some(y), None], None) = (self.axes.map(|axis| axis.fraction), self.seam) else {
+            return self.filter().finish();
+        };
         let aligned = Footprint { axes: self.axes.map(|axis| Axis { fraction: None, ..axis }), ..*self };
-        let is_aligned = if self.seam.is_some() { x.b.bool(false) } else { (x | y).equals(0).all() };
+        let is_aligned = (x | y).equals(0).all();
         x.b.if_else(is_aligned, || aligned.filter().finish(), || self.filter().finish())
     }
 }

@@ -35,6 +35,9 @@ fn branch<'b>(
     otherwise: impl FnOnce() -> Values<'b>,
 ) -> Values<'b> {
     let b = condition.b;
+    if !b.is_reachable() {
+        return otherwise();
+    }
     let label = b.begin_if(condition);
     b.break_to(label, &then());
     b.begin_else();
@@ -49,6 +52,9 @@ fn repeat<'b>(
     body: impl FnOnce(Expr<'b>, &[Expr<'b>]) -> (Values<'b>, Expr<'b>),
 ) -> Values<'b> {
     let b = start.b;
+    if !b.is_reachable() {
+        return state.into();
+    }
     let (label, params) = b.begin_loop(&[&[start], state].concat());
     let (state, wants_more) = body(params[0], &params[1..]);
     b.break_if(!wants_more, label, &state);
@@ -66,7 +72,7 @@ fn over_levels<'b>(
     let (search, lowest) = b.begin_loop(&[first.read_first()]);
     b.break_if(!first.ult(lowest[0]).any(), search, &lowest);
     b.continue_to(search, &[lowest[0] - 1]);
-    let lowest = b.end()[0];
+    let lowest = b.end().pop().unwrap_or(first);
     let results = repeat(lowest, &initial, |level, state| {
         (Values::from_slice(&visit(level, components(state))), last.ugt(level).any())
     });
