@@ -83,9 +83,13 @@ impl Queue {
         Self { shared, thread: Mutex::new(None), _workers: pool::Lease::new() }
     }
 
-    /// Fails once the device is lost.
+    /// Fails once the device is lost, but not before its work has stopped: the application may then free anything.
     pub fn status(&self) -> VkResult<()> {
-        if self.shared.hub.fault().is_some() { Err(vk::Result::ERROR_DEVICE_LOST) } else { Ok(()) }
+        if self.shared.hub.fault().is_none() {
+            return Ok(());
+        }
+        wait_until(None, || self.shared.completed.load(SeqCst) >= self.shared.submitted.load(SeqCst));
+        Err(vk::Result::ERROR_DEVICE_LOST)
     }
 
     pub fn submit(&self, submission: Submission) -> VkResult<()> {
@@ -107,7 +111,7 @@ impl Queue {
             shared.work_arrived.notify_one();
         } else {
             shared.run(&mut backlog, submission);
-        }
+drop(backlog); }
         self.status()
     }
 
@@ -124,7 +128,7 @@ impl Queue {
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
     pub fn wait(&self, timeout: Duration, ready: impl Fn() -> bool) -> VkResult<()> {
         let deadline = (timeout < FOREVER).then(|| Instant::now() + timeout);
-        let done = || ready() || self.status().is_err();
+        let done = || ready() || self.shared.hub.fault().is_some();
         if deadline.is_none() {
             while !done() && self.shared.help() {}
         }

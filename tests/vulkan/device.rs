@@ -1,0 +1,52 @@
+//! Opening a device, and what it says about itself.
+
+use ash::vk;
+use cranepipe_client::{Gpu, Options};
+
+use crate::support::gpu;
+
+fn open(options: Options) -> Result<(), vk::Result> {
+    Gpu::try_new(cranepipe::api::in_process(), options).map(drop)
+}
+
+#[test]
+fn what_the_device_lacks_is_refused() {
+    let mut features = vk::PhysicalDevicePipelineProtectedAccessFeaturesEXT::default().pipeline_protected_access(true);
+    let feature = Options { features: Some(&mut features), ..Options::default() };
+    assert_eq!(open(feature), Err(vk::Result::ERROR_FEATURE_NOT_PRESENT));
+    let extension = Options { extensions: &[c"VK_KHR_video_queue"], ..Options::default() };
+    assert_eq!(open(extension), Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT));
+}
+
+#[test]
+fn commands_of_extensions_that_are_off_are_hidden() {
+    let gpu = gpu();
+    // SAFETY: the device is live and the names are C strings.
+    let offers = |name: &std::ffi::CStr| unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some();
+    assert!(offers(c"vkCmdPushDescriptorSet"));
+    assert!(!offers(c"vkCmdPushDescriptorSetKHR"));
+    assert!(!offers(c"vkEnumeratePhysicalDevices"));
+}
+
+#[test]
+fn the_device_claims_no_certificate() {
+    let gpu = gpu();
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+    // SAFETY: the instance is live.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical, &mut properties) };
+    assert_eq!(properties.properties.device_type, vk::PhysicalDeviceType::CPU);
+    assert!(properties.properties.device_name_as_c_str().unwrap().to_bytes().starts_with(b"Cranepipe"));
+    assert_eq!(driver.conformance_version.major, 0);
+}
+
+#[test]
+fn an_allocation_that_cannot_succeed_leaves_the_device_usable() {
+    let gpu = gpu();
+    // SAFETY: the device is live.
+    let memory = unsafe { gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1 << 60), None) };
+    assert_eq!(memory, Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
+    let buffer = gpu.buffer(&[0u32]);
+    gpu.run(|cmd| cmd.fill(&buffer, 3));
+    assert_eq!(buffer.read::<u32>(), [3]);
+}
