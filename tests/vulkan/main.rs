@@ -1,6 +1,9 @@
 //! Tests through the Vulkan API, on the driver linked into this process.
 
 mod compute;
+mod descriptors;
+mod device;
 mod images;
 mod sampling;
 mod support;
+mod synchronization;
