@@ -9,7 +9,7 @@ use super::entry::Requirement;
 use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
 use super::instance::InstanceState;
 use super::{PhysicalDevice, Queue, extensions, features};
-use crate::diag::Hub;
+use crate::diag::{Hub, debugger};
 
 #[repr(C)]
 pub struct Device {
@@ -53,6 +53,7 @@ pub unsafe fn create_device(
     }
     let queues = slice(info.p_queue_create_infos, info.queue_create_info_count);
     let queue_flags = queues.first().map(|queue| queue.flags).unwrap_or_default();
+    debugger::start();
     let hub = Hub::new(instance.messengers.clone());
     let queue = Arc::new(Queue::new(hub.clone()));
     create(out, Device { loader: LoaderSlot::default(), instance, hub, queue, queue_flags, extensions })

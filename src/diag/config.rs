@@ -27,7 +27,7 @@ bitflags! {
     }
 
     /// `CRANEPIPE_CHECK`: the checkers that instrument shaders.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Checks: u32 {
         const BOUNDS = 1;
         const RACE = 1 << 1;
@@ -112,7 +112,8 @@ impl Config {
                 .value("CRANEPIPE_THREADS", "a positive number", |text| text.parse().ok().filter(|&n| n > 0)),
             findings: parser.path("CRANEPIPE_FINDINGS"),
         };
-        if config.debug.contains(DebugFlags::SERIAL) {
+        // Stepping makes sense only if nothing else moves meanwhile.
+        if config.debug.contains(DebugFlags::SERIAL) || config.dap_port.is_some() {
             config.threads = Some(1);
         }
         (config, parser.complaints)

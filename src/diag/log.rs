@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::hub::Suspect;
 use super::log_file::LogFile;
 use super::message::{entry, printable, printable_lines, to_stderr};
+use super::perf::Symbol;
 use super::{DebugFlags, Executable, Hub, Level, Listing, Place, Subject, config};
 
 /// How much text a log keeps in memory for queries.
@@ -201,6 +202,14 @@ impl Log {
         let mut state = self.state.lock();
         if state.handle == 0 {
             state.executables.push(Arc::new(executable));
+        }
+    }
+
+    /// Tells profilers where a kernel's code is, if the settings ask for that.
+    pub fn record_code(&self, kernel: &str, code: Range<usize>) {
+        if config().debug.contains(DebugFlags::PERF) {
+            let symbol = Symbol { log: self.this.clone(), kernel: kernel.to_owned(), code };
+            if self.kind == ObjectKind::Internal { symbol.write() } else { self.hub.touch(Arc::new(symbol)) }
         }
     }
 

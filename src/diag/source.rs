@@ -153,8 +153,9 @@ pub struct Model {
     pub scopes: FxHashMap<Id, Scope>,
     pub inlined: FxHashMap<Id, InlinedAt>,
     pub variables: FxHashMap<Id, Variable>,
-    /// The source variable that each `OpVariable` or parameter holds.
-    pub declared: FxHashMap<Id, Id>,
+    pub declares_locals: bool,
+    /// The source variables that each `OpVariable` or parameter holds: several, where calls were inlined.
+    pub declared: FxHashMap<Id, Vec<Id>>,
     /// Each `DebugValue`, by its offset.
     pub assignments: FxHashMap<u32, Assignment>,
 }
@@ -171,10 +172,46 @@ impl Model {
         std::iter::successors(scope, |id| self.scopes.get(id)?.parent).take(self.scopes.len() + 1)
     }
 
+    pub fn has_lines(&self) -> bool {
+        !self.files.is_empty() && self.spans.iter().any(|span| span.line.is_some())
+    }
+
+    /// The source variable that the `OpVariable` or parameter `id` holds.
+    pub fn variable(&self, id: Id) -> Option<&Variable> {
+        self.variables.get(self.declared.get(&id)?.first()?)
+    }
+
     /// The source's name for the `OpVariable` or parameter `id`.
     pub fn variable_name(&self, id: Id) -> Option<&str> {
-        let declared = self.declared.get(&id).and_then(|variable| self.variables.get(variable));
-        declared.map(|variable| &variable.name).or(self.names.get(&id)).map(String::as_str)
+        self.variable(id).map(|variable| &variable.name).or(self.names.get(&id)).map(String::as_str)
+    }
+
+    /// The name and source type of a member of the structure `ty`.
+    pub fn member(&self, ty: Id, source_type: Option<Id>, index: usize) -> (String, Option<Id>) {
+        let members = if let Some(Type::Struct { members }) = self.types.get(&ty) { &members[..] } else { &[] };
+        let declared = source_type.and_then(|id| self.source_types.get(&id)).map(|declared| &declared.members);
+        match declared.filter(|declared| declared.len() == members.len()).and_then(|declared| declared.get(index)) {
+            Some((name, source_type)) => (name.clone(), Some(*source_type)),
+            None => {
+                (members.get(index).and_then(|member| member.name.clone()).unwrap_or(format!("field{index}")), None)
+            }
+        }
+    }
+
+    /// The source type of an element. One source type can stand for all the dimensions of an array.
+    pub fn element(&self, source_type: Option<Id>) -> Option<Id> {
+        self.source_types.get(&source_type?)?.element.or(source_type)
+    }
+
+    /// The path and source type of the part of a source variable that `indices` lead to.
+    pub fn part_name(&self, variable: Id, indices: &[u32]) -> Option<(String, Option<Id>)> {
+        let variable = self.variables.get(&variable)?;
+        Some(indices.iter().fold((variable.name.clone(), Some(variable.source_type)), |(path, source_type), &index| {
+            match source_type.and_then(|id| self.source_types.get(&id)?.members.get(index as usize)) {
+                Some((name, member)) => (format!("{path}.{name}"), Some(*member)),
+                None => (format!("{path}[{index}]"), self.element(source_type)),
+            }
+        }))
     }
 
     pub fn line_text(&self, line: Line) -> Option<&str> {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{AtomicOp, Function, Local, Type};
+use rustc_hash::FxHashMap;
+
+use super::probe::Site;
+use super::{AtomicOp, Function, Type};
 use crate::diag::Source;
 
 /// The bytes that may be read at `Op::PushConstants`.
@@ -40,6 +43,8 @@ pub struct Shader {
     pub formats: Vec<PrintFormat>,
     /// Indexed by `Op::Probe`.
     pub sites: Vec<Site>,
+    /// For the debugger: the length of each array type, after specialisation.
+    pub array_lengths: FxHashMap<u32, u32>,
     /// What each `Location`, a byte offset in the module, stands for.
     pub source: Arc<Source>,
 }
@@ -115,68 +120,6 @@ pub struct PrintArgument {
     pub ty: Type,
     pub signed: bool,
     pub components: u32,
-}
-
-/// What an `Op::Probe` marks. A shader has probes only if it was translated for a checker or the debugger.
-#[derive(Clone, Debug)]
-pub enum Site {
-    /// Stands before the access of one scalar or vector. Operands: whether it is in bounds; the `I64` base, `I32` offset
-    /// and `I32` size of its memory (zeros where they do not apply); then, for each `Step::Index`, the `I32` index
-    /// and the number of elements (zero where the size alone bounds it).
-    Access {
-        space: Space,
-        kind: AccessKind,
-        bytes: u32,
-        path: Vec<Step>,
-    },
-    /// The start of an inlined call of this SPIR-V function. The probe's location is the call's.
-    Enter(u32),
-    Leave,
-    /// From here on, the SPIR-V variable or parameter `id` of type `ty` (for a pointer, its pointee) is held like this.
-    Variable {
-        id: u32,
-        ty: u32,
-        storage: Storage,
-        initialized: bool,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub enum Storage {
-    /// One local for each scalar member that struct nesting leads to, in order. Array, column and component indices on
-    /// the way to it combine into its index, the outermost being the most significant.
-    Locals(Vec<Local>),
-    /// The probe's operands are its scalars, in order.
-    Operands,
-    /// The probe's operands are an `I64` base, an `I32` offset and an `I32` size that counts from the base. Types
-    /// without explicit layout are packed with each scalar aligned to its size, and a boolean takes four bytes.
-    Memory,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Space {
-    Buffer,
-    PushConstant,
-    Shared,
-    DeviceAddress,
-    Private,
-    Descriptor,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AccessKind {
-    Read,
-    Write,
-    /// An atomic or volatile access.
-    Atomic,
-}
-
-/// A part of a name such as `particles.items[i].velocity`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// A variable or a member.
-    Name(Arc<str>),
-    Index,
 }
 
 /// The number of a 32-bit input or output. A 16-bit one is widened to 32 bits, and a 64-bit one takes two slots.

@@ -61,6 +61,8 @@ impl<'a> Request<'a> {
                 jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
             }
         })?;
+        let start = code.entry() as usize;
+        self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
         std::mem::take(&mut code.notes).into_iter().for_each(|note| self.report(note));
         let listings = self.listings(&function, code.listing.take());
         self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 
+use crate::diag::addresses;
+
 /// Bytes of device memory. The application keeps them alive while commands use them. The default is null.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
@@ -70,6 +72,7 @@ impl Buffer {
 
     pub fn bind(&self, address: u64) {
         self.address.store(address, Ordering::Relaxed);
+        addresses::register(std::ptr::from_ref(self) as u64, address, self.size);
     }
 
     /// The whole buffer; null until memory is bound.
@@ -82,6 +85,12 @@ impl Buffer {
 
     pub fn slice(&self, offset: u64, size: u64) -> BufferRange {
         self.range().slice(offset, size)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        addresses::unregister(std::ptr::from_ref(self) as u64, self.range().address);
     }
 }
 

@@ -9,7 +9,8 @@ use super::reader::{Id, Instruction};
 use super::region::Region;
 use super::translator::{Translator, check_type, with_stack};
 use super::types::{Kind, Shape, Type, stored_type};
-use crate::ir::shader::{AccessKind, DescriptorKind, Stage};
+use crate::ir::probe::AccessKind;
+use crate::ir::shader::{DescriptorKind, Stage};
 use crate::ir::{self, AccessFlags, Expr, Op, Values};
 
 /// A scalar or a vector in memory.
@@ -113,7 +114,8 @@ impl<'b> Translator<'b> {
             let (own, rest) = scalars.split_at(unit.pointee.scalars as usize);
             scalars = rest;
             this.store_unit(unit, own)
-        })
+        })?;
+        self.trace_store(pointer)
     }
 
     fn load_unit(&mut self, unit: &Pointer<'b>, scalars: &mut Values<'b>) -> Result<()> {
@@ -121,8 +123,7 @@ impl<'b> Translator<'b> {
         match &unit.place {
             Place::Memory(region) => {
                 let span = Span::of(&unit.pointee, region)?;
-                let guard = region.guard(span.bytes());
-                self.probe_memory(unit, AccessKind::Read, span.bytes(), guard);
+                let guard = self.probe_memory(unit, AccessKind::Read, span.bytes(), region.guard(span.bytes()));
                 for offset in (0..span.count).map(|component| region.offset(component * span.stride)) {
                     let value = b.load(stored_type(span.ty), region.flags, region.base, offset, guard);
                     scalars.push(if span.ty == ir::Type::Bool { value.differs(0) } else { value });
@@ -133,6 +134,7 @@ impl<'b> Translator<'b> {
                 scalars.extend(place.elements(&unit.pointee).map(|(local, index)| b.get(local, index)));
             }
             Place::Interface(place) => {
+                self.probe_indices(unit, AccessKind::Read);
                 for component in 0..unit.pointee.scalars as usize {
                     scalars.push(self.read_interface(place, component, unit.pointee.component()?, None)?);
                 }
@@ -182,6 +184,7 @@ impl<'b> Translator<'b> {
                     .for_each(|((local, index), &value)| b.set(local, index, value));
             }
             Place::Interface(place) => {
+                self.probe_indices(unit, AccessKind::Write);
                 for (component, &value) in scalars.iter().enumerate() {
                     self.write_interface(place, component, value)?;
                 }
@@ -196,8 +199,7 @@ impl<'b> Translator<'b> {
         let region = pointer.region()?;
         require!(!region.flags.contains(AccessFlags::CONSTANT), "the memory is read-only");
         self.shader.modes.has_side_effects |= !region.flags.contains(AccessFlags::OWNED);
-        let guard = region.guard(bytes);
-        self.probe_memory(pointer, kind, bytes, guard);
+        let guard = self.probe_memory(pointer, kind, bytes, region.guard(bytes));
         Ok(guard & !self.is_helper())
     }
 

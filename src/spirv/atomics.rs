@@ -7,7 +7,8 @@ use super::error::require;
 use super::pointer::{Place, Pointer};
 use super::reader::{Id, Instruction};
 use super::translator::Translator;
-use crate::ir::shader::{AccessKind, Stage};
+use crate::ir::probe::{AccessKind, Site, Synchronisation};
+use crate::ir::shader::Stage;
 use crate::ir::{self, AccessFlags, AtomicOp, Expr, Type};
 
 const BOTH_WAYS: MemorySemantics = MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
@@ -34,13 +35,16 @@ fn atomic_op(op: Op) -> AtomicOp {
 
 impl<'b> Translator<'b> {
     /// Emits the fence that the semantics ask for, if they include one of `orders`.
-    fn fence(&self, scope: Id, semantics: Id, orders: MemorySemantics) -> Result<()> {
+    fn fence(&mut self, scope: Id, semantics: Id, orders: MemorySemantics) -> Result<()> {
         let semantics = MemorySemantics::from_bits_retain(self.constant(semantics)?);
         let narrow = [Scope::Workgroup, Scope::Subgroup, Scope::Invocation].map(|scope| scope as u32);
         let across_threads = !narrow.contains(&self.constant(scope)?)
             && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
         if semantics.intersects(orders) {
             self.b.effect(if across_threads { ir::Op::Fence } else { ir::Op::LaneFence }, &[]);
+        }
+        if semantics.intersects(orders & RELEASES) && orders.contains(RELEASES) {
+            self.probe(|| Site::Sync(Synchronisation::Release { to_device: across_threads }), &[]);
         }
         Ok(())
     }
@@ -53,9 +57,12 @@ impl<'b> Translator<'b> {
         self.fence(scope, semantics, MemorySemantics::all())?;
         let has_workgroup = matches!(self.shader.stage, Stage::Compute | Stage::TessellationControl);
         if has_workgroup && self.constant(execution)? == Scope::Workgroup as u32 {
+            self.probe(|| Site::Arrive, &[]);
             self.b.effect(ir::Op::Barrier, &[]);
+            self.probe(|| Site::Sync(Synchronisation::Depart), &[]);
         } else {
             self.shader.modes.observes_subgroup = true;
+            self.probe(|| Site::Sync(Synchronisation::Subgroup), &[]);
             self.b.effect(ir::Op::LaneFence, &[]);
         }
         Ok(())
@@ -108,7 +115,8 @@ impl<'b> Translator<'b> {
             Op::AtomicLoad => Ok(self.load(&pointer)?[0]),
             Op::AtomicStore => self.store(&pointer, &[operands[0].bitcast(ty)]).map(|()| operands[0]),
             _ => {
-                let (guard, region) = (self.write_guard(&pointer, AccessKind::Atomic, ty.bytes())?, pointer.region()?);
+                let (guard, region) =
+                    (self.write_guard(&pointer, AccessKind::AtomicWrite, ty.bytes())?, pointer.region()?);
                 Ok(self.b.atomic(atomic_op(op), region.flags, [region.base, region.offset(0), guard], operands))
             }
         }

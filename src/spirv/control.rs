@@ -11,7 +11,8 @@ use super::reader::{Id, Instruction};
 use super::translator::{Translator, check_type, with_stack};
 use super::types::Type;
 use super::{Result, cfg, limits};
-use crate::ir::shader::{Site, Stage};
+use crate::ir::probe::Role;
+use crate::ir::shader::Stage;
 use crate::ir::{self, Expr, Label, Local, Location, Values, Var};
 
 /// How a branch reaches a block that belongs to a construct around it.
@@ -48,14 +49,14 @@ impl<'b> Translator<'b> {
         let parameters = &self.module.function(callee)?.parameters;
         require!(parameters.len() == arguments.len(), "the call has the wrong number of arguments");
         self.spend_instructions(arguments.len())?;
-        self.probe(|| Site::Enter(callee), &[]);
-        for (parameter, &argument) in parameters.iter().zip(arguments) {
-            self.bind(parameter.word(1)?, self.item(argument)?.clone())?;
-            self.probe_variable(parameter.word(1)?, true)?;
-        }
-        let results = self.inline(callee, &*self.result_type(inst)?)?;
+        let results = self.trace_call(inst.offset, |this| {
+            for (parameter, &argument) in parameters.iter().zip(arguments) {
+                this.bind(parameter.word(1)?, this.item(argument)?.clone())?;
+                this.trace_variable(parameter.word(1)?, Role::Local, false)?;
+            }
+            this.inline(callee, &*this.result_type(inst)?)
+        })?;
         self.b.set_location(Location(inst.offset));
-        self.probe(|| Site::Leave, &[]);
         self.define(inst, results)
     }
 
@@ -104,13 +105,22 @@ impl<'b> Translator<'b> {
         let body = self.module.body(block);
         self.spend_instructions(body.len())?;
         for inst in body {
-            self.located(inst, |this| if inst.op == Op::Phi { this.phi(frame, inst) } else { this.instruction(inst) })?;
+            self.located(inst, |this| {
+                this.trace_step(inst);
+                if inst.op == Op::Phi { this.phi(frame, inst) } else { this.instruction(inst) }?;
+                if this.options.probes {
+                    this.probe_result(inst).and_then(|()| this.trace_result(inst))
+                } else {
+                    Ok(())
+                }
+            })?;
         }
         self.located(&block.terminator, |this| this.terminator(frame, block))
     }
 
     fn terminator(&mut self, frame: &mut Frame<'b, '_>, block: &Block) -> Result<Option<Id>> {
         let inst = &block.terminator;
+        self.trace_terminator(frame.function, inst);
         let merge =
             block.merge.filter(|merge| merge.op == Op::SelectionMerge).map(|merge| merge.word(0)).transpose()?;
         let results = match inst.op {

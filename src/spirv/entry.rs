@@ -60,6 +60,7 @@ impl Request<'_> {
             capture_strides: [0; 4],
             formats: Vec::new(),
             sites: Vec::new(),
+            array_lengths: Default::default(),
             source: self.source.clone(),
         }
     }
@@ -80,6 +81,7 @@ impl Translator<'_> {
         }
         self.shader.captures.retain(|_| captures);
         self.settle_workgroup_size()?;
+        self.trace_globals(entry.function);
         self.inline(entry.function, &Type::new(0, Kind::Nothing))?;
         self.b.set_location(Location::default());
         if self.shader.stage != Stage::Geometry {

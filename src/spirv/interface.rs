@@ -17,6 +17,7 @@ use crate::ir::shader::{Builtin, Interpolation, Stage, Varying};
 use crate::ir::{Expr, LANES, Local, Op, Type, Values, subgroup};
 
 pub struct InterfaceVariable {
+    id: Id,
     ports: Vec<Port>,
     is_output: bool,
     /// Where each port's value waits until it is flushed. Inputs and tessellation control have none.
@@ -47,6 +48,14 @@ pub struct InterfacePlace<'b> {
 pub type Elsewhere<'a, 'b> = Option<(Interpolation, &'a [Expr<'b>])>;
 
 impl<'b> InterfacePlace<'b> {
+    pub fn id(&self) -> Id {
+        self.variable.id
+    }
+
+    pub fn is_output(&self) -> bool {
+        self.variable.is_output
+    }
+
     pub fn skip(&mut self, scalars: usize) {
         self.choices.iter_mut().for_each(|(_, port)| *port += scalars);
     }
@@ -109,7 +118,7 @@ impl<'b> Translator<'b> {
         let waits = is_output && stage != Stage::TessellationControl;
         let locals: Vec<Local> = ports.iter().filter(|_| waits).map(|port| b.local(port.ty, 1, None)).collect();
         locals.iter().for_each(|&local| b.effect(Op::Clear(local), &[]));
-        let variable = Rc::new(InterfaceVariable { ports, is_output, locals });
+        let variable = Rc::new(InterfaceVariable { id, ports, is_output, locals });
         self.interfaces.outputs.extend(waits.then(|| variable.clone()));
         let place =
             InterfacePlace { variable, vertex: (!per_vertex).then(|| b.u32(0)), choices: smallvec![(b.bool(true), 0)] };

@@ -23,6 +23,7 @@ mod instruction;
 mod interface;
 pub mod limits;
 mod module;
+mod path;
 mod pointer;
 mod ports;
 mod printf;
@@ -30,6 +31,7 @@ mod probes;
 mod products;
 mod reader;
 mod region;
+mod trace;
 mod translator;
 mod types;
 mod variables;
@@ -78,8 +80,8 @@ pub fn translate(
     log: &Log,
 ) -> Result<Shader> {
     let (source, config) = (&debug_info::source(words.clone()), diag::config());
-    let options =
-        Options { names: log.wants(Listing::Ir), probes: !config.checks.is_empty() || config.dap_port.is_some() };
+    let (checks, debugs) = (config.checks, config.dap_port.is_some());
+    let options = Options { names: log.wants(Listing::Ir), probes: debugs || !checks.is_empty(), checks, debugs };
     let translated = translator::with_stack(|| {
         let module = &Module::parse(words)?;
         Request { module, entry: module.entry_point(entry, stage)?, stage, specialization, source, options }.translate()

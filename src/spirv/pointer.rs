@@ -8,12 +8,13 @@ use super::Result;
 use super::error::{malformed, require};
 use super::image::Texel;
 use super::interface::InterfacePlace;
-use super::probes::Path;
+use super::path::Path;
 use super::reader::{Id, Instruction};
 use super::region::{Region, narrow_index};
 use super::translator::{Item, Translator};
 use super::types::{Kind, Member, Sequence, Shape, Type};
-use crate::ir::shader::{DescriptorKind, DescriptorSlot, Space};
+use crate::ir::probe::Space;
+use crate::ir::shader::{DescriptorKind, DescriptorSlot};
 use crate::ir::{self, AccessFlags, Expr, Local, Values};
 
 #[derive(Clone)]
@@ -194,9 +195,7 @@ impl<'b> Translator<'b> {
     /// Moves a pointer to a member or an element of its pointee.
     pub fn descend(&self, pointer: &mut Pointer<'b>, index: Expr<'b>) -> Result<()> {
         let composite = pointer.pointee.clone();
-        if let Some(path) = &mut pointer.path {
-            self.extend_path(path, &composite, index);
-        }
+        self.extend_path(pointer, index);
         match &composite.kind {
             Kind::Sequence(sequence) => pointer.enter_element(index, sequence),
             Kind::Struct(members) => {

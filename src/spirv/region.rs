@@ -4,7 +4,7 @@
 //! with the number of elements that the buffer has room for, which is uniform; that is the whole guard of most accesses.
 
 use super::types::MatrixLayout;
-use crate::ir::shader::Space;
+use crate::ir::probe::Space;
 use crate::ir::{AccessFlags, Expr, Op, Type};
 
 /// No memory with a size is larger.

@@ -14,6 +14,7 @@ use super::pointer::Pointer;
 use super::reader::{Id, Instruction};
 use super::types::Type;
 use super::{Result, Specialization, limits};
+use crate::diag::Checks;
 use crate::ir::{self, Builder, Expr, Label, Shader, Value, Values};
 
 /// A value, as its scalars in order.
@@ -56,6 +57,8 @@ pub struct Options {
     pub names: bool,
     /// Emit probes for the checkers and the debugger.
     pub probes: bool,
+    pub checks: Checks,
+    pub debugs: bool,
 }
 
 /// What the limits count.
@@ -78,6 +81,8 @@ pub struct Translator<'b> {
     pub spent: Spent,
     /// The functions being inlined, the entry point first, each with the construct that returning leaves.
     pub calls: Vec<(Id, Label)>,
+    /// For the debugger: the byte offsets of the calls being inlined.
+    pub call_sites: Arc<[u32]>,
     pub shared_offsets: FxHashMap<Id, u32>,
     /// The factors of each product that an addition may fuse with.
     pub products: FxHashMap<Id, [Rc<Data<'b>>; 2]>,
@@ -107,6 +112,7 @@ impl<'b> Translator<'b> {
             interfaces: Interfaces::default(),
             spent: Spent::default(),
             calls: Vec::new(),
+            call_sites: Arc::default(),
             shared_offsets: FxHashMap::default(),
             products: FxHashMap::default(),
             contracts: true,

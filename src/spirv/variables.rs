@@ -13,7 +13,8 @@ use super::region::Region;
 use super::translator::{Item, Resource, Translator};
 use super::types::{Kind, Type, stored_type};
 use super::{Result, limits};
-use crate::ir::shader::{PUSH_CONSTANT_BYTES, Space, Stage};
+use crate::ir::probe::{Role, Space};
+use crate::ir::shader::{PUSH_CONSTANT_BYTES, Stage};
 use crate::ir::{self, AccessFlags, Expr, Local, Op};
 
 /// Each shared variable starts on a cache line, unless it is smaller than one.
@@ -52,7 +53,8 @@ impl<'b> Translator<'b> {
         let (id, initializer) = (inst.word(1)?, inst.optional(3));
         let is_private = matches!(pointer.place, Place::Private(_));
         self.bind(id, Item::Pointer(Rc::new(pointer.clone())))?;
-        self.probe_variable(id, initializer.is_some())?;
+        let role = if self.calls.is_empty() { Role::Global } else { Role::Local };
+        self.trace_variable(id, role, initializer.is_some())?;
         match initializer {
             Some(value) if !(is_private && matches!(self.item(value)?, Item::Zero(_))) => {
                 let scalars = self.scalars(value)?;

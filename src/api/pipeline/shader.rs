@@ -83,6 +83,6 @@ impl Code {
         let mut specialization = Specialization::default();
         self.constants.iter().for_each(|[id, value @ ..]| specialization.insert(*id, bytemuck::bytes_of(value)));
         let shader = spirv::translate(&self.words, &self.entry, stage, &specialization, log);
-        shader.map_err(|_| vk::Result::ERROR_UNKNOWN)
+        Ok(crate::diag::instrument(shader.map_err(|_| vk::Result::ERROR_UNKNOWN)?, log))
     }
 }

@@ -14,7 +14,7 @@ fn invalid(problem: &str) -> io::Error {
 /// Reads one message. Anything else, such as an HTTP request from a web page, is an error.
 pub fn read_message(input: &mut impl BufRead) -> io::Result<Value> {
     let mut header = input.take(MAX_HEADER_BYTES);
-    let mut length = None;
+    let mut length: Option<u64> = None;
     loop {
         let mut line = String::new();
         if header.read_line(&mut line)? == 0 {

@@ -1,9 +1,7 @@
 //! The operands of an access probe, and the name of what it accesses.
 
-use std::fmt::Write;
-
 use crate::ir::Expr;
-use crate::ir::shader::{AccessKind, Step};
+use crate::ir::probe::{AccessKind, Step, path_text};
 
 pub struct Operands<'a, 'b> {
     pub in_bounds: Expr<'b>,
@@ -21,20 +19,9 @@ impl<'a, 'b> Operands<'a, 'b> {
     }
 }
 
-/// A name such as `particles.items[1031].velocity`. An index that is not known shows as `[...]`.
-pub fn name(path: &[Step], mut indices: impl Iterator<Item = Option<u32>>) -> String {
-    let mut text = String::new();
-    for step in path {
-        let _ = match step {
-            Step::Name(name) if text.is_empty() => write!(text, "{name}"),
-            Step::Name(name) => write!(text, ".{name}"),
-            Step::Index => match indices.next().flatten() {
-                Some(index) => write!(text, "[{}]", index as i32),
-                None => write!(text, "[...]"),
-            },
-        };
-    }
-    text
+/// A name such as `particles.items[1031].velocity`.
+pub fn name(path: &[Step], indices: impl Iterator<Item = Option<u32>>) -> String {
+    path_text(path, indices.map(|index| index.map(u32::cast_signed)))
 }
 
 pub fn verb(kind: AccessKind) -> &'static str {

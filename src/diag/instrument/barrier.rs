@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::finding::Finding;
 use super::invocation::Invocation;
 use super::{Instrumenter, MAX_SUBGROUPS, callback};
+use crate::diag::Checks;
 use crate::ir::shader::Builtin;
 use crate::ir::{Builder, Expr, LANES, Op, Type};
 
@@ -30,7 +31,7 @@ fn subgroup(b: &Builder) -> Expr<'_> {
 }
 
 pub fn arrive(tool: &Instrumenter, b: &Builder, site: u32) {
-    let finding = tool.finding("barrier", b.location().0);
+    let finding = tool.finding(Checks::BARRIER, b);
     tool.call_with_invocations(b, &[subgroup(b)], 0, move |arguments, invocations| {
         let subgroup = arguments.uniform() as usize;
         ROUND.with_borrow_mut(|round| {

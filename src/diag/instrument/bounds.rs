@@ -3,8 +3,9 @@
 use super::Instrumenter;
 use super::access::{Operands, name, verb};
 use super::callback::{Arguments, Row, lanes};
+use crate::diag::Checks;
 use crate::diag::addresses::{self, Verdict};
-use crate::ir::shader::{AccessSite, Space};
+use crate::ir::probe::{AccessSite, Space};
 use crate::ir::{Builder, Expr};
 
 /// The operands of a call, as its callee sees them.
@@ -44,7 +45,10 @@ impl Rows {
         let (start, size) = (u64::from(self.offset[lane]), self.size[lane]);
         match indices.find(|&(index, count)| count != 0 && index >= count) {
             Some((index, count)) => format!("index {}, size {count}", index as i32),
-            None if size == 0 && site.space == Space::Buffer => "its descriptor is null".into(),
+            None if size == 0 && site.space == Space::Buffer => {
+                "its descriptor is null, or past the end of its binding".into()
+            }
+            None if site.space == Space::Descriptor => "the index is past the end of its binding".into(),
             None => format!("bytes {start} to {}, size {size} bytes", start + u64::from(site.bytes)),
         }
     }
@@ -55,7 +59,7 @@ pub fn check<'b>(tool: &Instrumenter, b: &'b Builder, site: &AccessSite, access:
     let past_end = |&[index, count]: &[Expr<'b>; 2]| count.differs(0) & index.uge(count);
     let outside = access.indices.iter().map(past_end).fold(!access.in_bounds, |any, this| any | this);
     tool.unless_helper(b, outside, || {
-        let (finding, site, indices) = (tool.finding("bounds", b.location().0), site.clone(), access.indices.len());
+        let (finding, site, indices) = (tool.finding(Checks::BOUNDS, b), site.clone(), access.indices.len());
         tool.call_with_invocations(b, &Rows::operands(access), 0, move |arguments, invocations| {
             let (rows, lane) = (Rows::read(arguments, indices), arguments.first_lane());
             finding.note(arguments.count(), invocations.lane(lane), || {
@@ -73,7 +77,7 @@ fn check_address<'b>(
     access: &Operands<'_, 'b>,
     reported: Expr<'b>,
 ) -> Expr<'b> {
-    let (finding, site, indices) = (tool.finding("bounds", b.location().0), site.clone(), access.indices.len());
+    let (finding, site, indices) = (tool.finding(Checks::BOUNDS, b), site.clone(), access.indices.len());
     let operands = [&[reported | tool.is_helper(b)], &Rows::operands(access)[..]].concat();
     let allowed = tool.call_with_invocations(b, &operands, 1, move |arguments, invocations| {
         let (quiet, rows) = (arguments.words(), Rows::read(arguments, indices));

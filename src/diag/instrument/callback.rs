@@ -22,6 +22,14 @@ impl Arguments<'_> {
         lanes(self.active)
     }
 
+    pub fn first_lane(&self) -> usize {
+        self.active.trailing_zeros() as usize
+    }
+
+    pub fn count(&self) -> u32 {
+        self.active.count_ones()
+    }
+
     /// The next operand, which has at most 32 bits.
     pub fn words(&mut self) -> Row<u32> {
         self.next += 1;
@@ -40,7 +48,8 @@ impl Arguments<'_> {
 
     /// The next operand, which is the same on every active lane.
     pub fn uniform(&mut self) -> u32 {
-        self.words()[self.active.trailing_zeros() as usize]
+        self.next += 1;
+        self.rows[self.next - 1][self.first_lane()]
     }
 
     /// Gives the call its result. Operands cannot be read afterwards.

@@ -8,7 +8,7 @@ use super::Context;
 use super::invocation::Invocation;
 use crate::diag::hub::CommandState;
 use crate::diag::order::Key;
-use crate::diag::{Level, summary};
+use crate::diag::{Level, debugger, summary};
 
 pub struct Finding {
     context: Arc<Context>,
@@ -41,7 +41,11 @@ impl Finding {
         }
         state.count += u64::from(count);
         if state.headline.is_none() && state.first.as_ref().is_none_or(|(key, _)| invocation.key() < *key) {
-            state.first = Some((invocation.key(), format!("{}, in {invocation}", describe())));
+            let text = format!("{}, in {invocation}", describe());
+            if let Some(debugger) = debugger::get().filter(|_| state.first.is_none()) {
+                debugger.note_finding(invocation, &text);
+            }
+            state.first = Some((invocation.key(), text));
         }
     }
 }

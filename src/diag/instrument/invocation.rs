@@ -10,7 +10,7 @@ use crate::ir::{Builder, Expr, LANES, Op, Type};
 const WORDS: usize = 6;
 
 /// What it takes to make sense of a shader's invocation ids.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
     pub stage: Stage,
     pub workgroup_size: [u32; 3],
@@ -71,13 +71,17 @@ impl Invocations {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Invocation {
     grid: Grid,
     words: [u32; WORDS],
 }
 
 impl Invocation {
+    pub fn stage(self) -> Stage {
+        self.grid.stage
+    }
+
     /// Where this invocation's output goes within its command.
     pub fn key(self) -> Key {
         let [x, y, z, a, b, c] = self.words.map(u64::from);

@@ -2,16 +2,17 @@
 
 use super::Instrumenter;
 use super::callback::Row;
+use crate::diag::Checks;
 use crate::diag::format::Scalar;
 use crate::diag::source::Number;
-use crate::ir::shader::ArithmeticSite;
+use crate::ir::probe::ArithmeticSite;
 use crate::ir::{Builder, Expr, Type};
 
 pub fn check_result<'b>(tool: &Instrumenter, b: &'b Builder, site: &ArithmeticSite, operands: &[Expr<'b>]) {
     let (inputs, results) = operands.split_at(site.inputs as usize);
     let any_special = results.iter().fold(b.bool(false), |any, result| any | !result.abs().flt(f64::INFINITY));
     tool.unless_helper(b, any_special, || {
-        let (finding, site) = (tool.finding("nan", b.location().0), site.clone());
+        let (finding, site) = (tool.finding(Checks::NAN, b), site.clone());
         let types: Vec<Type> = operands.iter().map(|operand| operand.ty()).collect();
         let split = inputs.len();
         tool.call_with_invocations(b, operands, 0, move |arguments, invocations| {
@@ -43,7 +44,7 @@ fn describe(site: &ArithmeticSite, result: Scalar, inputs: impl Iterator<Item = 
 pub fn check_divisor<'b>(tool: &Instrumenter, b: &'b Builder, divisors: &[Expr<'b>]) {
     let any_zero = divisors.iter().fold(b.bool(false), |any, divisor| any | divisor.equals(0));
     tool.unless_helper(b, any_zero, || {
-        let finding = tool.finding("nan", b.location().0);
+        let finding = tool.finding(Checks::NAN, b);
         tool.call_with_invocations(b, &[], 0, move |arguments, invocations| {
             finding.note(arguments.count(), invocations.lane(arguments.first_lane()), || {
                 "integer division by zero".into()

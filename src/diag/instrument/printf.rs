@@ -4,11 +4,12 @@ use super::Instrumenter;
 use super::callback::Row;
 use crate::diag::format::{Format, Scalar};
 use crate::diag::order::Key;
+use crate::diag::source::Number;
 use crate::diag::{Level, Log, Place};
-use crate::ir::shader::{PrintfFormat, Stage};
-use crate::ir::{Expr, Function, Op, Type, Values, rewrite};
+use crate::ir::shader::{PrintArgument, PrintFormat, Stage};
+use crate::ir::{Builder, Expr, Function, Op, Type, Values, rewrite};
 
-pub fn lower(tool: &Instrumenter, function: &Function, formats: &[PrintfFormat]) -> Function {
+pub fn lower(tool: &Instrumenter, function: &Function, formats: &[PrintFormat]) -> Function {
     // With barriers, an earlier subgroup of the same workgroup may still have more to say.
     let subgroups_interleave = function.contains(|op| op == Op::Barrier);
     let mut warned = rustc_hash::FxHashSet::default();
@@ -16,13 +17,13 @@ pub fn lower(tool: &Instrumenter, function: &Function, formats: &[PrintfFormat])
         let Op::Printf(number) = op else { return None };
         let (declared, place) = (&formats[number as usize], tool.context.source.at(b.location().0));
         let format = parse(declared, warned.insert(b.location()).then_some(&**tool.log), place);
-        tool.unless_helper(b, b.bool(true), || emit(tool, b, format, declared, operands, subgroups_interleave));
+        emit(tool, b, format, declared, operands, subgroups_interleave);
         Some(Values::new())
     })
 }
 
 /// A bad format string is a warning, and its records show it as it stands, with the arguments after it.
-fn parse(declared: &PrintfFormat, log: Option<&Log>, place: Place) -> Format {
+fn parse(declared: &PrintFormat, log: Option<&Log>, place: Place) -> Format {
     let given = declared.arguments.len();
     let warn = |problem: String| {
         log.inspect(|log| {
@@ -46,9 +47,9 @@ fn parse(declared: &PrintfFormat, log: Option<&Log>, place: Place) -> Format {
 
 fn emit<'b>(
     tool: &Instrumenter,
-    b: &'b crate::ir::Builder,
+    b: &'b Builder,
     format: Format,
-    declared: &PrintfFormat,
+    declared: &PrintFormat,
     operands: &[Expr<'b>],
     subgroups_interleave: bool,
 ) {
@@ -61,7 +62,8 @@ fn emit<'b>(
         let rows: Vec<(u32, Row<u64>)> = types.iter().map(|&ty| (ty.bits(), arguments.bits(ty))).collect();
         let record = |lane: usize| {
             let mut rest = rows.as_slice();
-            let values = shapes.iter().map(|&(number, components)| {
+            let values = shapes.iter().map(|argument| {
+                let (number, components) = (number_of(argument), argument.components);
                 let components = rest.split_off(..components as usize).unwrap_or_default();
                 components.iter().map(move |(width, row)| Scalar { number, width: *width, bits: row[lane] })
             });
@@ -74,4 +76,13 @@ fn emit<'b>(
         let settled = if subgroups_interleave { Key { part: 0, ..key } } else { key };
         log.hub().print(&log, records.into_iter(), (context.grid.stage == Stage::Compute).then_some(settled));
     });
+}
+
+fn number_of(argument: &PrintArgument) -> Number {
+    match argument.ty {
+        Type::Bool => Number::Bool,
+        ty if ty.is_float() => Number::Float,
+        _ if argument.signed => Number::Signed,
+        _ => Number::Unsigned,
+    }
 }

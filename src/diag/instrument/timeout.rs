@@ -55,7 +55,7 @@ fn is_late<'b>(tool: &Instrumenter, b: &'b Builder, loops: &[Loop<'b>]) -> Expr<
         let Some(log) = context.log.upgrade().filter(|log| log.hub().is_late()) else {
             return arguments.answer([0; LANES]);
         };
-        let lane = arguments.active.trailing_zeros() as usize;
+        let lane = arguments.first_lane();
         for &offset in &offsets {
             log.hub().suspect(arguments.words()[lane], || Suspect {
                 log: log.clone(),

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Operands, name};
 use super::finding::Finding;
-use super::{Instrumenter, smallest_access};
-use crate::ir::shader::{AccessSite, Site, Space, Storage};
+use super::{Instrumenter, replay_keeping_locals, smallest_access};
+use crate::diag::Checks;
+use crate::ir::probe::{AccessSite, Site, Space, Storage};
 use crate::ir::{AccessFlags, AtomicOp, Builder, Effect, Expr, Function, Label, Local, Location, Op, Replay};
 use crate::ir::{Shader, Type, Value, Var};
 
@@ -47,14 +48,15 @@ struct Pass<'a, 'b> {
     granule: u32,
 }
 
-pub fn track(tool: &Instrumenter, shader: &mut Shader) {
+/// Returns the bytes that the shadow adds to shared memory, which the kernel zeroes for each workgroup.
+pub fn track(tool: &Instrumenter, shader: &mut Shader) -> u32 {
     let b = Builder::new();
     let granule = smallest_access(&shader.function);
     let mut pass = Pass {
         tool,
         shader,
         b: &b,
-        replay: Replay::new(&shader.function, &b),
+        replay: replay_keeping_locals(&shader.function, &b),
         taints: vec![b.u32(0); shader.function.len()],
         shadows: FxHashMap::default(),
         carried: FxHashMap::default(),
@@ -71,8 +73,7 @@ pub fn track(tool: &Instrumenter, shader: &mut Shader) {
     }
     drop(pass);
     shader.function = b.finish();
-    shader.shared_bytes = shadow_start(shader) + shader.shared_bytes * (4 / granule);
-    shader.modes.zeroes_shared = true;
+    shadow_start(shader) - shader.shared_bytes + shader.shared_bytes * (4 / granule)
 }
 
 fn shadow_start(shader: &Shader) -> u32 {
@@ -215,7 +216,7 @@ impl<'a, 'b> Pass<'a, 'b> {
         let operands = self.replay.args(probe);
         let access = Operands::new(&operands);
         let indices = access.indices.iter().map(|[index, _]| index.as_bits().map(|bits| bits as u32));
-        let finding = self.tool.finding("uninit", self.b.location().0);
+        let finding = self.tool.finding(Checks::UNINIT, self.b);
         let mut origins = self.origins.write();
         origins.push(Origin { name: name(&site.path, indices), finding });
         shadow.equals(0).select(access.in_bounds.select(self.b.u32(origins.len() as u32), 0), shadow - 1)

@@ -106,11 +106,12 @@ impl Collector<'_> {
                     line: self.line_at(operands, 2),
                 };
                 self.model.variables.insert(operands.id, variable);
+                self.model.declares_locals |= is_local;
                 if !is_local {
-                    self.model.declared.insert(operands.word(7)?, operands.id);
+                    self.model.declared.entry(operands.word(7)?).or_default().push(operands.id);
                 }
             }
-            Debug::DebugDeclare => _ = self.model.declared.insert(operands.word(1)?, operands.word(0)?),
+            Debug::DebugDeclare => self.model.declared.entry(operands.word(1)?).or_default().push(operands.word(0)?),
             Debug::DebugValue => {
                 let indices = operands.words.get(3..)?.iter().map(|id| self.constants.get(id).copied());
                 let indices = indices.collect::<Option<_>>()?;

@@ -15,7 +15,7 @@ use crate::diag::instrument::access::{name, verb};
 use crate::diag::instrument::callback::{Row, lanes};
 use crate::diag::instrument::finding::Finding;
 use crate::ir::LANES;
-use crate::ir::shader::{AccessKind, AccessSite, Space};
+use crate::ir::probe::{AccessKind, AccessSite, Space};
 
 const CACHED_PAGES: usize = 64;
 

@@ -12,7 +12,8 @@ use self::detector::{Caller, Detector};
 use super::access::Operands;
 use super::callback::{self, Arguments};
 use super::{Instrumenter, smallest_access};
-use crate::ir::shader::{AccessKind, AccessSite, Builtin, DescriptorSlot, Site, Space, Synchronisation};
+use crate::ir::probe::{AccessKind, AccessSite, Site, Space, Synchronisation};
+use crate::ir::shader::{Builtin, DescriptorSlot};
 use crate::ir::{Builder, Expr, Op, Shader, Type};
 
 /// Memory that some access of the shader's goes to.
@@ -95,19 +96,32 @@ impl Checker {
         if !is_checked(site) {
             return;
         }
-        let (detector, tag, site) = (self.detector.clone(), shadow::tag(number, site.kind), site.clone());
-        b.if_then(self.may_conflict(b, &site, access) & access.in_bounds & allowed, || {
-            if site.space == Space::Shared {
-                return call(tool, b, &[access.offset], move |caller, arguments| {
-                    detector.access_shared(caller, tag, &site, &arguments.words());
-                });
+        // The components of a column of a row-major matrix have other columns' between them.
+        let bytes = if site.stride == site.component_bytes { site.bytes } else { site.component_bytes };
+        b.if_then(self.may_conflict(b, site, access) & access.in_bounds & allowed, || {
+            for start in (0..=site.bytes - bytes).step_by(site.stride as usize) {
+                self.record(
+                    tool,
+                    shadow::tag(number, site.kind),
+                    AccessSite { bytes, ..site.clone() },
+                    access.base,
+                    access.offset + start,
+                );
             }
-            call(tool, b, &[access.base, access.offset], move |caller, arguments| {
-                let (bases, offsets) = (arguments.longs(), arguments.words());
-                let addresses =
-                    std::array::from_fn(|lane| bases[lane].wrapping_add_signed((offsets[lane] as i32).into()));
-                detector.access_buffer(caller, tag, &site, &addresses);
+        });
+    }
+
+    fn record<'b>(&self, tool: &Instrumenter, tag: u32, site: AccessSite, base: Expr<'b>, offset: Expr<'b>) {
+        let detector = self.detector.clone();
+        if site.space == Space::Shared {
+            return call(tool, base.b, &[offset], move |caller, arguments| {
+                detector.access_shared(caller, tag, &site, &arguments.words());
             });
+        }
+        call(tool, base.b, &[base, offset], move |caller, arguments| {
+            let (bases, offsets) = (arguments.longs(), arguments.words());
+            let addresses = std::array::from_fn(|lane| bases[lane].wrapping_add_signed((offsets[lane] as i32).into()));
+            detector.access_buffer(caller, tag, &site, &addresses);
         });
     }
 

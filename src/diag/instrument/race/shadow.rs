@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::order::{Cell, Workgroup};
-use crate::ir::shader::AccessKind;
+use crate::ir::probe::AccessKind;
 
 pub const PAGE_GRANULES: usize = 1024;
 /// The most shadow memory that a dispatch's buffers get.

@@ -1,0 +1,151 @@
+//! The source-level debugger: a Debug Adapter Protocol server on loopback, which instrumented shaders call into.
+
+mod evaluate;
+mod expression;
+mod inspect;
+pub mod program;
+mod requests;
+mod session;
+mod values;
+mod wire;
+
+use std::io::{BufRead, BufReader};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+pub(super) use self::evaluate::Subgroup;
+use self::program::Program;
+use self::session::{Cause, Client, Session};
+use super::instrument::{Invocation, lanes};
+use super::message::to_stderr;
+use super::{Level, Messengers, config};
+
+/// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Debugger {
+    session: Mutex<Session>,
+    /// Signalled after each request.
+    changed: Condvar,
+    /// Not zero while `Session::finding` waits for its shader. Generated code reads it.
+    pub has_finding: AtomicU32,
+}
+
+/// The debugger, if it is on and could have its port. The first call starts it.
+pub(super) fn get() -> Option<&'static Debugger> {
+    static DEBUGGER: OnceLock<Option<Arc<Debugger>>> = OnceLock::new();
+    let port = config().dap_port?;
+    let complain = |error: &std::io::Error| {
+        Messengers::default().report(Level::Error, format!("the debugger cannot listen on port {port}: {error}"));
+    };
+    DEBUGGER.get_or_init(|| Debugger::listen(port).inspect_err(complain).ok()).as_deref()
+}
+
+/// Starts the server if the settings ask for one.
+pub fn start() {
+    get();
+}
+
+/// Serves the messages in `bytes` with no connection and no shader. It is the entry point for fuzzing.
+pub fn serve_bytes(mut bytes: &[u8]) {
+    let mut session = Session::default();
+    while wire::read_message(&mut bytes).is_ok_and(|request| session.serve(&request)) {}
+}
+
+impl Debugger {
+    fn listen(port: u16) -> std::io::Result<Arc<Debugger>> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        let (address, debugger) = (listener.local_addr()?, Arc::<Debugger>::default());
+        debugger.session.lock().awaits_client = config().dap_wait;
+        let server = debugger.clone();
+        std::thread::Builder::new().name("cranepipe-dap".into()).spawn(move || server.accept(&listener))?;
+        let waiting = if config().dap_wait { "; shaders wait for a client" } else { "" };
+        to_stderr(&format!("cranepipe: debugger listening on {address}{waiting}\n"));
+        Ok(debugger)
+    }
+
+    fn accept(&self, listener: &TcpListener) {
+        loop {
+            match listener.accept() {
+                Ok((stream, _)) => self.connection(stream),
+                // Most likely the process is out of file descriptors for now.
+                Err(_) => std::thread::sleep(Duration::from_millis(100)),
+            }
+        }
+    }
+
+    fn connection(&self, stream: TcpStream) {
+        let mut input = BufReader::new(&stream);
+        // A connection that says nothing was only looking for the port.
+        if !input.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
+            return;
+        }
+        let _ = stream.set_nodelay(true);
+        let _ = stream.set_write_timeout(Some(WRITE_TIMEOUT));
+        self.session.lock().client.stream = stream.try_clone().ok();
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            while wire::read_message(&mut input).is_ok_and(|request| self.session.lock().serve(&request)) {
+                self.changed.notify_all();
+            }
+        }));
+        let mut session = self.session.lock();
+        (session.client, session.awaits_client) = (Client::default(), false);
+        session.place_all_breakpoints();
+        session.arm_all();
+        self.changed.notify_all();
+    }
+
+    pub fn register(&self, program: &Arc<Program>) {
+        self.session.lock().add(program);
+    }
+
+    /// Waits until the client is ready and no other device's shader is stopped.
+    fn turn(&self) -> MutexGuard<'_, Session> {
+        let mut session = self.session.lock();
+        self.changed.wait_while(&mut session, |session| session.awaits_client || session.client.stop.is_some());
+        session
+    }
+
+    fn hold(&self, mut session: MutexGuard<Session>, subgroup: Subgroup, cause: Cause) {
+        session.stop(subgroup, cause);
+        self.changed.wait_while(&mut session, |session| session.client.stop.is_some());
+    }
+
+    /// A subgroup has come to an armed step.
+    pub fn step(&self, subgroup: Subgroup) {
+        let mut session = self.turn();
+        if let Some(cause) = session.cause(&subgroup) {
+            self.hold(session, subgroup, cause);
+        }
+    }
+
+    /// A subgroup has come to the end of the shader.
+    pub fn finish(&self, subgroup: Subgroup) {
+        self.turn().finish(&subgroup);
+    }
+
+    /// A checker has something new to report. The shader calls [`Debugger::stop_for_finding`] next.
+    pub fn note_finding(&self, invocation: Invocation, text: &str) {
+        let mut session = self.session.lock();
+        if session.client.breaks_on_findings {
+            session.finding = Some((invocation, text.to_owned()));
+            self.has_finding.store(1, Ordering::Relaxed);
+        }
+    }
+
+    pub fn stop_for_finding(&self, subgroup: Subgroup) {
+        let mut session = self.turn();
+        self.has_finding.store(0, Ordering::Relaxed);
+        if let Some((invocation, text)) = session.finding.take().filter(|_| session.client.breaks_on_findings) {
+            let guilty = lanes(subgroup.active).find(|&lane| subgroup.invocations.lane(lane) == invocation);
+            let lane = guilty.unwrap_or(subgroup.active.trailing_zeros() as usize);
+            self.hold(session, subgroup, Cause { reason: "exception", lane, breakpoint: None, text: Some(text) });
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The debugger's instrumentation: a flag to test at each line, and a mirror of each variable.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use rustc_hash::FxHashMap;
+
+use super::mirror::{Mirror, Plan};
+use super::{Instrumenter, replay_keeping_locals};
+use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slots, Step};
+use crate::diag::debugger::{Debugger, Subgroup};
+use crate::diag::source::{Id, Line, Model, Type as Shape};
+use crate::ir::probe::{Role, Site, Storage, VariableSite};
+use crate::ir::shader::{Builtin, Stage};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Replay, Shader, Type, Value};
+
+/// One run of a function's body: the calls that lead to it, and the call that the shader's compiler inlined.
+type Activation = (Arc<[u32]>, Option<Id>);
+
+struct Pass<'a, 'b> {
+    tool: &'a Instrumenter<'a>,
+    debugger: &'static Debugger,
+    b: &'b Builder,
+    program: Arc<Program>,
+    layout: Layout,
+    mirror: Mirror<'b>,
+    /// The activation of the latest step, and the latest line of each.
+    activation: Activation,
+    lines: FxHashMap<Activation, Line>,
+    /// For each open construct, the bindings of the values that end with its arm.
+    temporaries: Vec<Vec<usize>>,
+}
+
+pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debugger) -> Function {
+    let (function, b) = (&shader.function, Builder::new());
+    let program = new_program(tool, shader);
+    let (plan, held) = plan_mirror(tool, shader);
+    let subgroup =
+        if shader.stage == Stage::Compute { b.op(Op::Builtin(Builtin::SubgroupId), Type::I32, &[]) } else { b.u32(0) };
+    let mut pass = Pass {
+        tool,
+        debugger,
+        b: &b,
+        program: program.clone(),
+        layout: Layout::default(),
+        mirror: plan.mirror(&b, subgroup),
+        activation: Activation::default(),
+        lines: FxHashMap::default(),
+        temporaries: vec![Vec::new()],
+    };
+    let mut replay = replay_keeping_locals(function, &b);
+    for (value, inst) in function.iter() {
+        replay.locate(value);
+        match inst.op {
+            Op::Probe(number) => match &shader.sites[number as usize] {
+                Site::Step(calls) => pass.step(calls),
+                Site::Variable(site) => pass.variable(site, &held[&value], &replay.args(value)),
+                _ => {}
+            },
+            op => pass.copy(&mut replay, &plan, value, op),
+        }
+    }
+    pass.when_set(&program.armed[program.armed.len() - 1], Debugger::finish);
+    program.layout.get_or_init(|| pass.layout);
+    debugger.register(&program);
+    drop(replay);
+    b.finish()
+}
+
+fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
+    let name = format!("pipeline-{}-{:?}.spvasm", tool.log.number(), shader.stage).to_lowercase();
+    let most_steps = shader.function.iter().filter(|(_, inst)| matches!(inst.op, Op::Probe(_) | Op::Call(_))).count();
+    Arc::new(Program {
+        lines: Lines::new(shader.source.clone(), name),
+        array_lengths: shader.array_lengths.clone(),
+        armed: (0..=most_steps).map(|_| AtomicU32::new(0)).collect(),
+        layout: Default::default(),
+    })
+}
+
+/// Decides where the mirror holds what each variable probe describes.
+fn plan_mirror(tool: &Instrumenter, shader: &Shader) -> (Plan, FxHashMap<Value, Held>) {
+    let (function, model) = (&shader.function, shader.source.model());
+    let mut plan = Plan::new(tool.context.grid.invocations().div_ceil(LANES as u32).max(1));
+    let (mut held, mut assigned) = (FxHashMap::default(), FxHashMap::<_, Slots>::default());
+    for (value, inst) in function.iter() {
+        let Op::Probe(number) = inst.op else { continue };
+        let Site::Variable(site) = &shader.sites[number as usize] else { continue };
+        let operands = function.args(value).len() as u32;
+        let place = match (&site.storage, model.assignments.get(&inst.location.0)) {
+            (Storage::Locals(locals), _) => {
+                Held::Locals(locals.iter().map(|&local| plan.local(local, function.local(local).len)).collect())
+            }
+            (Storage::Memory, _) => Held::Memory(plan.allocate(operands)),
+            // Every assignment to a variable goes to the same slots, so that they hold the one that ran last.
+            (Storage::Operands, Some(to)) => Held::Scalars(
+                *assigned.entry((to.variable, &to.indices[..], site.ty)).or_insert_with(|| plan.allocate(operands)),
+            ),
+            (Storage::Operands, None) if site.role != Role::Local => {
+                Held::Scalars(*assigned.entry((site.id, &[], site.ty)).or_insert_with(|| plan.allocate(operands)))
+            }
+            (Storage::Operands, None) => Held::Scalars(plan.allocate(operands)),
+        };
+        held.insert(value, place);
+    }
+    (plan, held)
+}
+
+impl<'b> Pass<'_, 'b> {
+    fn copy(&mut self, replay: &mut Replay<'_, 'b>, plan: &Plan, value: Value, op: Op) {
+        replay.copy(value);
+        match op {
+            Op::Set(local) if let Some(&slots) = plan.locals.get(&local) => {
+                let args = replay.args(value);
+                self.mirror.store(slots, args[0], args[1]);
+            }
+            Op::Clear(local) if let Some(&slots) = plan.locals.get(&local) => {
+                self.mirror.clear(slots, replay.source.local(local).ty);
+            }
+            // The calls that are in the shader by now are the checkers'.
+            Op::Call(_) => {
+                self.add_step(false);
+                self.when_set(&self.debugger.has_finding, Debugger::stop_for_finding);
+            }
+            Op::Else | Op::End => {
+                for binding in self.temporaries.pop().unwrap_or_default() {
+                    self.layout.bindings[binding].steps.end = self.layout.steps.len();
+                }
+            }
+            _ => {}
+        }
+        if op.opens_construct() || op == Op::Else {
+            self.temporaries.push(Vec::new());
+        }
+    }
+
+    fn step(&mut self, calls: &Arc<[u32]>) {
+        let (lines, offset) = (&self.program.lines, self.b.location().0);
+        let Some(line) = lines.at(offset) else { return };
+        let activation = (calls.clone(), lines.model().span(offset).inlined_at);
+        let starts_line = self.lines.insert(activation.clone(), line) != Some(line);
+        if starts_line || activation != self.activation {
+            self.activation = activation;
+            self.add_step(starts_line);
+            self.when_set(&self.program.armed[self.layout.steps.len() - 1], Debugger::step);
+        }
+    }
+
+    fn add_step(&mut self, starts_line: bool) {
+        let calls = self.activation.0.clone();
+        let frames = self.program.lines.frames(self.b.location().0, &calls);
+        self.layout.steps.push(Step { frames, calls, starts_line });
+    }
+
+    /// Hands the subgroup to the debugger, at the latest step, if `flag` is set. The callback keeps `flag` alive.
+    fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup)) {
+        let (b, debugger, program, context) = (self.b, self.debugger, self.program.clone(), self.tool.context.clone());
+        let step = self.layout.steps.len().saturating_sub(1);
+        let is_set = b.load(Type::I32, AccessFlags::VOLATILE, b.u64(flag.as_ptr() as u64), 0, true).differs(0);
+        b.if_then(is_set, || {
+            let operands = [self.mirror.address(), self.tool.is_helper(b).ballot()];
+            self.tool.call_with_invocations(b, &operands, 0, move |arguments, invocations| {
+                let (mirror, helpers) = (arguments.longs()[arguments.first_lane()], arguments.uniform() as u16);
+                let (program, invocations) = (program.clone(), invocations.clone());
+                enter(debugger, Subgroup { program, step, invocations, active: arguments.active, helpers, mirror });
+                // Time in the debugger does not count towards a timeout.
+                context.log.upgrade().inspect(|log| log.hub().begin_submission());
+            });
+        });
+    }
+
+    fn variable(&mut self, site: &VariableSite, held: &Held, operands: &[Expr<'b>]) {
+        if let Held::Scalars(slots) | Held::Memory(slots) = *held {
+            (0..).zip(operands).for_each(|(index, &operand)| self.mirror.store(slots, self.b.u32(index), operand));
+        }
+        let model = self.program.lines.model();
+        let assignment = model.assignments.get(&self.b.location().0);
+        let names = match assignment {
+            Some(to) => Vec::from_iter(
+                model.part_name(to.variable, &to.indices).map(|(name, ty)| (name, Some(to.variable), ty)),
+            ),
+            None => names(model, site),
+        };
+        for (name, variable, source_type) in names {
+            if let (Held::Scalars(_), None, Some(arm)) = (held, assignment, self.temporaries.last_mut())
+                && site.role == Role::Local
+            {
+                arm.push(self.layout.bindings.len());
+            }
+            let (held, calls, steps) = (held.clone(), site.calls.clone(), self.layout.steps.len()..usize::MAX);
+            self.layout.bindings.push(Binding {
+                name,
+                variable,
+                ty: site.ty,
+                source_type,
+                role: site.role,
+                held,
+                calls,
+                steps,
+            });
+        }
+    }
+}
+
+/// Each name for a variable or value, with its source variable and source type.
+fn names(model: &Model, site: &VariableSite) -> Vec<(String, Option<Id>, Option<Id>)> {
+    let declared =
+        model.declared.get(&site.id).into_iter().flatten().filter_map(|&id| Some((id, model.variables.get(&id)?)));
+    let mut names: Vec<_> =
+        declared.map(|(id, variable)| (variable.name.clone(), Some(id), Some(variable.source_type))).collect();
+    // Where the module declares its locals, the rest are the compiler's temporaries.
+    let is_temporary = site.role == Role::Local && model.declares_locals;
+    let has_named_members = matches!(model.types.get(&site.ty), Some(Shape::Struct { members }) if members.iter().all(|member| member.name.is_some()));
+    if names.is_empty() && !is_temporary {
+        let anonymous_block = (site.role != Role::Local && has_named_members).then(String::new);
+        names.extend(model.names.get(&site.id).cloned().or(anonymous_block).map(|name| (name, None, None)));
+    }
+    if !model.has_lines() || (names.is_empty() && site.role != Role::Local) {
+        names.push((format!("%{}", site.id), None, None));
+    }
+    names
+}

@@ -1,0 +1,98 @@
+//! Source names for accesses, such as `particles.items[i].velocity`.
+
+use std::sync::Arc;
+
+use super::decorations::Target;
+use super::pointer::{Place, Pointer};
+use super::reader::Id;
+use super::region::narrow_index;
+use super::translator::{Resource, Translator};
+use super::types::{Kind, Sequence, Shape};
+use crate::ir::Expr;
+use crate::ir::probe::{Space, Step, path_text};
+
+/// The way from a variable to a part of it.
+#[derive(Clone, Default)]
+pub struct Path<'b> {
+    pub steps: Vec<Step>,
+    /// For each `Step::Index`, the index and the number of elements, which is zero if it is not known.
+    pub indices: Vec<[Expr<'b>; 2]>,
+    /// The type that the module's debug information gives the part.
+    source_type: Option<Id>,
+}
+
+impl<'b> Translator<'b> {
+    fn variable_name(&self, id: Id) -> Option<Arc<str>> {
+        self.shader.source.model().variable_name(id).filter(|name| !name.is_empty()).map(Arc::from)
+    }
+
+    pub fn member_name(&self, ty: Id, number: u32) -> String {
+        self.shader.source.model().member(ty, None, number as usize).0
+    }
+
+    pub fn path_from(&self, variable: Id) -> Option<Path<'b>> {
+        (self.options.names || self.options.probes).then(|| Path {
+            steps: vec![Step::Name(self.variable_name(variable).unwrap_or_else(|| format!("%{variable}").into()))],
+            indices: Vec::new(),
+            source_type: self.shader.source.model().variable(variable).map(|variable| variable.source_type),
+        })
+    }
+
+    /// The members of a block with no instance name stand in the source by themselves.
+    pub fn resource_path(&self, resource: &Resource) -> Option<Path<'b>> {
+        let mut path = self.path_from(resource.id)?;
+        let has_named_members = self.module.decorations.name(Target::member(resource.pointee.id, 0)).is_some();
+        if has_named_members && self.variable_name(resource.id).is_none() {
+            path.steps.clear();
+        }
+        Some(path)
+    }
+
+    /// Notes that a pointer is about to move to a part of its pointee.
+    pub fn extend_path(&self, pointer: &mut Pointer<'b>, index: Expr<'b>) {
+        let Some(path) = &mut pointer.path else { return };
+        let model = self.shader.source.model();
+        if let Kind::Sequence(sequence) = &pointer.pointee.kind {
+            let count = element_count(&pointer.place, sequence).filter(|_| self.options.probes);
+            path.steps.push(Step::Index);
+            path.indices
+                .push([narrow_index(index), count.unwrap_or(self.b.u32(declared_count(&pointer.place, sequence)))]);
+            path.source_type = model.element(path.source_type);
+        } else {
+            let (name, source_type) =
+                model.member(pointer.pointee.id, path.source_type, index.as_bits().unwrap_or(0) as usize);
+            path.steps.push(Step::Name(name.into()));
+            path.source_type = source_type;
+        }
+    }
+
+    /// Names loaded values after where they come from.
+    pub fn name_after(&self, pointer: &Pointer<'b>, scalars: &[Expr<'b>]) {
+        let Some(path) = pointer.path.as_ref().filter(|_| self.options.names) else { return };
+        let text = path_text(&path.steps, path.indices.iter().map(|&[index, _]| index_name(index)));
+        for (&scalar, letter) in scalars.iter().zip(["x", "y", "z", "w"]) {
+            self.b.name(
+                scalar,
+                &if scalars.len() == 1 { text.as_str().into() } else { format!("{text}.{letter}").into() },
+            );
+        }
+    }
+}
+
+/// Applications declare an array of one element in a buffer, and mean any number.
+fn declared_count(place: &Place, sequence: &Sequence) -> u32 {
+    let in_buffer = matches!(place, Place::Memory(region) if region.space != Space::Shared);
+    sequence.length.filter(|&length| !(in_buffer && length == 1 && sequence.shape == Shape::Array)).unwrap_or(0)
+}
+
+/// How many elements of an array of no fixed length start inside its buffer.
+fn element_count<'b>(place: &Place<'b>, sequence: &Sequence) -> Option<Expr<'b>> {
+    let Place::Memory(region) = place else { return None };
+    let size = region.size.filter(|_| declared_count(place, sequence) == 0 && sequence.stride != 0)?;
+    Some((size.umax(region.offset(0)) - region.offset(0) + (sequence.stride - 1)) / sequence.stride)
+}
+
+fn index_name(index: Expr<'_>) -> Option<String> {
+    let name = || index.b.function().names.get(&index.value).map(|name| name.to_string());
+    index.as_bits().map(|known| known.to_string()).or_else(name)
+}
