@@ -1,5 +1,6 @@
 //! Holds the optimiser and the code generator to the evaluator. `SEEDS=first..end` runs other random programs.
 
+mod formulas;
 mod generate;
 mod random;
 mod run;

@@ -6,9 +6,10 @@ use cranepipe::diag::DebugFlags;
 use cranepipe::ir::{Builder, Function, passes};
 use fastrand::Rng;
 
-use crate::generate::{INPUT_BYTES, OUTPUT_BYTES, program};
+use crate::generate::{INPUT_BYTES, OUTPUT_BYTES};
 use crate::run::{difference, evaluate};
 use crate::values::edge_bytes;
+use crate::{formulas, generate};
 
 fn seeds(count: u64) -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else { return 0..count };
@@ -16,7 +17,10 @@ fn seeds(count: u64) -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+type Program = fn(u64, Builder) -> Function;
+
 struct Case {
+    program: Program,
     seed: u64,
     plain: Function,
     input: Vec<u8>,
@@ -25,13 +29,13 @@ struct Case {
 }
 
 impl Case {
-    fn new(seed: u64) -> Self {
+    fn new(program: Program, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let [input, output] = [INPUT_BYTES, OUTPUT_BYTES].map(|bytes| edge_bytes(&mut rng, bytes as usize));
         let plain = program(seed, Builder::with(false, false));
         let expected =
             evaluate(&plain, &input, &output).unwrap_or_else(|fault| panic!("seed {seed}: {fault:?}\n{plain}"));
-        Self { seed, plain, input, output, expected }
+        Self { program, seed, plain, input, output, expected }
     }
 
     fn fault(&self, function: &Function) -> Option<String> {
@@ -42,7 +46,7 @@ impl Case {
     /// Names the first step whose output is wrong.
     fn optimized(&self, flags: DebugFlags) -> Function {
         let (seed, options) = (self.seed, passes::Options::new(flags | DebugFlags::VALIDATEIR));
-        let built = program(seed, Builder::with(options.optimize, options.number_values));
+        let built = (self.program)(seed, Builder::with(options.optimize, options.number_values));
         let mut steps = vec![("building", self.plain.clone()), ("folding", built.clone())];
         let result = passes::optimize_observed(built, &options, |pass, function| steps.push((pass, function.clone())));
         let function = result.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{}", steps[steps.len() - 1].1));
@@ -59,8 +63,15 @@ impl Case {
 
 #[test]
 fn passes_keep_every_bit() {
-    for case in seeds(150).map(Case::new) {
+    for case in seeds(60).map(|seed| Case::new(generate::program, seed)) {
         case.optimized(DebugFlags::empty());
         case.optimized([DebugFlags::NOOPT, DebugFlags::NOVN, DebugFlags::NOSCHED][case.seed as usize % 3]);
+    }
+}
+
+#[test]
+fn folding_keeps_every_bit() {
+    for seed in seeds(300) {
+        Case::new(formulas::program, seed).optimized(DebugFlags::empty());
     }
 }

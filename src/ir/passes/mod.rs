@@ -2,6 +2,7 @@
 //! numbers values on the way. No pass changes a bit of what active lanes compute.
 
 mod arrays;
+mod atomics;
 mod bounds;
 mod dead_code;
 mod divide;
@@ -11,6 +12,8 @@ mod promote;
 mod schedule;
 mod select;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 use std::fmt;
@@ -78,6 +81,7 @@ const UNROLL: Pass = Pass { name: "unroll", run: unroll::run };
 const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", run: arrays::to_selects };
 const MEMORY: Pass = Pass { name: "memory", run: memory::run };
 const DIVIDE: Pass = Pass { name: "divide", run: divide::run };
+const ATOMICS: Pass = Pass { name: "atomics", run: atomics::run };
 const HOIST: Pass = Pass { name: "hoist", run: hoist::run };
 const BOUNDS: Pass = Pass { name: "bounds", run: bounds::run };
 const SCHEDULE: Pass = Pass { name: "schedule", run: schedule::run };
@@ -93,6 +97,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SHORT_ARRAYS, &[PROMOTE]),
     (MEMORY, &[]),
     (DIVIDE, &[]),
+    (ATOMICS, &[]),
     (HOIST, &[]),
     (BOUNDS, &[]),
     (DEAD_CODE, &[]),

@@ -1,0 +1,190 @@
+//! What each pass must achieve. That none changes a result is tested on random programs, in `tests/compiler`.
+
+use super::{Options, Pass, optimize};
+use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Nesting, Op, Type, Value};
+
+fn optimized(build: impl FnOnce(&Builder)) -> Function {
+    let b = Builder::with(true, true);
+    build(&b);
+    optimize(b.finish(), &Options::default()).unwrap()
+}
+
+fn input(b: &Builder, row: u32) -> Expr<'_> {
+    b.load(Type::I32, AccessFlags::CONSTANT | AccessFlags::SAFE, b.arg(0), b.lane() * 4 + row * 64, true)
+}
+
+fn uniform(b: &Builder) -> Expr<'_> {
+    b.field(Type::I32, b.arg(2), 0)
+}
+
+fn output<'b>(b: &'b Builder, value: Expr<'b>) {
+    b.store(AccessFlags::empty(), b.arg(1), b.lane() * 4, true, value);
+}
+
+fn find(function: &Function, name: &str) -> Vec<Value> {
+    function.iter().filter(|(_, inst)| inst.op.info().name == name).map(|(value, _)| value).collect()
+}
+
+fn structure(function: &Function) -> Vec<&'static str> {
+    let markers = function.iter().filter(|(_, inst)| inst.op.opens_construct() || inst.op == Op::End);
+    markers.map(|(_, inst)| inst.op.info().name).collect()
+}
+
+#[test]
+fn a_loop_carries_only_live_variables() {
+    let function = optimized(|b| {
+        let (sum, temporary) = (b.var(b.u32(0)), b.var(b.u32(0)));
+        b.for_range(b.u32(0), uniform(b), 1, |i, _| {
+            temporary.set(input(b, 0) ^ i);
+            sum.set(sum.get() + temporary.get());
+        });
+        output(b, sum.get());
+    });
+    assert!(function.locals.is_empty());
+    assert_eq!(find(&function, "param").len(), 2, "{function}");
+}
+
+#[test]
+fn a_front_end_loop_takes_its_natural_form() {
+    let function = optimized(|b| {
+        let merge = b.begin_block();
+        let (header, params) = b.begin_loop(&[b.u32(0)]);
+        b.begin_block();
+        b.begin_if(params[0].slt(uniform(b)));
+        output(b, params[0]);
+        b.begin_else();
+        b.break_to(merge, &[]);
+        b.end();
+        b.end();
+        b.continue_to(header, &[params[0] + 1]);
+        b.end();
+        b.end();
+    });
+    assert_eq!(structure(&function), ["loop", "if", "end", "end"], "{function}");
+    assert!(find(&function, "store")[0] > find(&function, "end")[0]);
+}
+
+#[test]
+fn early_returns_become_selects() {
+    let function = optimized(|b| {
+        let (x, body) = (input(b, 0), b.begin_block());
+        b.break_if(x.slt(0), body, &[b.i32(-1)]);
+        b.break_if(x.equals(0), body, &[b.u32(7)]);
+        b.break_to(body, &[x * 3]);
+        output(b, b.end()[0]);
+    });
+    assert!(structure(&function).is_empty(), "{function}");
+}
+
+#[test]
+fn unrolling_puts_an_array_in_registers() {
+    let function = optimized(|b| {
+        let array = b.local(Type::I32, 16, None);
+        let each = |body: &dyn Fn(Expr)| {
+            b.for_range(b.u32(0), 4, 1, |i, _| b.for_range(b.u32(0), 4, 1, |j, _| body(i * 4 + j)))
+        };
+        each(&|index| b.set(array, b.expr(index.value), input(b, 0) * b.expr(index.value)));
+        each(&|index| output(b, b.get(array, b.u32(15) - b.expr(index.value))));
+    });
+    assert!(function.locals.is_empty() && structure(&function).is_empty(), "{function}");
+}
+
+#[test]
+fn a_constant_array_becomes_a_table() {
+    let function = optimized(|b| {
+        let array = b.local(Type::I32, 8, None);
+        b.effect(Op::Clear(array), &[]);
+        (0..8).for_each(|index| b.set(array, index, b.u32(index * index)));
+        output(b, b.get(array, input(b, 0)));
+    });
+    assert!(function.locals.is_empty());
+    assert_eq!(*function.tables[0], [0, 1, 4, 9, 16, 25, 36, 49]);
+}
+
+#[test]
+fn a_counter_needs_no_guard() {
+    let function = optimized(|b| {
+        let (label, params) = b.begin_loop(&[b.u32(0)]);
+        b.break_if(params[0].sge(1000), label, &[]);
+        output(b, b.load(Type::I32, AccessFlags::SAFE, b.arg(0), params[0] * 4, params[0].ult(1000)));
+        b.continue_to(label, &[params[0] + 2]);
+        b.end();
+    });
+    assert_eq!(function.bits(function.args(find(&function, "load")[0])[2]), Some(1), "{function}");
+}
+
+#[test]
+fn a_load_is_reused_until_its_memory_may_change() {
+    let function = optimized(|b| {
+        let load = || b.load(Type::I32, AccessFlags::empty(), b.arg(0), b.lane() * 4, true);
+        let first = load();
+        b.store(AccessFlags::OWNED, b.arg(2), b.lane() * 4, true, first);
+        output(b, first * load());
+        output(b, load());
+    });
+    assert_eq!(find(&function, "load").len(), 2, "{function}");
+}
+
+#[test]
+fn a_reciprocal_is_worked_out_ahead_of_the_loop() {
+    let function = optimized(|b| b.for_range(b.u32(0), 1000, 1, |i, _| output(b, (input(b, 0) + i) % uniform(b) / 7)));
+    let &[division] = &find(&function, "udiv")[..] else { panic!("{function}") };
+    assert!(division < find(&function, "loop")[0] && find(&function, "urem").is_empty(), "{function}");
+}
+
+#[test]
+fn work_sinks_into_the_arm_that_uses_it() {
+    let function = optimized(|b| {
+        let square = input(b, 0) * input(b, 0);
+        b.if_then(input(b, 1).slt(0), || output(b, square));
+    });
+    assert!(find(&function, "imul")[0] > find(&function, "if")[0], "{function}");
+}
+
+#[test]
+fn lanes_share_one_atomic() {
+    let function = optimized(|b| {
+        b.atomic(AtomicOp::Add, AccessFlags::VOLATILE, [b.arg(1), b.u32(0), b.bool(true)], &[b.u32(1)]);
+    });
+    let count = function.args(find(&function, "atomic")[0])[3];
+    assert_eq!(function.op(count), Some(Op::PopCount), "{function}");
+}
+
+#[test]
+fn offsets_keep_their_constant_outermost() {
+    let b = Builder::with(true, true);
+    let (i, j) = (input(&b, 0), input(&b, 1));
+    assert_eq!(((i + 1) * 16 + j) * 4, (((i << 4) + j) << 2) + 64);
+    assert_eq!(i << 7 | i >> 25, i.rotl(7));
+    assert_eq!((i & 15).ult(16), b.bool(true));
+}
+
+#[test]
+fn the_verifier_names_the_guilty_pass() {
+    fn mistype(_: &Function, _: &Nesting, b: &Builder) -> bool {
+        b.op(Op::FAdd, Type::F32, &[b.lane(), b.lane()]);
+        true
+    }
+    let (function, options) = (Function::default(), Options { verify: true, ..Options::default() });
+    let mut optimizer =
+        super::Optimizer { nesting: Nesting::new(&function), function, options: &options, observe: |_, _: &_| {} };
+    let message = optimizer.run(&Pass { name: "mistype", run: mistype }).unwrap_err().to_string();
+    assert!(message.starts_with("invalid IR after mistype: the types do not fit the op"), "{message}");
+}
+
+#[test]
+fn deep_nesting_needs_no_stack() {
+    let nested = || {
+        optimized(|b| {
+            let sum = b.var(input(b, 0));
+            for level in 0..1000 {
+                b.begin_if(sum.get().ugt(level));
+                sum.set(sum.get() ^ (sum.get() >> 3));
+            }
+            (0..1000).for_each(|_| drop(b.end()));
+            output(b, sum.get());
+        })
+    };
+    let function = std::thread::Builder::new().stack_size(128 << 10).spawn(nested).unwrap().join().unwrap();
+    assert_eq!(find(&function, "xor").len(), 1000);
+}
