@@ -26,7 +26,7 @@ use crate::resource::{Bindings, PipelineLayout};
 pub struct Stage {
     pub shader: Shader,
     layout: Arc<PipelineLayout>,
-    log: Arc<Log>,
+    pub(super) log: Arc<Log>,
     reads_attachments: bool,
     inliner: Inliner,
     variants: Mutex<FxHashMap<Recipe, Arc<Variant>>>,
