@@ -4,6 +4,7 @@ mod compute;
 mod descriptors;
 mod device;
 mod images;
+mod raster;
 mod sampling;
 mod support;
 mod synchronization;

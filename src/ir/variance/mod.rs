@@ -11,7 +11,7 @@ pub use shape::{Certainty, Shape};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{AccessFlags, Constant, Function, LANES, Label, Op, Signature, Type, Value, scalar};
+use crate::ir::{Access, AccessFlags, Constant, Function, LANES, Label, Op, Signature, Type, Value, scalar};
 
 /// A place in a construct, in the order in which control meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -213,6 +213,11 @@ impl<'f> Variance<'f> {
             Op::Shuffle => uniform_if(arg(0).is_uniform() || arg(1).is_uniform()),
             Op::Select if arg(0).is_uniform() => arg(1).meet(arg(2)),
             Op::Select if arg(1).stride != 0 || arg(2).stride != 0 => arg(1).mostly(arg(2)),
+            Op::Load(access)
+                if is_per_quad(access, ty, arg(1)) && arg(0).is_uniform() && self.function.bits(args[2]) == Some(1) =>
+            {
+                Shape::PER_QUAD
+            }
             Op::Load(access) if !all_uniform && arg(1).stride == 0 && !access.flags.contains(AccessFlags::VOLATILE) => {
                 arg(1).likely()
             }
@@ -224,6 +229,12 @@ impl<'f> Variance<'f> {
             _ => uniform_if(all_uniform),
         }
     }
+}
+
+/// Whether an unguarded load gives one word for each quad, which scalar loads can then fetch.
+fn is_per_quad(access: Access, ty: Type, offset: Shape) -> bool {
+    let repeats = access.flags.contains(AccessFlags::PER_QUAD) || (offset.rows == 4 && offset.stride == 0);
+    repeats && ty == Type::I32 && offset.is_exact() && access.flags.contains(AccessFlags::CONSTANT | AccessFlags::SAFE)
 }
 
 fn for_type(shape: Shape, ty: Type) -> Shape {

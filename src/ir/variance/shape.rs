@@ -16,7 +16,7 @@ pub enum Certainty {
     Varying,
 }
 
-/// The lanes form one row of 16 or two of 8, and along a row the value grows by `stride`. Only `I32` values have
+/// The lanes form one row of 16, two of 8 or four of 4, and along a row the value grows by `stride`. Only `I32` values have
 /// shapes between uniform and varying.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
@@ -30,6 +30,8 @@ pub struct Shape {
 impl Shape {
     pub const UNIFORM: Self = Self { certainty: Certainty::Exact, rows: 1, stride: 0, align: 0 };
     pub const VARYING: Self = Self { certainty: Certainty::Varying, ..Self::UNIFORM };
+
+    pub const PER_QUAD: Self = Self { rows: 4, ..Self::UNIFORM };
 
     fn new(certainty: Certainty, rows: u8, stride: i64, align: u32) -> Self {
         if certainty == Certainty::Varying || stride.abs() > MAX_STRIDE {
@@ -72,7 +74,7 @@ impl Shape {
 
     fn with_rows(self, rows: u8) -> Self {
         let split = rows > self.rows;
-        let align = if split { (self.stride * LANES as i32 / 2).trailing_zeros() } else { MAX_ALIGN };
+        let align = if split { (self.stride * LANES as i32 / i32::from(rows)).trailing_zeros() } else { MAX_ALIGN };
         Self::new(self.certainty, self.rows.max(rows), self.stride.into(), align.min(self.align.into()))
     }
 

@@ -55,7 +55,7 @@ impl Emitter<'_> {
         let Some(root) = group.root else { return Strided { rows: smallvec::smallvec![base], shape } };
         let firsts: Regs = match otherwise.filter(|_| shape.certainty == Certainty::Likely) {
             Some(otherwise) => self.confirm_shape(root, otherwise),
-            None => (0..shape.rows.into()).map(|row| self.row(root, row)).collect(),
+            None => (0..shape.rows.into()).map(|row| self.row(root, row, shape.rows.into())).collect(),
         };
         Strided { rows: firsts.into_iter().map(|first| self.s.index(base, first)).collect(), shape }
     }
@@ -77,7 +77,7 @@ impl Emitter<'_> {
     }
 
     fn row_of_sum(&mut self, root: Option<Value>, addend: i64, row: usize) -> clif::Value {
-        match root.map(|root| self.row(root, row)) {
+        match root.map(|root| self.row(root, row, self.shape(root).rows.into())) {
             Some(first) if addend == 0 => first,
             Some(first) => self.s.b.ins().iadd_imm_s(first, i64::from(addend as i32)),
             None => self.s.int(I32, addend),

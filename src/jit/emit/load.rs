@@ -20,6 +20,7 @@ impl Emitter<'_> {
         let shape = self.offset_shape(group);
         let values = match () {
             _ if self.variance.is_uniform(group.members[0].value) => self.load_uniform(group),
+            _ if self.is_scalar(group.members[0].value) => self.load_per_quad(group),
             _ if shape.certainty != Certainty::Varying && self.can_stride(group) => self.load_strided(group),
             _ => {
                 self.note(Note::Gather);
@@ -29,6 +30,14 @@ impl Emitter<'_> {
         for (member, machine) in group.members.iter().zip(values) {
             self.define(member.value, machine);
         }
+    }
+
+    fn load_per_quad(&mut self, group: &Group) -> Vec<Regs> {
+        let strided = self.strided(group, None);
+        let member = |member: &Member| {
+            (0..4).map(|quad| self.s.load_int(member.bytes, strided.lane(4 * quad).plus(member.displacement))).collect()
+        };
+        group.members.iter().map(member).collect()
     }
 
     fn load_uniform(&mut self, group: &Group) -> Vec<Regs> {

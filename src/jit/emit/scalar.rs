@@ -18,7 +18,7 @@ impl Emitter<'_> {
     pub fn on_scalars(&mut self, value: Value) {
         let (inst, args, rows) = (self.function.inst(value), self.function.args(value), self.shape(value).rows);
         let row = |row: usize| {
-            let operands: Regs = args.iter().map(|&arg| self.row(arg, row)).collect();
+            let operands: Regs = args.iter().map(|&arg| self.row(arg, row, rows.into())).collect();
             self.scalar_op(inst.op, scalar_type(inst.ty), &operands)
         };
         let rows = (0..usize::from(rows)).map(row).collect();

@@ -88,7 +88,7 @@ impl Emitter<'_> {
     pub fn laid_out(&mut self, value: Value, like: Value) -> Regs {
         let count = self.layout(like).1;
         if self.is_scalar(like) {
-            return (0..count).map(|row| self.row(value, row)).collect();
+            return (0..count).map(|row| self.row(value, row, count)).collect();
         }
         let settles = self.nans.settles_inputs(like);
         (0..count).map(|index| if settles { self.settled(value, index) } else { self.register(value, index) }).collect()
@@ -142,23 +142,22 @@ impl Emitter<'_> {
 
     /// A uniform integer or `Bool`.
     pub fn scalar(&mut self, value: Value) -> clif::Value {
-        self.row(value, 0)
+        self.row(value, 0, 1)
     }
 
-    /// The value on lane 0, or for row 1 on lane 8, of an integer or `Bool` of exact shape.
-    pub fn row(&mut self, value: Value, row: usize) -> clif::Value {
-        let lane = row * crate::ir::LANES / 2;
+    /// The value on the first lane of one of `rows` rows, of an integer or `Bool` of exact shape.
+    pub fn row(&mut self, value: Value, row: usize, rows: usize) -> clif::Value {
+        let lane = row * crate::ir::LANES / rows;
         if let Some(bits) =
             self.function.bits(value).or_else(|| self.variance.lanes(value).map(|lanes| lanes[lane].into()))
         {
             return self.s.int(scalar_type(self.function.ty(value)), bits as i64);
         }
-        let step = i64::from(self.shape(value).stride) * lane as i64;
-        match self.definition(value).scalars[..] {
-            [_, second] if row == 1 => second,
-            [first, ..] if step == 0 => first,
-            [first, ..] => self.s.b.ins().iadd_imm_s(first, step),
-            [] => unreachable!("{value:?} has no scalar form"),
+        let shape = self.shape(value);
+        let first = self.definition(value).scalars[lane / shape.row_lanes()];
+        match i64::from(shape.stride) * (lane % shape.row_lanes()) as i64 {
+            0 => first,
+            step => self.s.b.ins().iadd_imm_s(first, step),
         }
     }
 
@@ -224,9 +223,10 @@ impl Emitter<'_> {
         }
         let (lanes, row_lanes) = (self.s.width.lanes(), shape.row_lanes());
         self.each_part(|e, part| {
-            let mut register = splats[part * lanes / row_lanes];
-            if lanes > row_lanes {
-                register = e.s.merge(register, splats[1], |lane| lane < row_lanes);
+            let first_row = part * lanes / row_lanes;
+            let mut register = splats[first_row];
+            for row in 1..lanes / row_lanes {
+                register = e.s.merge(register, splats[first_row + row], |lane| lane < row * row_lanes);
             }
             if shape.stride == 0 {
                 return register;

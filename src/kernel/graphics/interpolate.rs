@@ -3,19 +3,30 @@
 use std::mem::offset_of;
 
 use super::record::{ROW_BYTES, row};
-use super::tile::{Plane, Planes, PrimitiveRecord};
-use crate::ir::{Expr, Type};
+use super::tile::{FragmentJob, Plane, Planes, PrimitiveRecord};
+use crate::ir::{AccessFlags, Expr, Type};
 
 /// A position for each lane, relative to the origin of the primitive's planes.
 pub(super) type Position<'b> = [Expr<'b>; 2];
 
-/// The address of a [`PrimitiveRecord`].
+/// The offset of a [`PrimitiveRecord`].
 #[derive(Clone, Copy)]
 pub(super) struct Primitive<'b>(pub Expr<'b>);
 
 impl<'b> Primitive<'b> {
+    /// `list` is the offset of an address in the job.
+    fn read(self, ty: Type, list: usize, offset: Expr<'b>) -> Expr<'b> {
+        let b = offset.b;
+        b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, b.field(Type::I64, b.arg(0), list), offset, true)
+    }
+
+    /// A row of the vertex that this field of the record names.
+    fn of_vertex(self, ty: Type, field: usize, row: usize) -> Expr<'b> {
+        self.read(ty, offset_of!(FragmentJob, vertices), self.field(Type::I32, field) + row * ROW_BYTES)
+    }
+
     pub fn field(self, ty: Type, offset: usize) -> Expr<'b> {
-        self.0.b.field(ty, self.0, offset)
+        self.read(ty, offset_of!(FragmentJob, primitives), self.0 + offset)
     }
 
     /// A float of its [`Planes`].
@@ -46,12 +57,11 @@ impl<'b> Primitive<'b> {
     }
 
     fn vertex(self, vertex: usize, row: usize) -> Expr<'b> {
-        let record = self.field(Type::I64, offset_of!(PrimitiveRecord, vertices) + 8 * vertex);
-        self.0.b.field(Type::F32, record, row * ROW_BYTES)
+        self.of_vertex(Type::F32, offset_of!(PrimitiveRecord, vertices) + 4 * vertex, row)
     }
 
     pub fn flat(self, ty: Type, row: usize) -> Expr<'b> {
-        self.0.b.field(ty, self.field(Type::I64, offset_of!(PrimitiveRecord, provoking)), row * ROW_BYTES)
+        self.of_vertex(ty, offset_of!(PrimitiveRecord, provoking), row)
     }
 
     /// The first vertex's value, and the others' differences from it, which keep a constant input exact.

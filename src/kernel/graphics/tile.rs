@@ -55,9 +55,9 @@ pub struct Planes {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct PrimitiveRecord {
-    /// The addresses of the vertices' records.
-    pub vertices: [u64; 3],
-    pub provoking: u64,
+    /// Where the vertices' records are in the job's, in bytes.
+    pub vertices: [u32; 3],
+    pub provoking: u32,
     /// Where this primitive's blocks end, in bytes from the start of the list.
     pub blocks_end: u32,
     /// One if back-facing.
@@ -68,6 +68,29 @@ pub struct PrimitiveRecord {
     /// What depth is clamped to.
     pub depth_range: [f32; 2],
     pub planes: Planes,
+}
+
+/// How a kernel's subgroups are made up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Packing {
+    /// One block of one primitive.
+    #[default]
+    Blocks,
+    /// Four quads at different places, of any primitives. Small primitives leave fewer lanes idle this way.
+    Quads,
+}
+
+/// The quads of one subgroup. Each word is repeated on its quad's four lanes.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct QuadGroup {
+    /// In bytes: the primitive's offset in the low half, and in the signed high half the quad's offset in a plane less
+    /// its offset in the subgroup.
+    pub offsets: [[u32; 4]; 4],
+    /// The first pixel in the framebuffer: x in the low half, y in the high half.
+    pub pixels: [[u32; 4]; 4],
+    /// Four lane bits for each sample.
+    pub coverage: [[u32; 4]; 4],
 }
 
 #[repr(C)]
@@ -100,16 +123,18 @@ pub struct FragmentJob {
     pub constants: u64,
     /// The first plane of each attachment.
     pub targets: [u64; TARGETS],
+    pub vertices: u64,
     /// At least one [`PrimitiveRecord`], each with at least one block.
     pub primitives: u64,
-    pub primitives_end: u64,
     /// For each block, the bytes x and y of its first pixel in the tile, then sixteen lane bits for each sample.
+    /// A kernel that packs quads has [`QuadGroup`]s here.
     pub blocks: u64,
+    /// The bytes of primitives, or of quad groups.
+    pub length: u32,
     pub origin: [u32; 2],
     pub layer: u32,
     pub view: u32,
     pub draw: u32,
-    pub padding: u32,
 }
 
 #[repr(C)]

@@ -103,7 +103,7 @@ impl Batch {
             draw.count(Counter::ClippingInvocations, 0, primitives.len());
             // SAFETY: the caller vouches for the descriptor sets.
             self.binned[usize::from(part)].specialised =
-                unsafe { fragment.kernel.specialised(&draw.bindings, self.bins.take_lanes()) };
+                unsafe { fragment.kernel.specialised_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
         }
         self.bins.sort();
         self.is_binned = true;

@@ -1,12 +1,14 @@
 //! Shader stages with their compiled variants, and the programs that link them.
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::setup::Footprint;
 use crate::diag::Log;
 use crate::ir::shader::{self, Builtin, slot};
 use crate::ir::{Function, Op, Shader};
@@ -16,11 +18,17 @@ use crate::kernel::context::in_driver_context;
 use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::stage::Source;
 use crate::kernel::graphics::tessellation::{Patches, build_control, build_evaluation};
+use crate::kernel::graphics::tile::Packing;
 use crate::kernel::graphics::vertex::{self, VertexKey};
 use crate::kernel::graphics::{FragmentKey, fragment, geometry};
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::render::pool::Worker;
 use crate::resource::{Bindings, PipelineLayout};
+
+/// Quads are packed where primitives take fewer lanes than this on average, ...
+const SMALL_LANES: u64 = 80;
+/// ... once there have been enough of them to pay for another kernel.
+const HOT_PRIMITIVES: u32 = 20_000;
 
 /// One shader. Pipelines, libraries and shader objects that share it share its code.
 pub struct Stage {
@@ -46,17 +54,31 @@ pub(super) enum Recipe {
     Unshaded(FragmentKey, Arc<RecordLayout>),
 }
 
+/// How a recipe is specialised once it has done enough work. No form changes a result.
+#[derive(Default, PartialEq)]
+struct Form {
+    images: ImageStates,
+    packing: Packing,
+}
+
 struct Variant {
     recipe: Recipe,
-    images: ImageStates,
+    form: Form,
+    small_primitives: AtomicU32,
     code: OnceLock<Result<Code, vk::Result>>,
-    /// The same recipe with image code inlined.
+    /// The same recipe in other forms.
     specialised: Mutex<Vec<Arc<Variant>>>,
 }
 
 impl Variant {
-    fn new(recipe: &Recipe, images: ImageStates) -> Arc<Self> {
-        Arc::new(Self { recipe: recipe.clone(), images, code: OnceLock::new(), specialised: Mutex::default() })
+    fn new(recipe: &Recipe, form: Form) -> Arc<Self> {
+        Arc::new(Self {
+            recipe: recipe.clone(),
+            form,
+            small_primitives: AtomicU32::new(0),
+            code: OnceLock::new(),
+            specialised: Mutex::default(),
+        })
     }
 }
 
@@ -76,12 +98,12 @@ impl Stage {
 
     pub(super) fn kernel(self: &Arc<Self>, recipe: Recipe) -> Kernel {
         let mut variants = self.variants.lock();
-        let variant = variants.entry(recipe).or_insert_with_key(|recipe| Variant::new(recipe, ImageStates::default()));
+        let variant = variants.entry(recipe).or_insert_with_key(|recipe| Variant::new(recipe, Form::default()));
         Kernel { stage: self.clone(), variant: variant.clone() }
     }
 
     fn build(&self, variant: &Variant) -> (&'static str, Function) {
-        let shader = match self.inliner.apply(&self.shader.function, &variant.images) {
+        let shader = match self.inliner.apply(&self.shader.function, &variant.form.images) {
             Cow::Borrowed(_) => Cow::Borrowed(&self.shader),
             Cow::Owned(function) => Cow::Owned(Shader { function, ..self.shader.clone() }),
         };
@@ -95,8 +117,10 @@ impl Stage {
                 ("tessellation evaluation", build_evaluation(source, Patches { layout, vertices }, output))
             }
             Recipe::Geometry([input, output]) => ("geometry", geometry::build(source, input, output)),
-            Recipe::Fragment(key, input) => ("fragment", fragment::build(Some(source), key, input)),
-            Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input)),
+            Recipe::Fragment(key, input) => {
+                ("fragment", fragment::build(Some(source), key, input, variant.form.packing))
+            }
+            Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input, variant.form.packing)),
         }
     }
 
@@ -130,15 +154,46 @@ impl Kernel {
     /// # Safety
     /// The sets in `bindings` are alive.
     pub unsafe fn specialised(&self, bindings: &Bindings, invocations: u64) -> Option<Kernel> {
+        // SAFETY: as for this function.
+        unsafe { self.in_form(bindings, invocations, Packing::Blocks) }
+    }
+
+    /// The same for a fragment kernel, which also depends on the size of its primitives.
+    ///
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    pub unsafe fn specialised_for(
+        &self,
+        bindings: &Bindings,
+        Footprint { primitives, lanes }: Footprint,
+    ) -> Option<Kernel> {
+        let seen = &self.variant.small_primitives;
+        let may_pack = lanes < u64::from(primitives) * SMALL_LANES
+            && !self.stage.shader.modes.observes_subgroup
+            && !self.stage.has_effects();
+        let packs = may_pack
+            && (seen.load(Ordering::Relaxed) >= HOT_PRIMITIVES
+                || seen.fetch_add(primitives, Ordering::Relaxed) >= HOT_PRIMITIVES);
+        // SAFETY: as for this function.
+        unsafe { self.in_form(bindings, lanes, if packs { Packing::Quads } else { Packing::Blocks }) }
+    }
+
+    pub fn packing(&self) -> Packing {
+        self.variant.form.packing
+    }
+
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    unsafe fn in_form(&self, bindings: &Bindings, invocations: u64, packing: Packing) -> Option<Kernel> {
         if matches!(self.variant.recipe, Recipe::Unshaded(..)) {
             return None;
         }
         // SAFETY: the caller vouches for the sets.
-        let images = Some(unsafe { self.stage.inliner.choose(bindings, invocations) })
-            .filter(|images| *images != self.variant.images)?;
+        let images = unsafe { self.stage.inliner.choose(bindings, invocations) };
+        let form = Some(Form { images, packing }).filter(|form| *form != self.variant.form)?;
         let mut known = self.variant.specialised.lock();
-        let index = known.iter().position(|variant| variant.images == images).unwrap_or_else(|| {
-            known.push(Variant::new(&self.variant.recipe, images));
+        let index = known.iter().position(|variant| variant.form == form).unwrap_or_else(|| {
+            known.push(Variant::new(&self.variant.recipe, form));
             known.len() - 1
         });
         Some(Kernel { stage: self.stage.clone(), variant: known[index].clone() })

@@ -1,4 +1,4 @@
-//! One block of one primitive: where its pixels and samples are, and their words in the tile.
+//! What one subgroup shades: where its pixels and samples are, and their words in the tile.
 
 use std::mem::offset_of;
 
@@ -8,7 +8,7 @@ use crate::kernel::graphics::interpolate::{Position, Primitive};
 use crate::kernel::graphics::key::{FragmentKey, sample_offsets};
 use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::tile::{
-    BLOCK_SIZE, FragmentConstants, FragmentJob, PLANE_WORDS, Planes, TILE_SIZE, lane_pixel,
+    BLOCK_SIZE, FragmentConstants, FragmentJob, PLANE_WORDS, Planes, QuadGroup, TILE_SIZE, lane_pixel,
 };
 
 pub struct Block<'a, 'b> {
@@ -16,12 +16,18 @@ pub struct Block<'a, 'b> {
     pub key: &'a FragmentKey,
     pub layout: &'a RecordLayout,
     pub(in crate::kernel::graphics) primitive: Primitive<'b>,
-    /// Where in the list of blocks this one is.
-    entry: Expr<'b>,
+    coverage: Coverage<'b>,
     /// Each lane's pixel centre in the framebuffer.
     pub center: [Expr<'b>; 2],
     /// Where in a plane the block starts, in bytes.
     plane_offset: Expr<'b>,
+}
+
+enum Coverage<'b> {
+    /// Where in the list of blocks the lane bits start.
+    Listed(Expr<'b>),
+    /// As in [`QuadGroup`].
+    OfQuads(Expr<'b>),
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +64,31 @@ impl<'a, 'b> Block<'a, 'b> {
             (corner[axis] + tile).signed_to_float(Type::F32) + within
         });
         let plane_offset = corner[1] * (TILE_SIZE * 4) + corner[0] * (BLOCK_SIZE * 4);
-        Self { b, key, layout, primitive, entry, center, plane_offset }
+        Self { b, key, layout, primitive, coverage: Coverage::Listed(entry + 2), center, plane_offset }
+    }
+
+    /// `group` is the offset of a [`QuadGroup`].
+    pub(super) fn of_quads(key: &'a FragmentKey, layout: &'a RecordLayout, group: Expr<'b>) -> Self {
+        let b = group.b;
+        let list = b.field(Type::I64, b.arg(0), offset_of!(FragmentJob, blocks));
+        let row = |flags, offset: usize| {
+            b.load(
+                Type::I32,
+                AccessFlags::CONSTANT | AccessFlags::SAFE | flags,
+                list,
+                group + b.lane() * 4 + offset,
+                true,
+            )
+        };
+        let offsets = row(AccessFlags::PER_QUAD, offset_of!(QuadGroup, offsets));
+        let [pixels, coverage] = [offset_of!(QuadGroup, pixels), offset_of!(QuadGroup, coverage)]
+            .map(|offset| row(AccessFlags::empty(), offset));
+        let center = [(0, pixels & 0xffff), (1, pixels >> 16)].map(|(axis, first)| {
+            first.signed_to_float(Type::F32)
+                + per_lane(b, Type::F32, |lane| (lane_pixel(lane % 4)[axis] as f32 + 0.5).to_bits())
+        });
+        let (primitive, plane_offset) = (Primitive(offsets & 0xffff), offsets.sshr(16));
+        Self { b, key, layout, primitive, coverage: Coverage::OfQuads(coverage), center, plane_offset }
     }
 
     pub fn job(&self, ty: Type, offset: usize) -> Expr<'b> {
@@ -96,8 +126,12 @@ impl<'a, 'b> Block<'a, 'b> {
     /// A sample with the rasterizer's coverage, less what clip distances and the stipple pattern take away.
     pub fn sample(&self, index: Expr<'b>) -> Sample<'b> {
         let offset = self.sample_offset(index);
-        let lane_bit = per_lane(self.b, Type::I32, |lane| 1 << lane);
-        let mut covered = (read_entry(self.b, self.entry + index * 2 + 2, 2) & lane_bit).equals(lane_bit);
+        let (bits, lanes) = match self.coverage {
+            Coverage::Listed(first) => (read_entry(self.b, first + index * 2, 2), LANES),
+            Coverage::OfQuads(bits) => (bits >> (index * 4), 4),
+        };
+        let lane_bit = per_lane(self.b, Type::I32, |lane| 1 << (lane % lanes));
+        let mut covered = (bits & lane_bit).equals(lane_bit);
         for row in self.layout.distance_rows(slot::CLIP_DISTANCE) {
             covered = covered & self.primitive.interpolate(row, true, self.position(offset)).fge(0.0);
         }

@@ -15,33 +15,40 @@ use super::key::{FragmentKey, Shading};
 use super::record::RecordLayout;
 use super::repeat;
 use super::stage::Source;
-use super::tile::{FragmentJob, PrimitiveRecord};
+use super::tile::{FragmentJob, Packing, PrimitiveRecord, QuadGroup};
 use crate::ir::{Builder, Function, Type};
 
 /// `source` is absent where a pipeline has no fragment shader. The arguments are those of [`FragmentJob`].
-pub fn build(source: Option<Source>, key: &FragmentKey, layout: &RecordLayout) -> Function {
+pub fn build(source: Option<Source>, key: &FragmentKey, layout: &RecordLayout, packing: Packing) -> Function {
     let builder = Builder::new();
     let b = &builder;
-    let job = |offset| b.field(Type::I64, b.arg(0), offset);
-    let (first, end) = (job(offset_of!(FragmentJob, primitives)), job(offset_of!(FragmentJob, primitives_end)));
+    let length = b.field(Type::I32, b.arg(0), offset_of!(FragmentJob, length));
+    if packing == Packing::Quads {
+        repeat(b, b.u32(0), length, size_of::<QuadGroup>(), |group| {
+            shade_samples(&Block::of_quads(key, layout, group), source)
+        });
+        return builder.finish();
+    }
     let next_block = b.var(b.u32(0));
-    repeat(b, first, end, size_of::<PrimitiveRecord>(), |record| {
+    repeat(b, b.u32(0), length, size_of::<PrimitiveRecord>(), |record| {
         let primitive = Primitive(record);
         let blocks_end = primitive.field(Type::I32, offset_of!(PrimitiveRecord, blocks_end));
         let smooth = source.iter().flat_map(|source| &source.shader.inputs).filter(|input| !input.flat);
         // Built here, these are computed once for all of the primitive's blocks.
         smooth.filter_map(|input| layout.row(input.slot)).for_each(|row| _ = primitive.differences(row));
         repeat(b, next_block.get(), blocks_end, 2 + 2 * usize::from(key.samples), |entry| {
-            let block = Block::new(key, layout, primitive, entry);
-            if key.shading == Shading::Pixel {
-                shade::run(&block, source, (0..key.samples).map(|index| block.sample(b.u32(index.into()))).collect());
-            } else {
-                repeat(b, b.u32(0), b.u32(key.samples.into()), 1, |index| {
-                    shade::run(&block, source, vec![block.sample(index)])
-                });
-            }
+            shade_samples(&Block::new(key, layout, primitive, entry), source);
         });
         next_block.set(blocks_end);
     });
     builder.finish()
+}
+
+fn shade_samples(block: &Block, source: Option<Source>) {
+    let (b, samples) = (block.b, u32::from(block.key.samples));
+    if block.key.shading == Shading::Pixel {
+        shade::run(block, source, (0..samples).map(|index| block.sample(b.u32(index))).collect());
+    } else {
+        repeat(b, b.u32(0), b.u32(samples), 1, |index| shade::run(block, source, vec![block.sample(index)]));
+    }
 }

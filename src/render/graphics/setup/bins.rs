@@ -102,13 +102,21 @@ impl TileBox {
     }
 }
 
+/// A guess at what shading some primitives takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Footprint {
+    pub primitives: u32,
+    pub lanes: u64,
+}
+
 #[derive(Default)]
 pub struct Bins {
     pub primitives: Vec<Primitive>,
     pub shapes: Vec<Shape>,
     /// Around every primitive, once sorted.
     pub extent: TileBox,
-    lanes: u64,
+    /// Of the primitives added since it was last taken.
+    pub footprint: Footprint,
     boxes: Vec<TileBox>,
     large: Vec<u32>,
     /// Around the primitives that are not large.
@@ -132,7 +140,8 @@ impl Bins {
 
     #[inline]
     pub fn push(&mut self, primitive: Primitive, bounds: Rect, layer: u32) {
-        self.lanes += (bounds.span(0).len() * bounds.span(1).len() / 2 + LANES) as u64;
+        self.footprint.primitives += 1;
+        self.footprint.lanes += (bounds.span(0).len() * bounds.span(1).len() / 2 + LANES) as u64;
         self.push_box(primitive, TileBox::around(bounds, layer, layer));
     }
 
@@ -145,11 +154,6 @@ impl Bins {
     pub fn push_shape(&mut self, primitive: Primitive, shape: Shape, layer: u32) {
         self.push(Primitive { shape: self.shapes.len() as u32, ..primitive }, shape.bounds, layer);
         self.shapes.push(shape);
-    }
-
-    /// A guess at the lanes that shading takes for the primitives added since the last call.
-    pub fn take_lanes(&mut self) -> u64 {
-        std::mem::take(&mut self.lanes)
     }
 
     /// A counting sort, which keeps each tile's primitives in order.

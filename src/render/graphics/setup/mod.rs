@@ -7,7 +7,7 @@ mod project;
 pub mod shape;
 
 use ash::vk;
-pub use bins::{Bins, Primitive, TileBox};
+pub use bins::{Bins, Footprint, Primitive, TileBox};
 use clip::{Clipper, Polygon, Sides};
 use project::{Viewport, outcode};
 use shape::{Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};

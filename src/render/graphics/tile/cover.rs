@@ -16,8 +16,8 @@ const CAPACITY: usize = 4096;
 const EDGE_LIMIT: i64 = 1 << 30;
 
 /// For each axis and count, the lanes of a block that are not in its first `count` columns or rows.
-const LANES_FROM: [[u16; 4]; 2] = {
-    let (mut table, mut index) = ([[0; 4]; 2], 0);
+const LANES_FROM: [[u16; 5]; 2] = {
+    let (mut table, mut index) = ([[0; 5]; 2], 0);
     while index < 2 * 4 * 16 {
         let (axis, count, lane) = (index / 64, index / 16 % 4, index % 16);
         table[axis][count] |= ((lane_pixel(lane)[axis] >= count) as u16) << lane;
@@ -60,7 +60,7 @@ impl BlockList {
 
     /// Adds the block if it has a covered sample, without a branch.
     #[inline(always)]
-    fn push<const SAMPLES: usize>(&mut self, [x, y]: [i32; 2], masks: [u16; SAMPLES]) {
+    pub fn push<const SAMPLES: usize>(&mut self, [x, y]: [i32; 2], masks: [u16; SAMPLES]) {
         let entry = &mut self.words[self.len % CAPACITY..][..=SAMPLES];
         entry[0] = u16::from_ne_bytes([x as u8, y as u8]);
         entry[1..].copy_from_slice(&masks);
@@ -89,32 +89,33 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
         }
     }
 
-    /// Lists the covered blocks within `bounds`, which counts from the tile's origin and lies inside the tile.
+    /// Visits the 4x4 windows, at multiples of `ALIGN`, that may have covered samples within `bounds`. That counts from
+    /// the tile's origin and lies inside the tile.
     #[inline(always)]
-    pub fn cover<const EDGES: usize>(&self, edges: &[Edge; EDGES], bounds: Rect, list: &mut BlockList) {
+    pub fn cover<const EDGES: usize, const ALIGN: i32>(
+        &self,
+        edges: &[Edge; EDGES],
+        bounds: Rect,
+        mut visit: impl FnMut([i32; 2], [u16; SAMPLES]),
+    ) {
         let walker = Walker::new(self, edges);
-        let [left, top] = [bounds.min[0] & !3, bounds.min[1] & !3];
-        let [right, bottom] = [(bounds.max[0] - 1) & !3, (bounds.max[1] - 1) & !3];
-        let from = |axis: usize| LANES_FROM[axis][(bounds.min[axis] & 3) as usize];
-        let until = |axis: usize| {
-            if bounds.max[axis] & 3 == 0 { u16::MAX } else { !LANES_FROM[axis][(bounds.max[axis] & 3) as usize] }
-        };
-        let only_at = |at: bool, lanes: u16| std::hint::select_unpredictable(at, lanes, u16::MAX);
-        let corners = ((right - left) + (bottom - top) > 4 * BLOCK_SIZE as i32).then(|| walker.corners());
+        let [left, top] = [bounds.min[0] & -ALIGN, bounds.min[1] & -ALIGN];
+        let from = |axis: usize, skipped: i32| LANES_FROM[axis][skipped.clamp(0, 4) as usize];
+        let within = |axis: usize, at: i32| from(axis, bounds.min[axis] - at) & !from(axis, bounds.max[axis] - at);
+        let corners =
+            ((bounds.max[0] - left) + (bounds.max[1] - top) > 6 * BLOCK_SIZE as i32).then(|| walker.corners());
         let mut y = top;
-        while y <= bottom {
-            let in_rows = only_at(y == top, from(1)) & only_at(y == bottom, until(1));
-            let mut x = left;
-            while x <= right {
-                let lanes = in_rows & only_at(x == left, from(0)) & only_at(x == right, until(0));
-                let offsets = walker.offsets([x, y]);
-                match corners.map(|corners| corners.classify(offsets)) {
-                    Some(Overlap::None) => {}
-                    Some(Overlap::Whole) => list.push([x, y], self.enabled.map(|enabled| enabled & lanes)),
-                    _ => list.push::<SAMPLES>(
-                        [x, y],
-                        std::array::from_fn(|s| walker.inside(s, offsets) & lanes & self.enabled[s]),
-                    ),
+        while y < bounds.max[1] {
+            let (in_rows, mut x) = (within(1, y), left);
+            while x < bounds.max[0] {
+                let (lanes, offsets) = (in_rows & within(0, x), walker.offsets([x, y]));
+                let mut masks = self.enabled;
+                let overlap = corners.map_or(Overlap::Part, |corners| corners.classify(offsets));
+                if overlap != Overlap::None {
+                    for (sample, mask) in masks.iter_mut().enumerate() {
+                        *mask &= if overlap == Overlap::Whole { lanes } else { lanes & walker.inside(sample, offsets) };
+                    }
+                    visit([x, y], masks);
                 }
                 x += BLOCK_SIZE as i32;
             }
@@ -123,6 +124,7 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Overlap {
     None,
     Part,
@@ -239,7 +241,7 @@ mod tests {
             let bounds =
                 Rect { min: [random.i32(0..32), random.i32(0..32)], max: [random.i32(33..65), random.i32(33..65)] };
             let mut list = BlockList::default();
-            grid.cover(&edges, bounds, &mut list);
+            grid.cover::<3, 4>(&edges, bounds, |at, masks| list.push(at, masks));
             let all =
                 bounds.span(0).flat_map(|x| bounds.span(1).flat_map(move |y| [0, 2, 3].map(|sample| [x, y, sample])));
             let is_inside = |at: &[usize; 3]| {

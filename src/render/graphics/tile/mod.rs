@@ -2,12 +2,14 @@
 
 mod cover;
 mod memory;
+mod quads;
 mod shade;
 
 use ash::vk;
 use cover::BlockList;
 pub(super) use memory::resolves_in_tile;
 use memory::{Direction, Region};
+use quads::QuadList;
 use shade::Shading;
 
 use super::batch::{Batch, Clear, Part};
@@ -33,6 +35,7 @@ pub(super) struct TileWork {
 struct Queue {
     records: Vec<PrimitiveRecord>,
     blocks: BlockList,
+    quads: QuadList,
 }
 
 /// Batches that are binned and ready to shade.
