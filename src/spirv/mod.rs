@@ -46,7 +46,7 @@ use crate::diag::{self, Level, Listing, Log};
 use crate::ir::shader::{Shader, Stage};
 use entry::Request;
 use module::Module;
-use translator::Options;
+pub use translator::Options;
 
 /// The values of specialisation constants, by constant id.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -79,13 +79,26 @@ pub fn translate(
     specialization: &Specialization,
     log: &Log,
 ) -> Result<Shader> {
-    let (source, config) = (&debug_info::source(words.clone()), diag::config());
+    let config = diag::config();
     let (checks, debugs) = (config.checks, config.dap_port.is_some());
     let options = Options { names: log.wants(Listing::Ir), probes: debugs || !checks.is_empty(), checks, debugs };
-    let translated = translator::with_stack(|| {
+    translate_with(words, entry, stage, specialization, options).inspect_err(|error| {
+        let source = debug_info::source(words.clone());
+        log.report(Level::Error, error.offset.map(|offset| source.at(offset)), error.to_string());
+    })
+}
+
+/// [`translate`] with no log, and regardless of the driver's settings.
+pub fn translate_with(
+    words: &Arc<[u32]>,
+    entry: &str,
+    stage: Stage,
+    specialization: &Specialization,
+    options: Options,
+) -> Result<Shader> {
+    let source = &debug_info::source(words.clone());
+    translator::with_stack(|| {
         let module = &Module::parse(words)?;
         Request { module, entry: module.entry_point(entry, stage)?, stage, specialization, source, options }.translate()
-    });
-    translated
-        .inspect_err(|error| log.report(Level::Error, error.offset.map(|offset| source.at(offset)), error.to_string()))
+    })
 }

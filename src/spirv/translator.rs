@@ -51,7 +51,7 @@ pub enum Item<'b> {
 }
 
 /// What is wanted beyond the shader's meaning.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options {
     /// Name values after the source, for listings.
     pub names: bool,

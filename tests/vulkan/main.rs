@@ -6,5 +6,7 @@ mod device;
 mod images;
 mod raster;
 mod sampling;
+mod shader_input;
+mod shader_language;
 mod support;
 mod synchronization;
