@@ -1,5 +1,6 @@
 //! Tests through the Vulkan API, on the driver linked into this process.
 
+mod amplification;
 mod compute;
 mod descriptors;
 mod device;
@@ -10,3 +11,6 @@ mod shader_input;
 mod shader_language;
 mod support;
 mod synchronization;
+mod library;
+mod support;
+mod windows;
