@@ -105,8 +105,9 @@ impl<'b> Footprint<'b> {
         let last = self.source.level.extent[0] - 1;
         let [x, y] = [0, 1].map(|axis| self.axes[axis].index[0]);
         // Inactive lanes take no part in the test below, so their indices may be outside the face.
-        let source = Source { flags: self.source.flags - crate::ir::AccessFlags::SAFE, ..self.source };
-        let within = || Footprint { source, ..*self }.load_within_level(true);
+        let mut axes = self.axes;
+        axes[..2].iter_mut().for_each(|axis| axis.index = axis.index.map(|index| index.umin(last)));
+        let within = || Footprint { axes, ..*self }.load_within_level(true);
         super::branch(x.umax(y).uge(last).any(), || face.load_across(&self.source, &self.axes), within)
     }
 
