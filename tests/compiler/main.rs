@@ -2,6 +2,7 @@
 
 mod formulas;
 mod generate;
+mod ops;
 mod random;
 mod run;
 mod values;

@@ -7,7 +7,7 @@ use cranepipe::ir::{Builder, Function, passes};
 use fastrand::Rng;
 
 use crate::generate::{INPUT_BYTES, OUTPUT_BYTES};
-use crate::run::{difference, evaluate};
+use crate::run::{compile, difference, evaluate, execute, widths};
 use crate::values::edge_bytes;
 use crate::{formulas, generate};
 
@@ -74,4 +74,33 @@ fn folding_keeps_every_bit() {
     for seed in seeds(300) {
         Case::new(formulas::program, seed).optimized(DebugFlags::empty());
     }
+}
+
+/// Reports every seed that fails, and shows the shortest function among them.
+fn check_machine_code(program: Program, count: u64) {
+    let mut faults = Vec::new();
+    for case in seeds(count).map(|seed| Case::new(program, seed)) {
+        let flags = if case.seed % 4 == 3 { DebugFlags::NOOPT } else { DebugFlags::empty() };
+        let function = case.optimized(flags);
+        let fault = |width| match compile(&function, width) {
+            Ok(code) => difference(&case.expected, &execute(&code, &case.input, &case.output)).map(|fault| format!("at {width:?}, {fault}")),
+            Err(fault) => Some(fault),
+        };
+        if let Some(fault) = widths().find_map(fault) {
+            faults.push((format!("seed {}: {fault}\n", case.seed), function));
+        }
+    }
+    if let Some((fault, function)) = faults.iter().min_by_key(|(_, function)| function.len()) {
+        panic!("{}the shortest is {fault}{function}", faults.iter().map(|(fault, _)| fault.as_str()).collect::<String>());
+    }
+}
+
+#[test]
+fn machine_code_runs_structured_programs() {
+    check_machine_code(generate::program, 40);
+}
+
+#[test]
+fn machine_code_runs_formulas() {
+    check_machine_code(formulas::program, 60);
 }

@@ -2,6 +2,7 @@
 
 use cranepipe::ir::Function;
 use cranepipe::ir::eval::{self, Fault, Memory};
+use cranepipe::jit::{self, Code, Width};
 
 /// The output after the evaluator has run.
 pub fn evaluate(function: &Function, input: &[u8], output: &[u8]) -> Result<Vec<u8>, Fault> {
@@ -17,4 +18,42 @@ pub fn difference(expected: &[u8], actual: &[u8]) -> Option<String> {
     let (at, (expected, actual)) =
         words(expected).into_iter().zip(words(actual)).enumerate().find(|(_, (x, y))| x != y)?;
     Some(format!("the word at byte {} is {actual:#x}, not {expected:#x}", at * 4))
+}
+
+/// Those that this CPU runs.
+pub fn widths() -> impl Iterator<Item = Width> {
+    [Width::W128, Width::W256, Width::W512].into_iter().filter(|&width| width <= Width::host())
+}
+
+/// Falling back to a narrower width counts as a failure.
+pub fn compile(function: &Function, width: Width) -> Result<Code, String> {
+    let options = jit::Options { width, verify: true, check_allocation: false, listing: false };
+    let outcome = std::panic::catch_unwind(|| jit::compile(function, &options)).or(Err(format!("at {width:?}, a panic")))?;
+    let code = outcome.map_err(|error| format!("at {width:?}, {error}"))?;
+    if code.statistics.width == width { Ok(code) } else { Err(format!("{width:?} was lost: {:?}", code.notes.last())) }
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+const RUBBISH: Line = Line([0xa5; 64]);
+
+/// A copy with a spare line on each side.
+fn padded(bytes: &[u8]) -> Vec<Line> {
+    let mut lines = vec![RUBBISH; bytes.len().div_ceil(64) + 2];
+    bytemuck::cast_slice_mut(&mut lines[1..])[..bytes.len()].copy_from_slice(bytes);
+    lines
+}
+
+/// The output after machine code has run. The evaluator must have run the same function on the same bytes.
+pub fn execute(code: &Code, input: &[u8], output: &[u8]) -> Vec<u8> {
+    let mut scratch = vec![RUBBISH; code.scratch_bytes.div_ceil(64)];
+    let (input, mut lines) = (padded(input), padded(output));
+    // SAFETY: the evaluator found every access to lie inside these buffers, which have the padding that `SAFE` promises.
+    unsafe { code.entry()(scratch.as_mut_ptr().cast(), input[1..].as_ptr() as u64, lines[1..].as_mut_ptr() as u64, 0) };
+    let (before, rest) = bytemuck::cast_slice::<Line, u8>(&lines).split_at(64);
+    let (written, after) = rest.split_at(output.len());
+    assert!(before.iter().chain(after).all(|&byte| byte == RUBBISH.0[0]), "a write outside the output");
+    written.to_vec()
 }
