@@ -32,6 +32,11 @@ pub fn driver_uuid() -> [u8; vk::UUID_SIZE] {
     c_array(concat!("Cranepipe ", env!("CARGO_PKG_VERSION"))).map(|byte| byte as u8)
 }
 
+/// Identifies this very build, since only it may run the code in its pipeline caches.
+pub fn build_uuid() -> [u8; vk::UUID_SIZE] {
+    xxhash_rust::xxh3::xxh3_128(&[&driver_uuid(), crate::jit::image().build_id].concat()).to_le_bytes()
+}
+
 fn driver_version() -> u32 {
     let part = |text: &str| text.parse().unwrap_or(0);
     let (major, minor) = (part(env!("CARGO_PKG_VERSION_MAJOR")), part(env!("CARGO_PKG_VERSION_MINOR")));
@@ -52,7 +57,7 @@ pub fn get_physical_device_properties(_: &PhysicalDevice, out: &mut vk::Physical
         device_id: DEVICE_ID,
         device_type: if as_gpu { vk::PhysicalDeviceType::INTEGRATED_GPU } else { vk::PhysicalDeviceType::CPU },
         device_name: c_array(&format!("Cranepipe ({})", std::env::consts::ARCH)),
-        pipeline_cache_uuid: driver_uuid(),
+        pipeline_cache_uuid: build_uuid(),
         limits: limits(),
         sparse_properties: Default::default(),
     };

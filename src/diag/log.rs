@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
@@ -78,6 +78,7 @@ pub struct Log {
     number: u64,
     captures_listings: AtomicBool,
     instrumented: AtomicBool,
+attachment: OnceLock<Arc<dyn Any + Send + Sync>>,
     state: Mutex<State>,
 }
 
@@ -95,6 +96,7 @@ impl Log {
             number,
             captures_listings: AtomicBool::new(false),
             instrumented: AtomicBool::new(false),
+attachment: OnceLock::new(),
             state: Mutex::new(State { file, ..State::default() }),
         });
         if number != 0 {
@@ -112,7 +114,12 @@ impl Log {
         &self.hub
     }
 
-    pub fn number(&self) -> u64 {
+    /// Keeps one value for whoever compiles the object's kernels later.
+pub fn attach(&self, value: Arc<dyn Any + Send + Sync>) { self.attachment.get_or_init(|| value); }
+
+pub fn attachment<T: Any>(&self) -> Option<&T> { self.attachment.get()?.downcast_ref() }
+
+pub fn number(&self) -> u64 {
         self.number
     }
 

@@ -3,8 +3,10 @@
 mod analysis;
 mod code_memory;
 mod emit;
+mod image;
 mod lower;
 mod machine;
+mod saved;
 mod simd;
 mod target;
 mod widen;
@@ -15,6 +17,8 @@ use crate::ir::variance::Variance;
 use code_memory::CodeMemory;
 use machine::Machine;
 use target::Target;
+pub use image::image;
+pub use saved::fingerprint;
 pub use target::Width;
 
 use crate::ir::{Function, Location};
@@ -102,7 +106,7 @@ pub struct Code {
     pub listing: Option<Listing>,
     memory: CodeMemory,
     entry_offset: usize,
-    _tables: lower::Tables,
+    tables: lower::Tables,
 }
 
 impl Code {
@@ -165,5 +169,5 @@ pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
     };
     let listing = clif.map(|clif| Listing { clif, assembly: machine.assembly(compiled) });
     let memory = CodeMemory::load(&machine.bytes, target.isa)?;
-    Ok(Code { scratch_bytes, statistics, notes, listing, memory, entry_offset: machine.entry, _tables: tables })
+    Ok(Code { scratch_bytes, statistics, notes, listing, memory, entry_offset: machine.entry, tables })
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
+use super::cache::Caching;
 use super::context::in_driver_context;
 use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, Statistic, config};
 use crate::ir::{Function, Location, passes};
@@ -41,33 +42,54 @@ impl<'a> Request<'a> {
     }
 
     fn compile(self, function: Function) -> Result<Code, vk::Result> {
-        let start = Instant::now();
-        let debug = config().debug;
-        let function = passes::optimize(function, &passes::Options::new(debug)).map_err(|error| {
-            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
-            vk::Result::ERROR_UNKNOWN
-        })?;
-        let optimize_time = start.elapsed();
-        let options = jit::Options {
-            width: width(),
-            verify: debug.contains(DebugFlags::VALIDATEIR),
-            check_allocation: debug.contains(DebugFlags::VALIDATERA),
-            listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),
-        };
-        let mut code = jit::compile(&function, &options).map_err(|error| {
-            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
-            match error {
-                jit::Error::CodeMemory(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
-                jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
-            }
-        })?;
-        let start = code.entry() as usize;
-        self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
-        std::mem::take(&mut code.notes).into_iter().for_each(|note| self.report(note));
-        let listings = self.listings(&function, code.listing.take());
-        self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
-        Ok(code)
+let debug = config().debug;
+let options = jit::Options {
+    width: width(),
+    verify: debug.contains(DebugFlags::VALIDATEIR),
+    check_allocation: debug.contains(DebugFlags::VALIDATERA),
+    listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),
+};
+// Whoever asks about the compiler wants it to run.
+let cacheable = debug.is_empty() && !options.listing && !self.log.is_instrumented();
+let caching = self.log.attachment::<Caching>().filter(|_| cacheable);
+let Some((caching, fingerprint)) = caching.and_then(|caching| Some((caching, jit::fingerprint(&function, &options)?))) else {
+    return self.generate(function, &options);
+};
+if let Some(saved) = caching.get(fingerprint) {
+    // SAFETY: the cache files code under its fingerprint, and checks the checksum of what it loads.
+    let code = unsafe { Code::restore(&saved, &options) }.map_err(|error| self.refuse(error))?;
+    self.log.record(self.describe(&code.statistics, Duration::ZERO));
+    return Ok(code);
+}
+if caching.is_lookup_only() { return Err(vk::Result::PIPELINE_COMPILE_REQUIRED); }
+let code = self.generate(function, &options)?;
+if let Some(saved) = code.save().filter(|_| code.statistics.width == options.width) { caching.insert(fingerprint, saved); }
+Ok(code)
+}
+
+fn refuse(self, error: jit::Error) -> vk::Result {
+    self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+    match error {
+        jit::Error::CodeMemory(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+        jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
     }
+}
+
+fn generate(self, function: Function, options: &jit::Options) -> Result<Code, vk::Result> {
+let start = Instant::now();
+let function = passes::optimize(function, &passes::Options::new(config().debug)).map_err(|error| {
+    self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+    vk::Result::ERROR_UNKNOWN
+})?;
+let optimize_time = start.elapsed();
+let mut code = jit::compile(&function, options).map_err(|error| self.refuse(error))?;
+let start = code.entry() as usize;
+self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
+std::mem::take(&mut code.notes).into_iter().for_each(|note| self.report(note));
+let listings = self.listings(&function, code.listing.take());
+self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
+Ok(code)
+}
 
     fn report(self, note: Note) {
         let warn = |location: Location, text: &str| {

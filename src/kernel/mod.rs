@@ -2,6 +2,7 @@
 
 pub mod bindings;
 pub mod blit;
+pub mod cache;
 pub mod compile;
 pub mod compute;
 pub mod context;

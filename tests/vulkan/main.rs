@@ -10,6 +10,7 @@ mod raster;
 mod sampling;
 mod shader_input;
 mod shader_language;
+mod pipeline_cache;
 mod support;
 mod synchronization;
 mod windows;

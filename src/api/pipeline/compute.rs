@@ -12,7 +12,7 @@ use crate::render::dispatch::ComputeProgram;
 
 pub unsafe fn create_compute_pipelines(
     device: &Device,
-    _: vk::PipelineCache,
+    cache: vk::PipelineCache,
     count: u32,
     infos: *const vk::ComputePipelineCreateInfo,
     _: Allocator,
@@ -20,7 +20,7 @@ pub unsafe fn create_compute_pipelines(
 ) -> VkResult<()> {
     let header =
         |info: &vk::ComputePipelineCreateInfo| Header { next: info.p_next, flags: info.flags, has_shaders: true };
-    create_all(device, slice(infos, count), out, header, |info, log| {
+    create_all(device, cache, slice(infos, count), out, header, |info, log| {
         let shader = shader::Code::of_stage(&info.stage).translate(info.stage.stage, log)?;
         Ok(Kind::Compute(Arc::new(ComputeProgram::new(&shader, info.layout.object(), log)?)))
     })

@@ -147,11 +147,11 @@ unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResu
 
 pub unsafe fn create_graphics_pipelines(
     device: &Device,
-    _: vk::PipelineCache,
+    cache: vk::PipelineCache,
     count: u32,
     infos: *const vk::GraphicsPipelineCreateInfo,
     _: Allocator,
     out: *mut vk::Pipeline,
 ) -> VkResult<()> {
-    create_all(device, slice(infos, count), out, header, |info, log| build(info, log))
+    create_all(device, cache, slice(infos, count), out, header, |info, log| build(info, log))
 }

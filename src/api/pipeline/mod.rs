@@ -14,9 +14,10 @@ use std::time::Instant;
 use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
 
 use super::args::{find, slice_mut};
-use super::handle::{Handle, handles};
+use super::handle::{Handle, handles, share};
 use super::{CommandBuffer, Device};
 use crate::diag::{Log, ObjectKind};
+use crate::kernel::cache::Caching;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::pool;
 
@@ -48,8 +49,7 @@ impl Header {
 
 /// Builds as many pipelines as it can, and returns the most serious result.
 unsafe fn create_all<Info>(
-    device: &Device,
-    infos: &[Info],
+    device: &Device, cache: vk::PipelineCache, infos: &[Info],
     out: *mut vk::Pipeline,
     header: impl Fn(&Info) -> Header,
     build: impl Fn(&Info, &Arc<Log>) -> VkResult<Kind>,
@@ -59,7 +59,7 @@ unsafe fn create_all<Info>(
     let mut result = Ok(());
     for (info, out) in infos.iter().zip(out) {
         let header = header(info);
-        match create_one(device, &header, |log| build(info, log)) {
+        match create_one(device, cache, &header, |log| build(info, log)) {
             Ok(pipeline) => *out = pipeline,
             Err(error) => {
                 result =
@@ -75,11 +75,12 @@ unsafe fn create_all<Info>(
 }
 
 unsafe fn create_one(
-    device: &Device,
-    header: &Header,
+    device: &Device, cache: vk::PipelineCache, header: &Header,
     build: impl FnOnce(&Arc<Log>) -> VkResult<Kind>,
 ) -> VkResult<vk::Pipeline> {
-    if header.has_shaders && header.flags().contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) {
+    let lookup_only = header.has_shaders && header.flags().contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+let caching = cache.get().map(|cache| Arc::new(Caching::new(&share(cache), lookup_only)));
+if lookup_only && caching.is_none() {
         return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
     }
     let start = Instant::now();
@@ -87,17 +88,23 @@ unsafe fn create_one(
     if header.flags().contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS) {
         log.capture_listings();
     }
-    let kind = pool::in_driver_context(|| build(&log))?;
+    if let Some(caching) = &caching { log.attach(caching.clone()); }
+let kind = pool::in_driver_context(|| build(&log))?;
+let cache_hit = caching.is_some_and(|caching| caching.end_creation());
+if lookup_only && !cache_hit { return Err(vk::Result::PIPELINE_COMPILE_REQUIRED); }
     if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(header.next) {
-        let duration = start.elapsed().as_nanos() as u64;
-        *feedback.p_pipeline_creation_feedback =
-            vk::PipelineCreationFeedback { flags: vk::PipelineCreationFeedbackFlags::VALID, duration };
-        let stages = feedback.p_pipeline_stage_creation_feedbacks;
-        slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
-    }
+write_feedback(feedback, start, cache_hit); }
     let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind });
     log.set_handle(vk::Handle::as_raw(pipeline));
     Ok(pipeline)
+}
+
+unsafe fn write_feedback(feedback: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
+use vk::PipelineCreationFeedbackFlags as Feedback;
+let flags = if cache_hit { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
+*feedback.p_pipeline_creation_feedback = vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 };
+let stages = feedback.p_pipeline_stage_creation_feedbacks;
+slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
 }
 
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {

@@ -78,7 +78,7 @@ entry_points! {
         vkCreatePipelineCache => pipeline::cache::create_pipeline_cache(a b c d),
         vkDestroyPipelineCache => handle::destroy<vk::PipelineCache>(a b c),
         vkGetPipelineCacheData => pipeline::cache::get_pipeline_cache_data(a b c d),
-        vkMergePipelineCaches => inert::success(a),
+        vkMergePipelineCaches => pipeline::cache::merge_pipeline_caches(a b c d),
         vkCreateGraphicsPipelines => pipeline::graphics::create_graphics_pipelines(a b c d e f),
         vkCreateComputePipelines => pipeline::compute::create_compute_pipelines(a b c d e f),
         vkDestroyPipeline => pipeline::destroy_pipeline(a b),
