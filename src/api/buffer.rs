@@ -12,7 +12,8 @@ handles!(Buffer => Buffer);
 
 /// A cache line, so that whole vectors do not straddle two.
 const ALIGNMENT: u64 = 64;
-pub const MAX_BUFFER_SIZE: u64 = 1 << 40;
+/// Shaders reach into a buffer with signed 32-bit offsets, also from its device address.
+pub const MAX_BUFFER_SIZE: u64 = 1 << 31;
 
 /// Part of a buffer whose handle may be null.
 pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> BufferRange {

@@ -13,6 +13,7 @@
 mod args;
 mod buffer;
 mod command_buffer;
+mod cooperative_matrix;
 mod debug;
 mod descriptor;
 mod device;

@@ -284,6 +284,12 @@ unsafe fn write_others(link: Link) {
     fill!(link, vk::PhysicalDeviceExternalMemoryHostPropertiesEXT { min_imported_host_pointer_alignment: 4096 });
     fill!(
         link,
+        vk::PhysicalDeviceCooperativeMatrixPropertiesKHR {
+            cooperative_matrix_supported_stages: vk::ShaderStageFlags::COMPUTE
+        }
+    );
+    fill!(
+        link,
         vk::PhysicalDeviceRobustness2PropertiesEXT {
             robust_storage_buffer_access_size_alignment: 4,
             robust_uniform_buffer_access_size_alignment: 4,

@@ -88,6 +88,16 @@ pub fn check_capability(capability: Capability) -> Result<()> {
     CAPABILITIES.contains(&capability).then_some(()).ok_or_else(|| unsupported!("capability {capability:?}"))
 }
 
+pub fn implies_explicit_shared_layout(capability: Capability) -> bool {
+    use Capability::*;
+    matches!(
+        capability,
+        WorkgroupMemoryExplicitLayoutKHR
+            | WorkgroupMemoryExplicitLayout8BitAccessKHR
+            | WorkgroupMemoryExplicitLayout16BitAccessKHR
+    )
+}
+
 pub fn check_extension(name: &str) -> Result<()> {
     let known = name.strip_prefix("SPV_").is_some_and(|name| EXTENSIONS.contains(&name));
     known.then_some(()).ok_or_else(|| unsupported!("extension {name:?}"))

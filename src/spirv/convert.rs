@@ -35,12 +35,6 @@ pub fn reinterpret<'b>(values: &[Expr<'b>], ty: Type) -> Values<'b> {
     }
 }
 
-/// Saturates, as GPUs do and as shaders from Direct3D and WebGPU expect, where the bare op would give the least integer.
-fn to_signed(x: Expr<'_>, ty: Type) -> Expr<'_> {
-    let converted = x.to_signed(ty);
-    if ty.bits() < 32 { converted } else { x.fge(1u64 << (ty.bits() - 1)).select(!converted, converted) }
-}
-
 impl Translator<'_> {
     pub fn convert(&mut self, inst: &Instruction) -> Result<()> {
         let (values, to) = (self.numbers(inst.word(2)?, is_any)?, self.result_type(inst)?.component()?);
@@ -62,7 +56,7 @@ impl Translator<'_> {
         let converted = values.iter().map(|&x| match inst.op {
             Op::ConvertFToU if to.bits() < 32 => x.to_signed(to),
             Op::ConvertFToU => x.to_unsigned(to),
-            Op::ConvertFToS => to_signed(x.fconvert(from.max(Type::F32)), to),
+            Op::ConvertFToS => x.to_signed(to),
             Op::ConvertSToF => x.signed_to_float(to),
             Op::ConvertUToF => x.unsigned_to_float(to),
             Op::UConvert => x.uconvert(to),

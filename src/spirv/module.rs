@@ -63,6 +63,8 @@ impl<'m> Function<'m> {
 #[derive(Default)]
 pub struct Module<'m> {
     pub id_bound: u32,
+    /// Whether strides mean anything in shared memory.
+    pub lays_out_shared_memory: bool,
     pub entry_points: Vec<EntryPoint<'m>>,
     pub execution_modes: Vec<Instruction<'m>>,
     pub instruction_sets: FxHashMap<Id, InstructionSet>,
@@ -159,7 +161,11 @@ impl<'m> Parser<'m> {
     fn accept_global(&mut self, inst: Instruction<'m>) -> Result<()> {
         let module = &mut self.module;
         match inst.op {
-            Op::Capability => capabilities::check_capability(inst.enumerant(0, Capability::from_u32)?)?,
+            Op::Capability => {
+                let capability = inst.enumerant(0, Capability::from_u32)?;
+                capabilities::check_capability(capability)?;
+                module.lays_out_shared_memory |= capabilities::implies_explicit_shared_layout(capability);
+            }
             Op::Extension => capabilities::check_extension(&inst.string(0)?)?,
             Op::ExtInstImport => {
                 module.instruction_sets.insert(inst.word(0)?, InstructionSet::from_name(&inst.string(1)?)?);

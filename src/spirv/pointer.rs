@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rspirv::spirv::{Decoration, Op, StorageClass};
+use smallvec::SmallVec;
 
 use super::Result;
 use super::error::{malformed, require};
@@ -46,17 +47,29 @@ pub struct PrivatePlace<'b> {
     pub span: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct DescriptorPlace<'b> {
-    pub set: u8,
-    pub binding: u32,
+    /// The id of the variable. Only a variable pointer to an array of buffers has more than one candidate for it.
+    pub variable: Expr<'b>,
+    pub candidates: SmallVec<[Binding; 1]>,
     pub index: Expr<'b>,
     pub flags: AccessFlags,
 }
 
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub variable: Id,
+    pub set: u8,
+    pub number: u32,
+}
+
 impl<'b> DescriptorPlace<'b> {
     pub fn read(&self, op: fn(DescriptorSlot) -> ir::Op, kind: DescriptorKind, ty: ir::Type) -> Expr<'b> {
-        self.index.b.op(op(DescriptorSlot { set: self.set, binding: self.binding, kind }), ty, &[self.index])
+        let b = self.index.b;
+        self.candidates.iter().fold(b.zero(ty), |other, binding| {
+            let slot = DescriptorSlot { set: binding.set, binding: binding.number, kind };
+            self.variable.equals(binding.variable).select(b.op(op(slot), ty, &[self.index]), other)
+        })
     }
 }
 
@@ -142,6 +155,9 @@ impl<'b> Pointer<'b> {
 
     /// The form in which a pointer is stored, selected and returned.
     pub fn to_scalars(&self) -> Result<Values<'b>> {
+        if let Place::Descriptor(DescriptorPlace { variable, index, .. }) = self.place {
+            return Ok(Values::from_slice(&[index.b.u64(0), index, variable]));
+        }
         let region = self.region()?;
         Ok(match region.reachable_size() {
             Some(size) => Values::from_slice(&[region.base, region.offset(0), size]),
@@ -179,6 +195,15 @@ impl<'b> Translator<'b> {
             (StorageClass::PhysicalStorageBuffer, &[address]) => {
                 Region::new(Space::DeviceAddress, AccessFlags::empty(), address, None)
             }
+            (StorageClass::StorageBuffer, &[_, index, variable]) if self.is_array_of_blocks(&pointee) => {
+                let variables = self.module.globals.iter().filter(|inst| inst.op == Op::Variable);
+                let alike = variables
+                    .filter(|inst| self.pointer_type(inst.operands[0]).is_ok_and(|(_, ty)| ty.id == pointee.id));
+                let candidates = alike.map(|inst| self.binding(inst.operands[1])).collect::<Result<_>>()?;
+                let place =
+                    Place::Descriptor(DescriptorPlace { variable, candidates, index, flags: AccessFlags::SAFE });
+                return Ok(Pointer { pointee, place, path: self.path_from(id) });
+            }
             (_, &[base, offset, size]) => {
                 let mut region = match class {
                     StorageClass::Workgroup => self.shared_region(size)?,
@@ -190,6 +215,10 @@ impl<'b> Translator<'b> {
             _ => return Err(malformed!("%{id} is not a pointer")),
         };
         Ok(Pointer { pointee, place: Place::Memory(region), path: self.path_from(id) })
+    }
+
+    fn is_array_of_blocks(&self, ty: &Type) -> bool {
+        ty.sequence(Shape::Array).is_some() && self.module.decorations.has(ty.innermost().id, Decoration::Block)
     }
 
     /// Moves a pointer to a member or an element of its pointee.
@@ -230,7 +259,8 @@ impl<'b> Translator<'b> {
     /// The bytes from the pointee of `id` to the next one.
     fn pointer_stride(&self, id: Id, pointer: &Pointer) -> u32 {
         let stated = self.module.type_of(id).and_then(|ty| self.module.decorations.get(ty, Decoration::ArrayStride));
-        stated.unwrap_or(pointer.pointee.size as u32)
+        let is_shared = matches!(pointer.place, Place::Memory(Region { space: Space::Shared, .. }));
+        stated.filter(|_| !is_shared || self.module.lays_out_shared_memory).unwrap_or(pointer.pointee.size as u32)
     }
 
     pub fn array_length(&mut self, inst: &Instruction) -> Result<()> {

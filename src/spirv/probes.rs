@@ -63,8 +63,9 @@ impl<'b> Translator<'b> {
             Place::Descriptor(_) if path.indices.is_empty() => return,
             Place::Descriptor(place) => {
                 // The layout and the set bound the array too: past their end, every index gives the null descriptor.
-                let address =
-                    |index| DescriptorPlace { index, ..*place }.read(Op::Descriptor, DescriptorKind::Image, Type::I64);
+                let address = |index| {
+                    DescriptorPlace { index, ..place.clone() }.read(Op::Descriptor, DescriptorKind::Image, Type::I64)
+                };
                 head[0] = head[0] & address(place.index).differs(address(b.u32(u32::MAX)));
                 Space::Descriptor
             }

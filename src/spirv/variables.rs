@@ -7,7 +7,7 @@ use rspirv::spirv::{Decoration, StorageClass};
 
 use super::decorations::Target;
 use super::error::{malformed, unsupported};
-use super::pointer::{DescriptorPlace, Place, Pointer, PrivatePlace};
+use super::pointer::{Binding, DescriptorPlace, Place, Pointer, PrivatePlace};
 use super::reader::{Id, Instruction};
 use super::region::Region;
 use super::translator::{Item, Resource, Translator};
@@ -108,15 +108,19 @@ impl<'b> Translator<'b> {
                 Place::Memory(Region::new(Space::PushConstant, flags, base, Some(size)))
             }
             _ => {
-                let number = |decoration| self.module.decorations.get(resource.id, decoration).unwrap_or(0);
-                let set = number(Decoration::DescriptorSet).try_into().map_err(|_| malformed!("a set is past 255"))?;
-                let (binding, flags) = (number(Decoration::Binding), self.descriptor_flags(resource));
-                Place::Descriptor(DescriptorPlace { set, binding, index: b.u32(0), flags })
+                let (candidates, flags) = ([self.binding(resource.id)?].into(), self.descriptor_flags(resource));
+                Place::Descriptor(DescriptorPlace { variable: b.u32(resource.id), candidates, index: b.u32(0), flags })
             }
         };
         let mut pointer = Pointer { pointee: resource.pointee.clone(), place, path: self.resource_path(resource) };
         pointer.open_buffer();
         Ok(pointer)
+    }
+
+    pub fn binding(&self, variable: Id) -> Result<Binding> {
+        let number = |decoration| self.module.decorations.get(variable, decoration).unwrap_or(0);
+        let set = number(Decoration::DescriptorSet).try_into().map_err(|_| malformed!("a set is past 255"))?;
+        Ok(Binding { variable, set, number: number(Decoration::Binding) })
     }
 
     fn descriptor_flags(&self, resource: &Resource) -> AccessFlags {

@@ -206,6 +206,10 @@ entry_points! {
     Device, Extension("VK_KHR_calibrated_timestamps") => {
         vkGetCalibratedTimestampsKHR => query::get_calibrated_timestamps(a b c d e),
     }
+    PhysicalDevice, Extension("VK_KHR_cooperative_matrix") => {
+        vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR =>
+            cooperative_matrix::get_physical_device_cooperative_matrix_properties(a b c),
+    }
     Device, Extension("VK_KHR_copy_commands2") => {
         vkCmdCopyBuffer2KHR => transfer::cmd_copy_buffer2(a b),
         vkCmdCopyImage2KHR => transfer::cmd_copy_image2(a b),
