@@ -122,6 +122,6 @@ mod tests {
     #[test]
     fn unfinished_primitives_are_dropped() {
         assert_eq!(assembled(T::TRIANGLE_LIST, 5), [0, 1, 2]);
-        assert_eq!(assembled(T::LINE_STRIP_WITH_ADJACENCY, 3), []);
+        assert_eq!(assembled(T::LINE_STRIP_WITH_ADJACENCY, 3), [0u32; 0]);
     }
 }
