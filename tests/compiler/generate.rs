@@ -3,6 +3,7 @@
 use cranepipe::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Label, Local, Op, Signature, Type};
 use fastrand::Rng;
 
+use crate::run::BARE_BYTES;
 use crate::values::{TYPES, edge_value, shapes};
 
 const MOST_SUBGROUPS: u32 = 3;
@@ -12,7 +13,9 @@ pub const INPUT_BYTES: u32 = 1024;
 const RECORD_BYTES: u32 = 64;
 const COUNTERS: u32 = 2 * INVOCATIONS * RECORD_BYTES;
 const OWN_COUNTERS: u32 = COUNTERS + 64;
-pub const OUTPUT_BYTES: u32 = OWN_COUNTERS + 4 * MOST_SUBGROUPS;
+/// From here on, each array belongs to one statement.
+const ARRAYS: u32 = OWN_COUNTERS + 64;
+pub const OUTPUT_BYTES: u32 = ARRAYS + 8192;
 
 const READ_ONLY: AccessFlags = AccessFlags::CONSTANT.union(AccessFlags::SAFE);
 
@@ -36,6 +39,7 @@ pub fn program(seed: u64, b: Builder) -> Function {
         pool: vec![(id, false), (subgroup, true), (b.lane(), false)],
         locals: Vec::new(),
         targets: Vec::new(),
+        next_array: ARRAYS,
         depth: 0,
         converged: true,
     };
@@ -68,6 +72,7 @@ struct Generator<'b> {
     pool: Vec<(Expr<'b>, bool)>,
     locals: Vec<(Local, Type, u32)>,
     targets: Vec<Target<'b>>,
+    next_array: u32,
     depth: u32,
     /// Every lane of every subgroup gets here.
     converged: bool,
@@ -76,8 +81,9 @@ struct Generator<'b> {
 impl<'b> Generator<'b> {
     fn body(&mut self) {
         for _ in 0..self.rng.u32(1..6) {
-            let (ty, len) = (self.ty(), self.pick(&[1, 1, 1, 3, 6]));
-            self.locals.push((self.b.local(ty, len, None), ty, len));
+            let (ty, len) = (self.ty(), self.pick(&[1, 1, 1, 1, 3, 6, 7]));
+            let (local, ..) = *self.locals.push_mut((self.b.local(ty, len, None), ty, len));
+            self.b.effect(Op::Clear(local), &[]);
         }
         while self.budget > 0 {
             self.statement();
@@ -154,15 +160,51 @@ impl<'b> Generator<'b> {
     /// The kind of sum that addresses are made of.
     fn index(&mut self, uniform: bool, depth: u32) -> Expr<'b> {
         let (id, small) = (self.id, self.pick(&[3u32, 7, 15, 63]));
-        let start = match self.rng.u32(if uniform { 0..2 } else { 0..7 }) {
+        let start = match self.rng.u32(if uniform { 0..2 } else { 0..9 }) {
             0 => self.value(Type::I32, uniform, depth) & small,
             1 => self.value(Type::I32, true, 0),
             2 => (id & 7) + (id >> 3) * self.rng.u32(..24),
             3 => id + (self.value(Type::I32, true, depth) & small),
             4 => id % self.rng.u32(1..40),
-            _ => id,
+            5 => id >> self.rng.u32(1..5),
+            _ => self.own_index(),
         };
-        start * self.pick(&[1, 1, 1, 2, 3, 4]) + self.rng.i32(-2..6)
+        start * self.pick(&[1, 1, 1, 1, 2, 3, 4]) + self.rng.i32(-2..6)
+    }
+
+    /// Below 64, and different for each invocation.
+    fn own_index(&mut self) -> Expr<'b> {
+        let id = self.id;
+        match self.rng.u32(..8) {
+            0 => self.b.u32(60) - id,
+            1 => (id & 7) + (id >> 3) * 10,
+            2 => (id & 3) + (id >> 2) * 5,
+            3 => (id + (self.b.field(Type::I32, self.b.arg(0), 4) & 31)) % 53,
+            4 => id ^ self.rng.u32(..16),
+            _ => id,
+        }
+    }
+
+    /// Stores some fields of an array's element.
+    fn store_element(&mut self) {
+        let ty = Some(self.ty()).filter(|&ty| ty != Type::Bool).unwrap_or(Type::F32);
+        let fields = self.pick(&[1, 1, 1, 2, 3, 4]);
+        let (stride, start) = (ty.bytes() * (fields + u32::from(self.one_in(4))), self.next_array);
+        if start + 64 * stride > OUTPUT_BYTES {
+            return;
+        }
+        self.next_array += 64 * stride;
+        let index = self.own_index();
+        let guard = match self.rng.u32(..3) {
+            0 => self.any_value(Type::Bool),
+            1 => index.ult(self.value(Type::I32, true, 1) & 63),
+            _ => self.b.bool(true),
+        };
+        let flags = self.pick(&[AccessFlags::SAFE, AccessFlags::SAFE | AccessFlags::OWNED, AccessFlags::empty()]);
+        let values: Vec<_> = (0..fields).map(|_| self.any_value(ty)).collect();
+        for (field, value) in (0..).zip(values) {
+            self.b.store(flags, self.b.arg(1), index * stride + (start + field * ty.bytes()), guard, value);
+        }
     }
 
     fn input(&mut self, ty: Type, uniform: bool, depth: u32) -> Expr<'b> {
@@ -176,9 +218,12 @@ impl<'b> Generator<'b> {
         let elements = self.b.u32(INPUT_BYTES / (ty.bytes() * count));
         let limit =
             if self.one_in(3) { (self.b.field(Type::I32, self.b.arg(0), 0) & 63).umin(elements) } else { elements };
+        let edge = self.pick(&[0, BARE_BYTES - (INPUT_BYTES - INPUT_BYTES % (ty.bytes() * count)) as usize]);
+        let base = if flags.is_empty() { self.b.arg(2) + edge } else { self.b.arg(0) };
+        let index = if self.one_in(4) { elements - 1 - index } else { index };
         for component in 0..count {
             let offset = index * (ty.bytes() * count) + component * ty.bytes();
-            self.pool.push((self.b.load(ty, flags, self.b.arg(0), offset, index.ult(limit)), uniform));
+            self.pool.push((self.b.load(ty, flags, base, offset, index.ult(limit)), uniform));
         }
         self.pool[self.pool.len() - 1].0
     }
@@ -218,7 +263,7 @@ impl<'b> Generator<'b> {
     fn statement(&mut self) {
         self.budget = self.budget.saturating_sub(1);
         let nests = self.depth < 5 && self.budget > 0;
-        match self.rng.u32(..20) {
+        match self.rng.u32(..22) {
             0..=2 if nests => self.branch(),
             3 | 4 if nests => self.repeat(),
             5 if nests => self.block(),
@@ -232,6 +277,7 @@ impl<'b> Generator<'b> {
             }
             8 | 9 => self.access_record(),
             10 => self.atomic(),
+            20 | 21 => self.store_element(),
             11 | 12 if self.converged && self.subgroups > 0 => self.exchange(),
             13 => {
                 let ty = self.ty();

@@ -1,5 +1,7 @@
 //! Holds the optimiser and the code generator to the evaluator. `SEEDS=first..end` runs other random programs.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod formulas;
 mod generate;
 mod ops;
