@@ -112,7 +112,8 @@ impl<'a, 'b> Lookup<'a, 'b> {
             (sampler.mag_filter, sampler.min_filter) = (vk::Filter::NEAREST, vk::Filter::NEAREST);
             sampler.mipmap_mode = vk::SamplerMipmapMode::NEAREST;
         }
-        if op.dim != Dim::D2 || sampler.min_filter == vk::Filter::NEAREST || op.lod == Lod::Explicit {
+        let is_filtered = [sampler.mag_filter, sampler.min_filter].contains(&vk::Filter::LINEAR);
+        if op.dim != Dim::D2 || !is_filtered || op.lod == Lod::Explicit {
             sampler.max_anisotropy = 1;
         }
         let (b, mut coordinates) = (view.builder(), operands.coordinates.clone());
