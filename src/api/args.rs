@@ -5,13 +5,15 @@ use std::ffi::{CStr, c_char, c_void};
 use ash::prelude::VkResult;
 use ash::vk::{self, TaggedStructure};
 
-/// An array argument. A null pointer gives an empty slice.
+/// An array argument. A null pointer gives an empty slice, and with a count of zero the pointer may be anything.
 pub unsafe fn slice<'a, T>(items: *const T, count: impl TryInto<usize>) -> &'a [T] {
-    if items.is_null() { &[] } else { std::slice::from_raw_parts(items, count.try_into().unwrap_or(0)) }
+    let count = count.try_into().unwrap_or(0);
+    if items.is_null() || count == 0 { &[] } else { std::slice::from_raw_parts(items, count) }
 }
 
 pub unsafe fn slice_mut<'a, T>(items: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
-    if items.is_null() { &mut [] } else { std::slice::from_raw_parts_mut(items, count.try_into().unwrap_or(0)) }
+    let count = count.try_into().unwrap_or(0);
+    if items.is_null() || count == 0 { &mut [] } else { std::slice::from_raw_parts_mut(items, count) }
 }
 
 pub unsafe fn bytes<'a>(data: *const c_void, size: impl TryInto<usize>) -> &'a [u8] {
