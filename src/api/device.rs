@@ -55,6 +55,9 @@ pub unsafe fn create_device(
     let queue_flags = queues.first().map(|queue| queue.flags).unwrap_or_default();
     debugger::start();
     let hub = Hub::new(instance.messengers.clone());
+    if extensions.contains(&"VK_CRANEPIPE_pipeline_log") {
+        hub.keep_history();
+    }
     let queue = Arc::new(Queue::new(hub.clone()));
     create(out, Device { loader: LoaderSlot::default(), instance, hub, queue, queue_flags, extensions })
 }

@@ -50,6 +50,7 @@ pub struct Hub {
     /// The number of the newest log that each handle had.
     handles: Mutex<BTreeMap<u64, u64>>,
     failed: Mutex<VecDeque<Arc<Log>>>,
+    keeps_history: AtomicBool,
     /// Whether the running command has used `output` or `touched`.
     active: AtomicBool,
     output: Mutex<Output>,
@@ -66,6 +67,7 @@ impl Hub {
             logs: Mutex::default(),
             handles: Mutex::default(),
             failed: Mutex::default(),
+            keeps_history: AtomicBool::new(false),
             active: AtomicBool::new(false),
             output: Mutex::default(),
             touched: Mutex::default(),
@@ -77,6 +79,15 @@ impl Hub {
 
     pub fn messengers(&self) -> &Arc<Messengers> {
         &self.messengers
+    }
+
+    /// Makes logs keep their entries in memory, for the application to query.
+    pub fn keep_history(&self) {
+        self.keeps_history.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn keeps_history(&self) -> bool {
+        self.keeps_history.load(Ordering::Relaxed)
     }
 
     pub(super) fn register(&self, log: &Arc<Log>) {

@@ -78,7 +78,7 @@ pub struct Log {
     number: u64,
     captures_listings: AtomicBool,
     instrumented: AtomicBool,
-attachment: OnceLock<Arc<dyn Any + Send + Sync>>,
+    attachment: OnceLock<Arc<dyn Any + Send + Sync>>,
     state: Mutex<State>,
 }
 
@@ -96,7 +96,7 @@ impl Log {
             number,
             captures_listings: AtomicBool::new(false),
             instrumented: AtomicBool::new(false),
-attachment: OnceLock::new(),
+            attachment: OnceLock::new(),
             state: Mutex::new(State { file, ..State::default() }),
         });
         if number != 0 {
@@ -115,11 +115,15 @@ attachment: OnceLock::new(),
     }
 
     /// Keeps one value for whoever compiles the object's kernels later.
-pub fn attach(&self, value: Arc<dyn Any + Send + Sync>) { self.attachment.get_or_init(|| value); }
+    pub fn attach(&self, value: Arc<dyn Any + Send + Sync>) {
+        self.attachment.get_or_init(|| value);
+    }
 
-pub fn attachment<T: Any>(&self) -> Option<&T> { self.attachment.get()?.downcast_ref() }
+    pub fn attachment<T: Any>(&self) -> Option<&T> {
+        self.attachment.get()?.downcast_ref()
+    }
 
-pub fn number(&self) -> u64 {
+    pub fn number(&self) -> u64 {
         self.number
     }
 
@@ -170,14 +174,16 @@ pub fn number(&self) -> u64 {
             if state.handle == 0 && !level.is_run_time() && level != Level::Info {
                 state.compile_log.push_str(&entry);
             }
-            state.history.push(entry);
+            if self.hub.keeps_history() {
+                state.history.push(entry);
+            }
         }
         if !state.file.as_ref().is_some_and(|file| file.append(&all)) && !unheard.is_empty() {
             to_stderr(&unheard);
         }
         let first_failure = level == Level::Error && self.number != 0 && !std::mem::replace(&mut state.failed, true);
         drop(state);
-        if let Some(this) = self.this.upgrade().filter(|_| first_failure) {
+        if let Some(this) = self.this.upgrade().filter(|_| first_failure && self.hub.keeps_history()) {
             self.hub.keep_failed(this);
         }
     }

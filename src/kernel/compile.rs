@@ -1,5 +1,6 @@
 //! The one path from a kernel's IR to machine code: optimise, generate, and tell the log.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,8 @@ use ash::vk;
 use super::cache::Caching;
 use super::context::in_driver_context;
 use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, Statistic, config};
-use crate::ir::{Function, Location, passes};
+use crate::ir::variance::Variance;
+use crate::ir::{Function, Location, Op, Type, passes};
 use crate::jit::{self, Code, Note, Width};
 
 /// Who a kernel is compiled for.
@@ -42,54 +44,72 @@ impl<'a> Request<'a> {
     }
 
     fn compile(self, function: Function) -> Result<Code, vk::Result> {
-let debug = config().debug;
-let options = jit::Options {
-    width: width(),
-    verify: debug.contains(DebugFlags::VALIDATEIR),
-    check_allocation: debug.contains(DebugFlags::VALIDATERA),
-    listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),
-};
-// Whoever asks about the compiler wants it to run.
-let cacheable = debug.is_empty() && !options.listing && !self.log.is_instrumented();
-let caching = self.log.attachment::<Caching>().filter(|_| cacheable);
-let Some((caching, fingerprint)) = caching.and_then(|caching| Some((caching, jit::fingerprint(&function, &options)?))) else {
-    return self.generate(function, &options);
-};
-if let Some(saved) = caching.get(fingerprint) {
-    // SAFETY: the cache files code under its fingerprint, and checks the checksum of what it loads.
-    let code = unsafe { Code::restore(&saved, &options) }.map_err(|error| self.refuse(error))?;
-    self.log.record(self.describe(&code.statistics, Duration::ZERO));
-    return Ok(code);
-}
-if caching.is_lookup_only() { return Err(vk::Result::PIPELINE_COMPILE_REQUIRED); }
-let code = self.generate(function, &options)?;
-if let Some(saved) = code.save().filter(|_| code.statistics.width == options.width) { caching.insert(fingerprint, saved); }
-Ok(code)
-}
-
-fn refuse(self, error: jit::Error) -> vk::Result {
-    self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
-    match error {
-        jit::Error::CodeMemory(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
-        jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
+        let debug = config().debug;
+        let options = jit::Options {
+            width: width(),
+            verify: debug.contains(DebugFlags::VALIDATEIR),
+            check_allocation: debug.contains(DebugFlags::VALIDATERA),
+            listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),
+        };
+        // Whoever asks about the compiler wants it to run.
+        let cacheable = debug.is_empty() && !options.listing && !self.log.is_instrumented();
+        let caching = self.log.attachment::<Caching>().filter(|_| cacheable);
+        let Some((caching, fingerprint)) =
+            caching.and_then(|caching| Some((caching, jit::fingerprint(&function, &options)?)))
+        else {
+            return self.generate(function, &options);
+        };
+        if let Some(saved) = caching.get(fingerprint) {
+            // SAFETY: the cache files code under its fingerprint, and checks the checksum of what it loads.
+            let code = unsafe { Code::restore(&saved, &options) }.map_err(|error| self.refuse(error))?;
+            self.log.record(self.describe(&code.statistics, Duration::ZERO));
+            return Ok(code);
+        }
+        if caching.is_lookup_only() {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
+        }
+        let code = self.generate(function, &options)?;
+        if let Some(saved) = code.save().filter(|_| code.statistics.width == options.width) {
+            caching.insert(fingerprint, saved);
+        }
+        Ok(code)
     }
-}
 
-fn generate(self, function: Function, options: &jit::Options) -> Result<Code, vk::Result> {
-let start = Instant::now();
-let function = passes::optimize(function, &passes::Options::new(config().debug)).map_err(|error| {
-    self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
-    vk::Result::ERROR_UNKNOWN
-})?;
-let optimize_time = start.elapsed();
-let mut code = jit::compile(&function, options).map_err(|error| self.refuse(error))?;
-let start = code.entry() as usize;
-self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
-std::mem::take(&mut code.notes).into_iter().for_each(|note| self.report(note));
-let listings = self.listings(&function, code.listing.take());
-self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
-Ok(code)
-}
+    fn refuse(self, error: jit::Error) -> vk::Result {
+        self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+        match error {
+            jit::Error::CodeMemory(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            jit::Error::Unsupported(_) => vk::Result::ERROR_UNKNOWN,
+        }
+    }
+
+    fn generate(self, function: Function, options: &jit::Options) -> Result<Code, vk::Result> {
+        let start = Instant::now();
+        let function = passes::optimize(function, &passes::Options::new(config().debug)).map_err(|error| {
+            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+            vk::Result::ERROR_UNKNOWN
+        })?;
+        let optimize_time = start.elapsed();
+        for (validating, text) in [
+            (options.verify, "the IR is verified after each pass"),
+            (options.check_allocation, "register allocation is checked"),
+        ] {
+            validating.then(|| self.log.info(text));
+        }
+        let mut code = jit::compile(&function, options).map_err(|error| self.refuse(error))?;
+        let start = code.entry() as usize;
+        self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
+        let mut notes = std::mem::take(&mut code.notes);
+        // One access in the source can be several in the code.
+        notes.dedup();
+        notes.into_iter().for_each(|note| self.report(note));
+        if self.log.wants_performance_warnings() {
+            self.report_divergent_descriptors(&function);
+        }
+        let listings = self.listings(&function, code.listing.take());
+        self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
+        Ok(code)
+    }
 
     fn report(self, note: Note) {
         let warn = |location: Location, text: &str| {
@@ -104,6 +124,28 @@ Ok(code)
             Note::LostWidening(reason) => {
                 self.log.warn(format!("the {} kernel lost widening and runs at 128 bits: {reason}", self.name));
             }
+        }
+    }
+
+    fn report_divergent_descriptors(self, function: &Function) {
+        let variance = Variance::new(function);
+        let divergent = function.iter().filter(|&(value, inst)| {
+            let address = match inst.op {
+                Op::Load(_) | Op::Store(_) | Op::Atomic(..) => function.args(value).first(),
+                // A call to an image routine has the descriptor as its first operand.
+                Op::Call(_) => function.args(value).get(2).filter(|&&operand| function.ty(operand) == Type::I64),
+                _ => None,
+            };
+            address.is_some_and(|&address| !variance.is_uniform(address))
+        });
+        for place in
+            BTreeSet::from_iter(divergent.map(|(_, inst)| inst.location)).into_iter().filter_map(|at| self.place(at))
+        {
+            self.log.report(
+                Level::Performance,
+                Some(place),
+                "divergent descriptor or device address: it may differ between lanes, which then take turns",
+            );
         }
     }
 

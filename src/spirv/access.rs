@@ -49,6 +49,9 @@ impl<'b> Translator<'b> {
                 region.flags = region.flags.difference(AccessFlags::CONSTANT) | AccessFlags::VOLATILE;
             }
         }
+        if let Some(path) = &mut pointer.path {
+            path.synchronises |= mask.is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
+        }
         Ok(pointer)
     }
 

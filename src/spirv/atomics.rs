@@ -104,6 +104,7 @@ impl<'b> Translator<'b> {
 
     fn apply_atomic(&mut self, op: Op, mut pointer: Pointer<'b>, operands: &[Expr<'b>]) -> Result<Expr<'b>> {
         let ty = pointer.pointee.component()?;
+        pointer.path.iter_mut().for_each(|path| path.synchronises = true);
         match &mut pointer.place {
             Place::Texel(texel) => return Ok(self.texel_atomic(texel, atomic_op(op), operands)),
             Place::Memory(region) if !region.flags.contains(AccessFlags::CONSTANT) => {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rspirv::spirv::Decoration;
+
 use super::decorations::Target;
 use super::pointer::{Place, Pointer};
 use super::reader::Id;
@@ -17,6 +19,8 @@ pub struct Path<'b> {
     pub steps: Vec<Step>,
     /// For each `Step::Index`, the index and the number of elements, which is zero if it is not known.
     pub indices: Vec<[Expr<'b>; 2]>,
+    /// It is accessed atomically, or is declared volatile. Being coherent is not enough to synchronise.
+    pub synchronises: bool,
     /// The type that the module's debug information gives the part.
     source_type: Option<Id>,
 }
@@ -34,6 +38,7 @@ impl<'b> Translator<'b> {
         (self.options.names || self.options.probes).then(|| Path {
             steps: vec![Step::Name(self.variable_name(variable).unwrap_or_else(|| format!("%{variable}").into()))],
             indices: Vec::new(),
+            synchronises: self.module.decorations.has(variable, Decoration::Volatile),
             source_type: self.shader.source.model().variable(variable).map(|variable| variable.source_type),
         })
     }
@@ -59,8 +64,9 @@ impl<'b> Translator<'b> {
                 .push([narrow_index(index), count.unwrap_or(self.b.u32(declared_count(&pointer.place, sequence)))]);
             path.source_type = model.element(path.source_type);
         } else {
-            let (name, source_type) =
-                model.member(pointer.pointee.id, path.source_type, index.as_bits().unwrap_or(0) as usize);
+            let (ty, number) = (pointer.pointee.id, index.as_bits().unwrap_or(0) as u32);
+            let (name, source_type) = model.member(ty, path.source_type, number as usize);
+            path.synchronises |= self.module.decorations.has(Target::member(ty, number), Decoration::Volatile);
             path.steps.push(Step::Name(name.into()));
             path.source_type = source_type;
         }

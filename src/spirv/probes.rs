@@ -10,7 +10,7 @@ use super::translator::{Item, Translator};
 use crate::diag::Checks;
 use crate::ir::probe::{AccessKind, AccessSite, ArithmeticSite, Site, Space};
 use crate::ir::shader::DescriptorKind;
-use crate::ir::{AccessFlags, Expr, Op, Type};
+use crate::ir::{Expr, Op, Type};
 
 impl<'b> Translator<'b> {
     /// Gives true if there is no probe.
@@ -29,7 +29,7 @@ impl<'b> Translator<'b> {
     /// Returns the guard of an access of `bytes` in memory, which a checker may narrow.
     pub fn probe_memory(&mut self, pointer: &Pointer<'b>, kind: AccessKind, bytes: u32, guard: Expr<'b>) -> Expr<'b> {
         let (Some(path), Place::Memory(region)) = (&pointer.path, &pointer.place) else { return guard };
-        let kind = match (kind, region.flags.contains(AccessFlags::VOLATILE)) {
+        let kind = match (kind, path.synchronises) {
             (AccessKind::Read, true) => AccessKind::AtomicRead,
             (AccessKind::Write, true) => AccessKind::AtomicWrite,
             _ => kind,

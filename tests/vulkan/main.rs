@@ -1,16 +1,23 @@
 //! Tests through the Vulkan API, on the driver linked into this process.
 
 mod amplification;
+mod checkers;
 mod compute;
+mod debug_info;
+mod debugger;
 mod descriptors;
 mod device;
 mod images;
 mod library;
+mod logs;
+mod pipeline_cache;
+mod printf;
 mod raster;
 mod sampling;
 mod shader_input;
 mod shader_language;
-mod pipeline_cache;
 mod support;
+mod switches;
 mod synchronization;
+mod tool;
 mod windows;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use cranepipe_client::{Binding, Gpu, Options, shader};
+use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, Options, Targets, shader};
 
 const CHILD_MARKER: &str = "CRANEPIPE_TEST_CHILD";
 
@@ -22,6 +22,53 @@ pub fn listening_gpu() -> Gpu {
 /// Compiles a compute shader, given without its `#version` line.
 pub fn compute_shader(source: &str) -> Vec<u32> {
     shader::glsl("comp", &format!("#version 460\n{source}"))
+}
+
+/// Compiles a shader with glslang's `debug` option, printf, and `uint data[]` at binding 0. `source` starts on line 1.
+pub fn debug_shader(file_name: &str, debug: &str, source: &str) -> Vec<u32> {
+    let head =
+        "#version 460\n#extension GL_EXT_debug_printf : require\nlayout(binding = 0) buffer Data { uint data[]; };";
+    shader::glsl_with(file_name, &format!("{head}\n#line 1\n{source}"), &[debug])
+}
+
+/// Dispatches `code` over `words` zeroed words, and returns what it leaves there.
+pub fn dispatch(gpu: &Gpu, code: &[u32], words: usize, groups: u32) -> Vec<u32> {
+    let buffer = gpu.zeroed_buffer(4 * words);
+    let pipeline = gpu.compute(code, &[Binding::Storage(&buffer)]);
+    gpu.run(|cmd| cmd.dispatch(&pipeline, [groups, 1, 1]));
+    buffer.read()
+}
+
+/// Draws `triangles` copies of a triangle that covers a square target. `uv` at location 0 runs from 0 to 1.
+pub fn draw_covering(gpu: &Gpu, vertex_extra: &str, fragment: &[u32], size: u32, triangles: u32) -> Vec<[u8; 4]> {
+    let vertex = format!(
+        "layout(location = 0) out vec2 uv; void main() {{ int corner = gl_VertexIndex % 3; {vertex_extra}
+            uv = vec2(corner & 1, corner >> 1) * 2; gl_Position = vec4(uv * 2 - 1, 0, 1); }}"
+    );
+    let (vertex, data) = (debug_shader("cover.vert", "-g", &vertex), gpu.zeroed_buffer(64));
+    let pipeline = gpu.graphics(&Graphics::new(&vertex, fragment), &[Binding::Storage(&data)]);
+    let target = gpu.image(ImageInfo::target(ash::vk::Format::R8G8B8A8_UNORM, size, size));
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&target], None), || {
+            cmd.bind(&pipeline);
+            cmd.draw(3 * triangles, 1);
+        });
+    });
+    gpu.download(&target)
+}
+
+/// The texts of the messages since the last call whose name ends in `kind`.
+pub fn texts(gpu: &Gpu, kind: &str) -> Vec<String> {
+    gpu.take_messages()
+        .into_iter()
+        .filter(|message| message.id_name.ends_with(kind))
+        .map(|message| message.text)
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 /// Runs a compute shader that sees `data` as `uint data[]`, and returns what it leaves there.

@@ -12,6 +12,7 @@ use crate::api::handle::{Allocator, Handle, share};
 use crate::diag::Log;
 use crate::ir::shader::Stage as StageKind;
 use crate::render::graphics::{GraphicsState, Program, Stage, StateFields as Fields, TargetFormats};
+use crate::resource::PipelineLayout;
 
 #[derive(Default)]
 pub struct GraphicsPipeline {
@@ -22,6 +23,15 @@ pub struct GraphicsPipeline {
     /// The fields of `state` that binding the pipeline sets.
     pub fields: Fields,
     formats: Option<TargetFormats>,
+    /// What the stages were made from. Only a library keeps it.
+    origins: Vec<Arc<Origin>>,
+}
+
+struct Origin {
+    code: shader::Code,
+    stage: vk::ShaderStageFlags,
+    layout: Arc<PipelineLayout>,
+    is_instrumented: bool,
 }
 
 /// Indexed by the kind of stage.
@@ -54,6 +64,7 @@ impl GraphicsPipeline {
         self.state.copy_from(&library.state, library.fields);
         self.fields |= library.fields;
         self.formats = self.formats.or(library.formats);
+        self.origins.extend_from_slice(&library.origins);
         for (own, linked) in self.stages.iter_mut().zip(&library.stages) {
             *own = own.take().or_else(|| linked.clone());
         }
@@ -72,12 +83,24 @@ impl GraphicsPipeline {
         if !parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
             return Ok(());
         }
-        let layout = info.layout.get().map(|layout| share(layout)).unwrap_or_default();
+        let layout: Arc<PipelineLayout> = info.layout.get().map(|layout| share(layout)).unwrap_or_default();
         for stage in slice(info.p_stages, info.stage_count) {
-            let shader = shader::Code::of_stage(stage).translate(stage.stage, log)?;
-            if let Some(slot) = self.stages.get_mut(shader.stage as usize) {
-                *slot = Some(Stage::new(shader, layout.clone(), log.clone()));
-            }
+            let origin = Origin {
+                code: shader::Code::of_stage(stage),
+                stage: stage.stage,
+                layout: layout.clone(),
+                is_instrumented: false,
+            };
+            self.translate(&origin, log)?;
+            self.origins.push(Arc::new(Origin { is_instrumented: log.is_instrumented(), ..origin }));
+        }
+        Ok(())
+    }
+
+    fn translate(&mut self, origin: &Origin, log: &Arc<Log>) -> VkResult<()> {
+        let shader = origin.code.translate(origin.stage, log)?;
+        if let Some(slot) = self.stages.get_mut(shader.stage as usize) {
+            *slot = Some(Stage::new(shader, origin.layout.clone(), log.clone()));
         }
         Ok(())
     }
@@ -127,18 +150,25 @@ unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResu
             pipeline.link(library);
         }
     }
+    let flags = header(info).flags();
+    let captures = flags.intersects(Flags::CAPTURE_STATISTICS | Flags::CAPTURE_INTERNAL_REPRESENTATIONS);
+    // A shared stage would report to its library's log, so a stage that has something to say is made anew.
+    for origin in pipeline.origins.clone().iter().filter(|origin| origin.is_instrumented || captures) {
+        pipeline.translate(origin, log)?;
+    }
     let (mut own, parts) = (GraphicsPipeline::default(), own_parts(info));
     if !parts.is_empty() {
         own.add_stages(info, parts, log)?;
         own.add_state(info, parts, pipeline.always_discards());
         pipeline.link(&own);
     }
-    if !header(info).flags().contains(Flags::LIBRARY) {
+    if !flags.contains(Flags::LIBRARY) {
+        pipeline.origins = Vec::new();
         pipeline.program = Program::new(pipeline.stages.iter().flatten().cloned());
     }
     // Kernels otherwise wait for the first draw, which knows all of the state.
     if let Some(program) = &pipeline.program
-        && header(info).flags().intersects(Flags::CAPTURE_STATISTICS | Flags::CAPTURE_INTERNAL_REPRESENTATIONS)
+        && captures
     {
         program.precompile(&Arc::new(pipeline.state.clone()), &pipeline.formats.unwrap_or_default())?;
     }

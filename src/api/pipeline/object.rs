@@ -19,7 +19,6 @@ use crate::render::graphics::Stage;
 use crate::render::pool;
 
 pub struct ShaderObject {
-    pub log: Arc<Log>,
     code: Code,
     compute: Option<Arc<ComputeProgram>>,
     graphics: Option<Arc<Stage>>,
@@ -61,7 +60,7 @@ unsafe fn create_one(device: &Device, info: &vk::ShaderCreateInfoEXT) -> VkResul
         vk::ShaderStageFlags::COMPUTE => (Some(Arc::new(ComputeProgram::new(&shader, &layout, &log)?)), None),
         _ => (None, Some(Stage::new(shader, Arc::new(layout), log.clone()))),
     };
-    let object: vk::ShaderEXT = Handle::new(ShaderObject { log: log.clone(), code, compute, graphics });
+    let object: vk::ShaderEXT = Handle::new(ShaderObject { code, compute, graphics });
     log.set_handle(vk::Handle::as_raw(object));
     Ok(object)
 }

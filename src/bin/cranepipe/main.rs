@@ -1,8 +1,10 @@
 //! The `cranepipe` command.
 
+mod compile;
 mod demo;
 mod run;
 mod settings;
+mod stand_in;
 
 use std::process::ExitCode;
 
@@ -24,12 +26,15 @@ enum Command {
     Demo(demo::Options),
     /// Start an application on this driver
     Run(run::Options),
+    /// Show the compile log, statistics and code of a SPIR-V module
+    Compile(compile::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Demo(options) => demo::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Run(options) => run::run(&options),
+        Command::Compile(options) => compile::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

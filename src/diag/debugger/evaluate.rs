@@ -42,6 +42,10 @@ impl Subgroup {
         unsafe { View::new(&self.program, self.mirror, lane) }
     }
 
+    pub fn is_at_end(&self) -> bool {
+        self.step + 1 == self.program.steps().len()
+    }
+
     pub fn depth(&self) -> usize {
         self.program.steps()[self.step].frames.len()
     }

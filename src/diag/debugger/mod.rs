@@ -10,7 +10,7 @@ mod values;
 mod wire;
 
 use std::io::{BufRead, BufReader};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -28,8 +28,8 @@ use super::{Level, Messengers, config};
 /// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
-#[derive(Default)]
 pub(super) struct Debugger {
+    address: SocketAddr,
     session: Mutex<Session>,
     /// Signalled after each request.
     changed: Condvar,
@@ -47,9 +47,9 @@ pub(super) fn get() -> Option<&'static Debugger> {
     DEBUGGER.get_or_init(|| Debugger::listen(port).inspect_err(complain).ok()).as_deref()
 }
 
-/// Starts the server if the settings ask for one.
-pub fn start() {
-    get();
+/// Starts the server if the settings ask for one, and returns its address.
+pub fn start() -> Option<SocketAddr> {
+    get().map(|debugger| debugger.address)
 }
 
 /// Serves the messages in `bytes` with no connection and no shader. It is the entry point for fuzzing.
@@ -61,8 +61,9 @@ pub fn serve_bytes(mut bytes: &[u8]) {
 impl Debugger {
     fn listen(port: u16) -> std::io::Result<Arc<Debugger>> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        let (address, debugger) = (listener.local_addr()?, Arc::<Debugger>::default());
-        debugger.session.lock().awaits_client = config().dap_wait;
+        let address = listener.local_addr()?;
+        let session = Mutex::new(Session { awaits_client: config().dap_wait, ..Session::default() });
+        let debugger = Arc::new(Debugger { address, session, changed: Condvar::new(), has_finding: AtomicU32::new(0) });
         let server = debugger.clone();
         std::thread::Builder::new().name("cranepipe-dap".into()).spawn(move || server.accept(&listener))?;
         let waiting = if config().dap_wait { "; shaders wait for a client" } else { "" };
@@ -123,11 +124,6 @@ impl Debugger {
         if let Some(cause) = session.cause(&subgroup) {
             self.hold(session, subgroup, cause);
         }
-    }
-
-    /// A subgroup has come to the end of the shader.
-    pub fn finish(&self, subgroup: Subgroup) {
-        self.turn().finish(&subgroup);
     }
 
     /// A checker has something new to report. The shader calls [`Debugger::stop_for_finding`] next.

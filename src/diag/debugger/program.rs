@@ -155,7 +155,7 @@ pub struct Program {
     pub lines: Lines,
     /// The length of each array type, after specialisation.
     pub array_lengths: FxHashMap<Id, u32>,
-    /// For each step, whether the code must call the debugger there. The last is for the shader's end.
+    /// For each step, whether the code must call the debugger there.
     pub armed: Box<[AtomicU32]>,
     pub layout: OnceLock<Layout>,
 }

@@ -77,7 +77,10 @@ impl Session {
         let lane = lane_of(arguments)?;
         let subgroup = self.client.stop.take().ok_or("no shader is stopped")?.subgroup;
         let (invocation, depth) = (subgroup.invocations.lane(lane), subgroup.depth());
-        self.client.mode = Mode::Step { stride, program: subgroup.program, invocation, lane, depth };
+        self.client.mode = match subgroup.is_at_end() {
+            true => Mode::Run,
+            false => Mode::Step { stride, program: subgroup.program, invocation, lane, depth },
+        };
         Ok(())
     }
 

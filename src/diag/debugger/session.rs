@@ -177,14 +177,6 @@ impl Session {
             if Arc::ptr_eq(program, &subgroup.program) && subgroup.invocations.lane(*lane) == *invocation)
     }
 
-    /// Stepping past the end of an invocation is the same as continuing.
-    pub fn finish(&mut self, subgroup: &Subgroup) {
-        if self.follows(subgroup) {
-            self.client.mode = Mode::Run;
-            self.arm_all();
-        }
-    }
-
     pub fn cause(&mut self, subgroup: &Subgroup) -> Option<Cause> {
         let (real, starts_line) =
             (subgroup.active & !subgroup.helpers, subgroup.program.steps()[subgroup.step].starts_line);
@@ -193,9 +185,14 @@ impl Session {
             Mode::Run => self.breakpoint(subgroup, real),
             Mode::Pause(reason) => Some(plain(reason, lanes(real).next()?)),
             Mode::Step { stride, lane, depth, .. } if self.follows(subgroup) && subgroup.active >> lane & 1 != 0 => {
-                let arrived = subgroup.depth() < depth
+                let arrived = subgroup.is_at_end()
+                    || subgroup.depth() < depth
                     || (starts_line && (stride == Stride::In || (stride == Stride::Over && subgroup.depth() == depth)));
                 if arrived { Some(plain("step", lane)) } else { self.breakpoint(subgroup, 1 << lane) }
+            }
+            // A lane that never held an invocation does not arrive anywhere.
+            Mode::Step { .. } if self.follows(subgroup) && subgroup.is_at_end() => {
+                Some(plain("step", lanes(subgroup.active).next()?))
             }
             Mode::Step { .. } => None,
         }

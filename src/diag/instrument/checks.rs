@@ -31,7 +31,7 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, mut checks: Checks, debugging
                 replay.define(value, allowed);
             }
             Site::Arrive if checks.contains(Checks::BARRIER) => barrier::arrive(tool, &b, number),
-            &Site::Sync(event) => {
+            &Site::Sync(event) if !race::is_implied(shader, number) => {
                 if event == Synchronisation::Depart && checks.contains(Checks::BARRIER) {
                     barrier::depart(tool, &b);
                 }

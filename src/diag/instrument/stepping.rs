@@ -60,7 +60,7 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
             op => pass.copy(&mut replay, &plan, value, op),
         }
     }
-    pass.when_set(&program.armed[program.armed.len() - 1], Debugger::finish);
+    pass.last_step();
     program.layout.get_or_init(|| pass.layout);
     debugger.register(&program);
     drop(replay);
@@ -144,6 +144,14 @@ impl<'b> Pass<'_, 'b> {
             self.add_step(starts_line);
             self.when_set(&self.program.armed[self.layout.steps.len() - 1], Debugger::step);
         }
+    }
+
+    /// Stepping stops once more at the end of the shader, where the results of its last line can be seen.
+    fn last_step(&mut self) {
+        let outermost = self.layout.steps.last().and_then(|step| step.frames.last().cloned());
+        let frames = outermost.map_or_else(|| self.program.lines.frames(0, &[]), |frame| vec![frame]);
+        self.layout.steps.push(Step { frames, calls: Arc::default(), starts_line: false });
+        self.when_set(&self.program.armed[self.layout.steps.len() - 1], Debugger::step);
     }
 
     fn add_step(&mut self, starts_line: bool) {

@@ -38,6 +38,14 @@ fn is_checked(site: &AccessSite) -> bool {
     matches!(site.space, Space::Shared | Space::Buffer | Space::DeviceAddress)
 }
 
+/// Whether a site is the fence of a workgroup barrier, which orders all that the fence would.
+pub fn is_implied(shader: &Shader, site: u32) -> bool {
+    matches!(
+        shader.sites[site as usize..],
+        [Site::Sync(Synchronisation::Release { to_device: false }), Site::Arrive, ..]
+    )
+}
+
 impl Checker {
     pub fn new(tool: &Instrumenter, shader: &Shader) -> Checker {
         let function = &shader.function;
@@ -58,7 +66,10 @@ impl Checker {
         }
         let mut uses = Vec::from_iter(uses);
         uses.sort_unstable();
-        let releases = shader.sites.iter().any(|site| matches!(site, Site::Sync(Synchronisation::Release { .. })));
+        let is_release = |(number, site)| {
+            matches!(site, &Site::Sync(Synchronisation::Release { .. })) && !is_implied(shader, number)
+        };
+        let releases = (0..).zip(&shader.sites).any(is_release);
         let detector = Detector::new(tool.context.clone(), sites, shader.shared_bytes, smallest_access(function));
         Checker { detector: Arc::new(detector), uses, releases }
     }

@@ -1,0 +1,276 @@
+//! The debugger, driven over its socket while an application runs.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+use std::time::Duration;
+
+use cranepipe::diag::debugger;
+use serde_json::{Value, json};
+
+use crate::debug_info::opencl_module;
+use crate::support::*;
+
+const LIGHT: &str = "layout(local_size_x = 32) in;
+struct Light { vec3 color; int steps[2]; }; shared uint tile[32]; uint total = 5;
+float shade(Light light) {
+    float sum = light.color.x + light.color.y;
+    return sum * light.steps[1];
+}
+void main() {
+    uint id = gl_GlobalInvocationID.x;
+    tile[id % 32] = id; barrier();
+    Light light = Light(vec3(id, 1, 2), int[](-1, 2));
+    if (id % 2 == 1) {
+        total = uint(shade(light));
+    }
+    data[id] = total;
+}";
+
+const TINT: &str = "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
+void main() {
+    float red = uv.x / 2;
+    color = vec4(red, 1, 0, 1);
+}";
+
+fn run_light(option: &str) {
+    let expected: Vec<u32> = (0..64).map(|id| if id % 2 == 1 { (id + 1) * 2 } else { 5 }).collect();
+    assert_eq!(dispatch(&gpu(), &debug_shader("light.comp", option, LIGHT), 64, 2), expected);
+}
+
+/// Runs `application`, which waits for the debugger, beside `client`, which is given the port.
+fn debug(checks: &str, application: impl FnOnce() + Send, client: impl FnOnce(u16)) {
+    in_child(&[("CRANEPIPE_DAP_PORT", "0"), ("CRANEPIPE_DAP_WAIT", "1"), ("CRANEPIPE_CHECK", checks)], || {
+        let address = debugger::start().unwrap();
+        assert!(address.ip().is_loopback());
+        std::thread::scope(|scope| {
+            scope.spawn(application);
+            client(address.port());
+        });
+    });
+}
+
+struct Client {
+    input: BufReader<TcpStream>,
+    events: VecDeque<Value>,
+    thread: Value,
+}
+
+impl Client {
+    fn connect(port: u16) -> Client {
+        let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        let mut client = Client { input: BufReader::new(stream), events: VecDeque::new(), thread: json!(1) };
+        client.ask("initialize", json!({}));
+        client
+    }
+
+    fn receive(&mut self) -> Value {
+        let mut header = String::new();
+        (0..2).for_each(|_| _ = self.input.read_line(&mut header).unwrap());
+        let mut body = vec![0; header.trim().strip_prefix("Content-Length: ").unwrap().parse().unwrap()];
+        self.input.read_exact(&mut body).unwrap();
+        serde_json::from_slice(&body).unwrap()
+    }
+
+    fn try_ask(&mut self, command: &str, arguments: Value) -> Value {
+        let body = json!({"seq": 1, "type": "request", "command": command, "arguments": arguments}).to_string();
+        self.input.get_mut().write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
+        loop {
+            match self.receive() {
+                response if response["type"] == "response" => return response,
+                event => self.events.push_back(event),
+            }
+        }
+    }
+
+    fn ask(&mut self, command: &str, arguments: Value) -> Value {
+        let mut response = self.try_ask(command, arguments);
+        assert_eq!(response["success"], true, "{response}");
+        response["body"].take()
+    }
+
+    fn break_at(&mut self, path: &str, line: u32, condition: &str) {
+        self.ask(
+            "setBreakpoints",
+            json!({"source": {"path": path}, "breakpoints": [{"line": line, "condition": condition}]}),
+        );
+    }
+
+    fn frames(&mut self) -> Vec<Value> {
+        self.ask("stackTrace", json!({"threadId": self.thread}))["stackFrames"].as_array().unwrap().clone()
+    }
+
+    /// Sends a request that lets shaders run, and returns the reason for the next stop, with its stack.
+    fn go(&mut self, command: &str) -> String {
+        self.ask(command, json!({"threadId": self.thread}));
+        let mut events = std::iter::repeat_with(|| self.events.pop_front().unwrap_or_else(|| self.receive()));
+        let stop = events.find(|event| event["event"] == "stopped").unwrap();
+        self.thread = stop["body"]["threadId"].clone();
+        let frame = |frame: &Value| format!(" {}:{}", text(&frame["name"]), frame["line"]);
+        text(&stop["body"]["reason"]) + &self.frames().iter().map(frame).collect::<String>()
+    }
+
+    fn evaluate(&mut self, expression: &str) -> String {
+        text(&self.ask("evaluate", json!({"expression": expression}))["result"])
+    }
+
+    /// The variables of each scope of a frame, one to a line.
+    fn variables(&mut self, frame: usize) -> String {
+        let id = self.frames()[frame]["id"].clone();
+        let mut lines = String::new();
+        for scope in self.ask("scopes", json!({"frameId": id}))["scopes"].as_array().unwrap() {
+            let variables = self.ask("variables", json!({"variablesReference": scope["variablesReference"]}));
+            for variable in variables["variables"].as_array().unwrap() {
+                let [ty, name, value] = ["type", "name", "value"].map(|key| text(&variable[key]));
+                lines += &format!("{}: {ty} {name} = {value}\n", text(&scope["name"]));
+            }
+        }
+        lines
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap().to_owned()
+}
+
+#[test]
+fn steps_through_calls_and_shows_each_lanes_variables() {
+    for option in ["-gVS", "-g"] {
+        debug(
+            "",
+            || run_light(option),
+            |port| {
+                let mut client = Client::connect(port);
+                client.break_at("/src/light.comp", 12, "gl_GlobalInvocationID.x == 51 && light.color.z > 1");
+                assert_eq!(client.go("configurationDone"), "breakpoint main:12");
+                let threads = client.ask("threads", json!({})).to_string();
+                assert_contains(
+                    &threads,
+                    &["lane 2: compute invocation (50, 0, 0) (inactive)", "lane 3: compute invocation (51, 0, 0)\""],
+                );
+                assert_contains(
+                    &client.variables(0),
+                    &[
+                        "Locals: uint id = 51\n",
+                        "Locals: Light light = {color = (51.0, 1.0, 2.0), steps = [-1, 2]}\n",
+                        "Globals: uint total = 5\n",
+                        "Globals: uint[32] tile = [32, 33, ",
+                        "Built-ins: uvec3 gl_GlobalInvocationID = (51, 0, 0)\n",
+                        "Buffers: uint[] data = [5, 4, 5, 8, ",
+                    ],
+                );
+                assert_eq!(["tile[light.steps[1]]", "light.color.zx"].map(|it| client.evaluate(it)), ["34", "(2, 51)"]);
+                assert_eq!(
+                    client.try_ask("evaluate", json!({"expression": "data[64]"}))["message"],
+                    "index 64 is out of range; size 64"
+                );
+                while client.go("stepIn") != "step shade:4 main:12" {}
+                assert_eq!(client.go("next"), "step shade:5 main:12");
+                assert_contains(&client.variables(0), &["Locals: float sum = 52.0\n"]);
+                assert!(!client.variables(0).contains(" id = ") && client.variables(1).contains(" id = 51"));
+                assert_eq!(client.go("stepOut"), "step main:12");
+                assert_eq!((client.go("next"), client.evaluate("total")), ("step main:14".into(), "104".into()));
+                client.thread = json!(3);
+                assert_contains(&client.variables(0), &["uint id = 50\n", "uint total = 5\n"]);
+                client.ask("continue", json!({}));
+            },
+        );
+    }
+}
+
+#[test]
+fn follows_calls_that_the_shaders_compiler_inlined() {
+    debug(
+        "",
+        || assert_eq!(dispatch(&gpu(), &opencl_module(), 4, 1), [0, 2, 4, 6]),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("pair.hlsl", 7, "invocation == 3");
+            assert_eq!(client.go("configurationDone"), "breakpoint main:7");
+            assert_eq!(["stepIn", "next"].map(|step| client.go(step)), ["step twice:2 main:7", "step twice:3 main:7"]);
+            assert_contains(&client.variables(0), &["Locals: uint doubled = 6\n"]);
+            assert_contains(&client.variables(1), &["Locals: Pair pair = {first = 3, second = 7}\n"]);
+            assert_eq!(["stepOut", "next"].map(|step| client.go(step)), ["step main:7", "step main:8"]);
+            assert_eq!(client.evaluate("pair.second"), "6");
+            let source = client.frames()[0]["source"].clone();
+            assert!(text(&client.ask("source", source)["content"]).starts_with("uint twice(uint x) {\n"));
+        },
+    );
+}
+
+#[test]
+fn steps_through_disassembly_when_there_is_no_debug_information() {
+    debug(
+        "",
+        || run_light("-g0"),
+        |port| {
+            let mut client = Client::connect(port);
+            client.ask("pause", json!({"threadId": 1}));
+            assert!(client.go("configurationDone").starts_with("pause %"));
+            let source = client.frames()[0]["source"].clone();
+            let listing = text(&client.ask("source", source.clone())["content"]);
+            let (index, line) = listing.lines().enumerate().find(|(_, line)| line.contains("OpFMul")).unwrap();
+            client.ask("setBreakpoints", json!({"source": source, "breakpoints": [{"line": index + 1}]}));
+            assert_contains(&client.go("continue"), &["breakpoint %", &format!(":{} %", index + 1)]);
+            assert_contains(&client.go("next"), &[&format!(":{} %", index + 2)]);
+            assert_eq!(client.evaluate(line.split(' ').next().unwrap()), "4.0");
+        },
+    );
+}
+
+#[test]
+fn breaks_on_a_checkers_report() {
+    let source =
+        "layout(local_size_x = 16) in;\nvoid main() { uint index = gl_LocalInvocationIndex;\n data[index] = 1; }";
+    debug(
+        "bounds",
+        || assert_eq!(dispatch(&gpu(), &debug_shader("a.comp", "-gV", source), 9, 1), [1; 9]),
+        |port| {
+            let mut client = Client::connect(port);
+            client.ask("setExceptionBreakpoints", json!({"filters": ["checker"]}));
+            assert_eq!(
+                (client.go("configurationDone"), client.evaluate("index")),
+                ("exception main:3".into(), "9".into())
+            );
+            assert_contains(&text(&client.ask("exceptionInfo", json!({}))["description"]), &["write to data[9]"]);
+        },
+    );
+}
+
+#[test]
+fn a_client_that_sends_nonsense_leaves_the_application_running() {
+    debug(
+        "",
+        || run_light("-gV"),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("light.comp", 14, "");
+            assert_eq!(client.go("configurationDone"), "breakpoint main:14");
+            for (command, arguments) in
+                [("scopes", json!({"frameId": u64::MAX})), ("next", json!(null)), ("dance", json!([]))]
+            {
+                assert_eq!(client.try_ask(command, arguments)["success"], false);
+            }
+            client.input.get_mut().write_all(b"\xff\xfe nonsense\r\n\r\n").unwrap();
+            assert_eq!(client.input.read(&mut [0]).unwrap_or(0), 0);
+        },
+    );
+}
+
+#[test]
+fn another_projects_client_debugs_a_compute_and_a_fragment_shader() {
+    let application = || {
+        run_light("-gVS");
+        assert_eq!(draw_covering(&gpu(), "", &debug_shader("tint.frag", "-gVS", TINT), 4, 1)[6], [80, 255, 0, 255]);
+    };
+    debug("", application, |port| {
+        let status =
+            Command::new("/usr/bin/python3").args(["-c", include_str!("debugger.py"), &port.to_string()]).status();
+        if !status.unwrap().success() {
+            // The application would wait for ever for a client that never came.
+            std::process::exit(1);
+        }
+    });
+}
