@@ -115,6 +115,7 @@ rows! {
     vk::PhysicalDeviceSamplerYcbcrConversionFeatures,
     vk::PhysicalDeviceScalarBlockLayoutFeatures,
     vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures,
+    vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT { sparse_image_int64_atomics },
     vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT { sparse_image_float32_atomics, sparse_image_float32_atomic_add },
     vk::PhysicalDeviceShaderAtomicInt64Features,
     vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures,
@@ -150,6 +151,7 @@ rows! {
     vk::PhysicalDeviceVulkanMemoryModelFeatures,
     vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR,
     vk::PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT,
+    vk::PhysicalDeviceYcbcrImageArraysFeaturesEXT,
     vk::PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures,
 }
 

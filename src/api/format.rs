@@ -68,7 +68,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         return None;
     }
     let ([width, height, depth], max_array_layers) = match info.ty {
-        vk::ImageType::TYPE_2D => ([MAX_EXTENT, MAX_EXTENT, 1], if format.is_ycbcr() { 1 } else { MAX_LAYERS }),
+        vk::ImageType::TYPE_2D => ([MAX_EXTENT, MAX_EXTENT, 1], MAX_LAYERS),
         vk::ImageType::TYPE_1D if !format.is_ycbcr() && !format.is_compressed() => ([MAX_EXTENT, 1, 1], MAX_LAYERS),
         vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_EXTENT_3D; 3], 1),
         _ => return None,

@@ -85,12 +85,12 @@ impl BlitKey {
                 axis,
                 coordinate,
                 b.u32(0),
-                Edge::Mode(vk::SamplerAddressMode::CLAMP_TO_EDGE),
+                Edge::Wrap(vk::SamplerAddressMode::CLAMP_TO_EDGE),
             )
         };
         let halved = |axis: usize| {
             let first = corner[axis] + position[axis] * 2;
-            Axis { index: [first, first + 1], fraction: Some(b.u32(TEXEL / 2)), ..Axis::single(first) }
+            Axis { position: Some(b.u32(TEXEL / 2)), ..Axis::single(first) }
         };
         let (axes, guard) = match self.mapping {
             Mapping::Resolve(mode, samples) => {

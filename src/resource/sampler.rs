@@ -7,6 +7,16 @@ use super::state_id::StateIds;
 
 pub const MAX_ANISOTROPY: u32 = 16;
 pub const MAX_LOD_BIAS: f32 = 16.0;
+/// Bits of fraction in a level of detail.
+pub const LOD_BITS: u32 = 8;
+pub const LOD_ONE: u32 = 1 << LOD_BITS;
+/// Further from zero than any level of detail that makes a difference.
+pub const LOD_LIMIT: f32 = 1024.0;
+
+/// A level of detail in fixed point.
+pub fn fixed_lod(lod: f32) -> i32 {
+    (lod.clamp(-LOD_LIMIT, LOD_LIMIT) * LOD_ONE as f32).round() as i32
+}
 
 static IDS: StateIds<SamplerState> = StateIds::new();
 
@@ -59,9 +69,10 @@ impl SamplerState {
 pub struct SamplerDescriptor {
     /// [`SamplerState::id`].
     pub state: u32,
-    pub lod_bias: f32,
-    pub min_lod: f32,
-    pub max_lod: f32,
+    /// Each a [`fixed_lod`].
+    pub lod_bias: i32,
+    pub min_lod: i32,
+    pub max_lod: i32,
     /// Bits of floats or integers, whichever the image holds.
     pub border: [u32; 4],
 }

@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use super::state_id::StateIds;
-use super::{BufferRange, Image, MAX_LEVELS, Surface};
+use super::{BufferRange, Image, MAX_LEVELS, Surface, fixed_lod};
 use crate::format::Format;
 
 /// The most texels in a texel buffer: the largest format then spans 2 GiB.
@@ -119,11 +119,11 @@ impl From<Surface> for LevelRecord {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct ViewRecord {
     pub levels: [LevelRecord; MAX_LEVELS],
-    pub level_count: u32,
+    pub last_level: u32,
     pub samples: u32,
-    /// Relative to the view's first level.
-    pub min_lod: f32,
-    pub last_level: f32,
+    /// A [`fixed_lod`], relative to the view's first level.
+    pub min_lod: i32,
+    pub padding: u32,
 }
 
 impl ViewRecord {
@@ -131,7 +131,7 @@ impl ViewRecord {
         let mut record = ViewRecord::zeroed();
         for (index, surface) in surfaces.into_iter().take(MAX_LEVELS).enumerate() {
             record.levels[index] = surface.into();
-            (record.samples, record.level_count, record.last_level) = (surface.samples, index as u32 + 1, index as f32);
+            (record.samples, record.last_level) = (surface.samples, index as u32);
         }
         record
     }
@@ -198,7 +198,7 @@ impl ViewInfo {
         let is_decoded = image.decoded_surface(first).is_some() && self.format.decodes_like(image.info.format);
         let mut record = if self.format.is_ycbcr() {
             let planes = [vk::ImageAspectFlags::PLANE_0, vk::ImageAspectFlags::PLANE_1, vk::ImageAspectFlags::PLANE_2];
-            ViewRecord { level_count: 1, last_level: 0.0, ..ViewRecord::new(planes.map(|p| self.surface(image, p, 0))) }
+            ViewRecord { last_level: 0, ..ViewRecord::new(planes.map(|p| self.surface(image, p, 0))) }
         } else if is_decoded {
             ViewRecord::new(
                 levels.filter_map(|level| image.decoded_surface(first + level)).map(|s| self.select_layers(s)),
@@ -206,14 +206,14 @@ impl ViewInfo {
         } else {
             ViewRecord::new(levels.map(|level| self.surface(image, aspect, level)))
         };
-        record.min_lod = (self.min_lod - first as f32).max(0.0);
+        record.min_lod = fixed_lod(self.min_lod - first as f32).max(0);
         let state = ViewState {
             format: if self.format.is_ycbcr() { self.format } else { self.format.aspect(aspect) },
             swizzle: self.swizzle,
             is_decoded,
             is_buffer: false,
-            has_mips: record.level_count > 1,
-            has_min_lod: record.min_lod > 0.0,
+            has_mips: record.last_level > 0,
+            has_min_lod: record.min_lod > 0,
             conversion: self.conversion,
         };
         (state, record)

@@ -6,9 +6,9 @@ use super::operands::axes;
 use super::{Operands, View, swizzle};
 use crate::ir::shader::{Dim, ImageFlags, ImageOp};
 use crate::ir::{AccessFlags, AtomicOp, Expr, Type, Values};
-use crate::kernel::sample::{self, source::Source};
+use crate::kernel::sample::{levels::at_level, source::Source};
 use crate::kernel::texel::{self, Components};
-use crate::resource::ViewRecord;
+use crate::resource::{LOD_BITS, ViewRecord};
 
 pub struct Access<'a, 'b> {
     pub op: ImageOp,
@@ -48,12 +48,12 @@ impl<'b> Access<'_, 'b> {
         let (b, state) = (self.view.builder(), &self.view.state);
         let lod = self.operands.lod.unwrap_or(b.u32(0));
         let (level, exists) = if state.has_mips && lod.as_bits() != Some(0) {
-            let exists = lod.ult(self.view.field(Type::I32, offset_of!(ViewRecord, level_count)));
+            let exists = lod.ule(self.view.last_level());
             (exists.select(lod, 0), exists)
         } else {
             (b.u32(0), lod.equals(0))
         };
-        let texel = sample::at_level(level, texel::component_type(&state.format), |level| {
+        let texel = at_level(level << LOD_BITS, self.view.last_level(), texel::component_type(&state.format), |level| {
             let (source, at) = self.locate(level);
             let source = Source { guard: source.guard & exists & self.view.is_visible(lod), ..source };
             source.unpack(&source.load(at))

@@ -19,7 +19,7 @@ use super::sample::source::{Level, Source};
 use super::texel::Components;
 use crate::ir::shader::{Dim, ImageAction, ImageFlags, ImageOp};
 use crate::ir::{Builder, Expr, Operand, Type, Values};
-use crate::resource::{ImageDescriptor, LevelRecord, SamplerState, Swizzle, ViewRecord, ViewState};
+use crate::resource::{ImageDescriptor, LOD_BITS, LevelRecord, SamplerState, Swizzle, ViewRecord, ViewState};
 
 /// The numbers of a view's and a sampler's state.
 type StateIds = [u32; 2];
@@ -65,12 +65,17 @@ impl<'b> View<'b> {
         Source::new(self.level(level), &self.state)
     }
 
+    pub fn last_level(&self) -> Expr<'b> {
+        if self.state.has_mips { self.field(Type::I32, offset_of!(ViewRecord, last_level)) } else { self.builder().u32(0) }
+    }
+
+    pub fn min_lod(&self) -> Expr<'b> {
+        if self.state.has_min_lod { self.field(Type::I32, offset_of!(ViewRecord, min_lod)) } else { self.builder().u32(0) }
+    }
+
     /// False for a level that the view's minimum level of detail hides.
     pub fn is_visible(&self, level: Expr<'b>) -> Expr<'b> {
-        match self.state.has_min_lod {
-            true => level.uge(self.field(Type::F32, offset_of!(ViewRecord, min_lod)).to_signed(Type::I32)),
-            false => self.builder().bool(true),
-        }
+        level.uge(self.min_lod() >> LOD_BITS)
     }
 }
 
@@ -107,7 +112,7 @@ fn build_for_view<'b>(op: ImageOp, view: View<'b>, sampler: SamplerState, operan
         }
         ImageAction::Atomic(atomic) => access.atomic(atomic),
         ImageAction::QuerySize => access.size(),
-        ImageAction::QueryLevels => Values::from_slice(&[view.field(Type::I32, offset_of!(ViewRecord, level_count))]),
+        ImageAction::QueryLevels => Values::from_slice(&[view.last_level() + 1]),
         ImageAction::QuerySamples => Values::from_slice(&[view.field(Type::I32, offset_of!(ViewRecord, samples))]),
     }
 }

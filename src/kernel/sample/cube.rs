@@ -67,9 +67,9 @@ impl<'b> Face<'b> {
         // One loop round for each texel keeps this rarely run code small.
         let mut initial = Values::from_elem(b.zero(texel::component_type(&source.format)), 4);
         initial.resize(4 + 4 * words, b.u32(0));
-        let results = super::repeat(b.u32(0), &initial, |tap, state| {
-            let index = [x.index[0] + (tap & 1), y.index[0] + (tap >> 1)];
-            let loaded = source.load(self.across(source, index, layer.index[0]));
+        let results = super::flow::repeat(b.u32(0), &initial, |tap, state| {
+            let index = [x.first + (tap & 1), y.first + (tap >> 1)];
+            let loaded = source.load(self.across(source, index, layer.first));
             let components = source.unpack(&loaded);
             let sums = (0..4).map(|c| is_corner(index).select(state[c], state[c] + components[c]));
             (sums.chain(state[4 + words..].iter().copied()).chain(loaded).collect(), tap.ult(3))
@@ -79,7 +79,7 @@ impl<'b> Face<'b> {
             let mean = texel::pack(&source.format, std::array::from_fn(|c| results[c] * (1.0 / 3.0)));
             for (at, word) in texels.iter_mut().enumerate() {
                 let tap = at / words;
-                *word = is_corner([x.index[tap % 2], y.index[tap / 2]]).select(mean[at % words], *word);
+                *word = is_corner([x.index(tap % 2), y.index(tap / 2)]).select(mean[at % words], *word);
             }
         }
         texels

@@ -2,12 +2,13 @@
 
 use ash::vk::{CompareOp, SamplerReductionMode as Reduction};
 
-use super::address::{Axis, SUB_TEXEL_BITS, TEXEL};
+use super::address::{Axis, Edge, SUB_TEXEL_BITS, TEXEL};
 use super::cube::Face;
+use super::flow::branch;
 use super::source::Source;
 use crate::format::{Kind, Numeric};
 use crate::ir::{Expr, Op, Type, Values};
-use crate::kernel::texel::Components;
+use crate::kernel::texel::{self, Components};
 
 /// The texels that one lookup reads, and what is done to each before they are combined.
 #[derive(Clone, Copy)]
@@ -57,10 +58,10 @@ pub fn extreme<'b>(reduction: Reduction, first: Expr<'b>, second: Expr<'b>) -> E
 }
 
 /// Filters the bytes of four words, two at a time. Gives the even and the odd bytes as 8.8 fixed-point halves.
-fn bilinear_bytes<'b>(texels: [Expr<'b>; 4], fractions: [Expr<'b>; 2]) -> [Expr<'b>; 2] {
-    let right = fractions[0].unary(Op::ShuffleBytes([0, 4, 0, 4]));
+fn bilinear_bytes<'b>(texels: [Expr<'b>; 4], positions: [Expr<'b>; 2]) -> [Expr<'b>; 2] {
+    let right = positions[0].unary(Op::ShuffleBytes([0, 4, 0, 4]));
     let left = right.b.u32(TEXEL << 16 | TEXEL) - right;
-    let lower = fractions[1].unary(Op::ShuffleBytes([4, 0, 4, 0]));
+    let lower = positions[1].unary(Op::ShuffleBytes([4, 0, 4, 0]));
     [texels.map(|word| word & 0x00ff_00ff), texels.map(|word| word.unary(Op::UShr16x2(8)))].map(|bytes| {
         let row = |first: usize| bytes[first].binary(Op::Mul16x2, left) + bytes[first + 1].binary(Op::Mul16x2, right);
         // Both products truncate alike, so a constant colour comes through exactly.
@@ -80,59 +81,58 @@ impl<'b> Footprint<'b> {
     }
 
     fn index(&self, tap: [usize; 3]) -> [Expr<'b>; 3] {
-        std::array::from_fn(|axis| self.axes[axis].index[tap[axis]])
+        std::array::from_fn(|axis| self.axes[axis].index(tap[axis]))
     }
 
-    /// The words of every texel, one after another. `is_adjacent` says that no row wraps between its two texels.
-    fn load_within_level(&self, is_adjacent: bool) -> Values<'b> {
-        let (source, [x, ..], taps) = (&self.source, &self.axes, self.taps());
-        if x.taps() == 1 || !source.loads_pairs() {
-            return taps.into_iter().flat_map(|tap| source.load(self.index(tap))).collect();
-        }
-        let pairs: Vec<_> = taps.chunks(2).map(|row| source.load_pair(self.index(row[0]))).collect();
-        let mut right: Values = pairs.iter().flat_map(|pair| pair[1].clone()).collect();
-        // What follows a row has no weight, but as a float it might be NaN.
-        if !is_adjacent && (!x.is_contiguous || source.format.is_float()) {
-            let reload = || taps.chunks(2).flat_map(|row| source.load(self.index(row[1]))).collect();
-            right = super::branch(x.index[1].differs(x.index[0] + 1).any(), reload, || right);
-        }
-        let rows = pairs.iter().zip(right.chunks(source.format.words()));
-        rows.flat_map(|(pair, right)| pair[0].iter().chain(right).copied()).collect()
+    /// Loads texels one by one, and puts the border in the place of those outside.
+    fn load_each(&self) -> Values<'b> {
+        let load = |tap: [usize; 3]| {
+            let words = self.source.load(self.index(tap));
+            let outside = self.axes[0].is_border(tap[0]) | self.axes[1].is_border(tap[1]) | self.axes[2].is_border(tap[2]);
+            let Some(border) = self.border.filter(|_| outside.as_bits() != Some(0)) else { return words };
+            let border = texel::pack(&self.source.format, border);
+            words.into_iter().zip(border).map(|(word, border)| outside.select(border, word)).collect()
+        };
+        self.taps().into_iter().flat_map(load).collect()
     }
 
+    /// The words of every texel, one after another. Only near an edge are they wrapped with care and loaded singly.
     fn load(&self) -> Values<'b> {
-        let Some(face) = self.seam else { return self.load_within_level(false) };
-        let last = self.source.level.extent[0] - 1;
-        let [x, y] = [0, 1].map(|axis| self.axes[axis].index[0]);
-        // Inactive lanes take no part in the test below, so their indices may be outside the face.
-        let mut axes = self.axes;
-        axes[..2].iter_mut().for_each(|axis| axis.index = axis.index.map(|index| index.umin(last)));
-        let within = || Footprint { axes, ..*self }.load_within_level(true);
-        super::branch(x.umax(y).uge(last).any(), || face.load_across(&self.source, &self.axes), within)
+        let (source, b) = (&self.source, self.source.builder());
+        let exact = || self.seam.map_or_else(|| self.load_each(), |face| face.load_across(source, &self.axes));
+        if source.compressed.is_some() || self.taps().len() == 1 {
+            return exact();
+        }
+        let as_pairs = self.axes[0].taps() == 2 && source.loads_pairs();
+        let (mut inner, mut near_edge, mut too_small) = (*self, b.bool(false), b.bool(false));
+        for (number, axis) in self.axes.iter().enumerate() {
+            // As a float, a texel of no weight might be NaN.
+            let (away, differs) = axis.away_from_edges(as_pairs && number == 0, !source.format.is_float());
+            (inner.axes[number], near_edge) = (away, near_edge | differs);
+            if matches!(axis.edge, Edge::Wrap(_) | Edge::Seam) {
+                too_small = too_small | axis.size.ult(axis.taps());
+            }
+        }
+        let pairs = || self.taps().chunks(2).flat_map(|row| source.load_pair(inner.index(row[0]))).flatten().collect();
+        let quick = || if as_pairs { pairs() } else { inner.load_each() };
+        if near_edge.as_bits() == Some(0) { quick() } else { branch(near_edge.any() | too_small, exact, quick) }
     }
 
-    /// Every texel, after border replacement and depth comparison.
+    /// Every texel, after depth comparison.
     pub fn texels(&self) -> Vec<Components<'b>> {
-        let (b, words) = (self.source.builder(), self.load());
-        let prepare = |(tap, words): ([usize; 3], &[Expr<'b>])| {
+        let prepare = |words: &[Expr<'b>]| {
             let mut texel = self.source.unpack(words);
-            if let Some(border) = self.border {
-                let outside = (0..3).fold(b.bool(false), |any, axis| any | self.axes[axis].outside[tap[axis]]);
-                for channel in (0..4).filter(|&channel| self.source.has_channel(channel)) {
-                    texel[channel] = outside.select(border[channel], texel[channel]);
-                }
-            }
             if let Some((op, reference)) = self.compare {
-                texel[0] = passes(op, reference, texel[0].bitcast(Type::F32)).select(b.f32(1.0), 0.0);
+                texel[0] = passes(op, reference, texel[0].bitcast(Type::F32)).select(reference.b.f32(1.0), 0.0);
             }
             texel
         };
-        self.taps().into_iter().zip(words.chunks(self.source.format.words())).map(prepare).collect()
+        self.load().chunks(self.source.format.words()).map(prepare).collect()
     }
 
     /// Halves the texels along each axis of `axes` that has two.
     fn combine(&self, mut texels: Vec<Components<'b>>, axes: &[Axis<'b>]) -> Components<'b> {
-        for fraction in axes.iter().filter_map(|axis| axis.fraction) {
+        for fraction in axes.iter().filter_map(Axis::fraction) {
             let weight = fraction.signed_to_float(Type::F32) * (1.0 / TEXEL as f32);
             let blend = |first: Expr<'b>, second: Expr<'b>| match self.reduction {
                 _ if first == second => first,
@@ -150,7 +150,6 @@ impl<'b> Footprint<'b> {
         let is_bytes = format.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
         (format.kind, format.numeric, self.reduction) == (Kind::Color, Numeric::Unorm, Reduction::WEIGHTED_AVERAGE)
             && is_bytes
-            && self.border.is_none()
             && self.compare.is_none()
     }
 
@@ -163,7 +162,7 @@ impl<'b> Footprint<'b> {
     }
 
     pub fn filter(&self) -> Filtered<'b> {
-        match self.axes.map(|axis| axis.fraction) {
+        match self.axes.map(|axis| axis.position) {
             [Some(x), Some(y), _] if self.suits_fixed_point() => {
                 let slice = |words: &[Expr<'b>]| bilinear_bytes([words[0], words[1], words[2], words[3]], [x, y]);
                 let slices = self.load().chunks(4).map(|words| self.fixed_point_components(slice(words))).collect();
@@ -175,11 +174,11 @@ impl<'b> Footprint<'b> {
 
     /// [`Self::filter`], with a short cut for when every lane is at a texel's centre, as in a full-screen pass.
     pub fn filter_often_aligned(&self) -> Components<'b> {
-        let ([Some(x), Some(y), None], None) = (self.axes.map(|axis| axis.fraction), self.seam) else {
+        let ([Some(x), Some(y), None], None) = (self.axes.map(|axis| axis.position), self.seam) else {
             return self.filter().finish();
         };
-        let aligned = Footprint { axes: self.axes.map(|axis| Axis { fraction: None, ..axis }), ..*self };
-        let is_aligned = (x | y).equals(0).all();
+        let aligned = Footprint { axes: self.axes.map(|axis| Axis { position: None, ..axis }), ..*self };
+        let is_aligned = ((x | y) & (TEXEL - 1)).equals(0).all();
         x.b.if_else(is_aligned, || aligned.filter().finish(), || self.filter().finish())
     }
 }

@@ -1,6 +1,7 @@
 //! The level of detail, and the line along which anisotropic filtering samples.
 
-use crate::ir::{Expr, Type, Values};
+use crate::ir::{Expr, Op, Type, Values};
+use crate::resource::{LOD_BITS, LOD_LIMIT, LOD_ONE};
 
 /// How coordinates change from one pixel to the next.
 pub enum Gradients<'b> {
@@ -17,12 +18,18 @@ pub struct Anisotropy<'b> {
     pub line: [Expr<'b>; 2],
 }
 
-/// Exact at powers of two, and within 0.0005 between them.
-fn half_log2(value: Expr<'_>) -> Expr<'_> {
-    let bits = value.raw_bits() & 0x7fff_ffff;
-    let rough = bits.signed_to_float(Type::F32).fma(0.5 / (1 << 23) as f32, -63.5);
-    let mantissa = (bits & 0x7f_ffff).signed_to_float(Type::F32) * (1.0 / (1 << 23) as f32);
-    mantissa.fma(-0.079_610_07, 0.211_432_67).fma(mantissa - mantissa * mantissa, rough)
+/// The IR twin of [`crate::resource::fixed_lod`].
+pub fn from_float(lod: Expr<'_>) -> Expr<'_> {
+    (lod.fclamp(-LOD_LIMIT, LOD_LIMIT) * LOD_ONE).round_even().to_signed(Type::I32)
+}
+
+/// Half the logarithm of `squared`, plus `bias`: exact at powers of two, and within 0.006 between them.
+fn from_squared_scale<'b>(squared: Expr<'b>, bias: Expr<'b>) -> Expr<'b> {
+    const DROPPED_BITS: u32 = 17 - LOD_BITS;
+    // The exponent and mantissa are the logarithm's chord in 16.16. A parabola in the mantissa adds its bulge.
+    let chord = (squared.raw_bits() & 0x7fff_ffff) >> 7;
+    let bulge = chord.binary(Op::MulHigh16x2, !chord).binary(Op::MulHigh16x2, 22_713);
+    (chord + bulge + ((bias << DROPPED_BITS) + (1 << (DROPPED_BITS - 1)) - (127 << 16))).sshr(DROPPED_BITS)
 }
 
 fn squared_length<'b>(gradient: &[Expr<'b>], size: &[Expr<'b>]) -> Expr<'b> {
@@ -46,8 +53,8 @@ impl<'b> Gradients<'b> {
         [1, 2].map(|neighbour| Self::difference(coordinates, |_| neighbour))
     }
 
-    /// The level of detail before any bias, for a base level of `size` texels.
-    pub fn lod(&self, size: &[Expr<'b>], max_anisotropy: u8) -> (Expr<'b>, Option<Anisotropy<'b>>) {
+    /// The level of detail plus `bias`, for a base level of `size` texels.
+    pub fn lod(&self, size: &[Expr<'b>], bias: Expr<'b>, max_anisotropy: u8) -> (Expr<'b>, Option<Anisotropy<'b>>) {
         let [along_x, along_y] = match self {
             Gradients::Interleaved(both) => {
                 let own = squared_length(both, size);
@@ -56,12 +63,12 @@ impl<'b> Gradients<'b> {
             Gradients::Separate(each) => each.each_ref().map(|gradient| squared_length(gradient, size)),
         };
         let longer = along_x.fmax(along_y);
-        let (Gradients::Separate([x, y]), 2..) = (self, max_anisotropy) else { return (half_log2(longer), None) };
+        let (Gradients::Separate([x, y]), 2..) = (self, max_anisotropy) else { return (from_squared_scale(longer, bias), None) };
         // A footprint narrower than a texel needs no more samples than one that is a texel wide.
         let ratio = (longer / along_x.fmin(along_y).fmax(1.0)).sqrt().fclamp(1.0, u32::from(max_anisotropy));
         let line = [0, 1].map(|axis| along_x.fgt(along_y).select(x[axis], y[axis]));
         let count = (ratio - 0.05).ceil();
         let line = line.map(|change| count.fgt(1.0).select(change, 0.0));
-        (half_log2(longer / (ratio * ratio)), Some(Anisotropy { count, line }))
+        (from_squared_scale(longer / (ratio * ratio), bias), Some(Anisotropy { count, line }))
     }
 }

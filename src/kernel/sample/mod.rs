@@ -1,11 +1,12 @@
 //! Sampling, for one view state and one sampler state.
 //!
-//! Lanes may want different mip levels. A loop visits each level that any lane wants, so within it the level's size
-//! and address are uniform, and one copy of the filter serves both levels of a trilinear lookup.
+//! Levels of detail are fixed-point numbers with [`LOD_BITS`] of fraction.
 
 pub mod address;
 mod cube;
 pub mod filter;
+mod flow;
+pub mod levels;
 mod lod;
 pub mod source;
 mod ycbcr;
@@ -17,82 +18,15 @@ use ash::vk::{self, SamplerReductionMode as Reduction};
 use self::address::{Addressing, Axis, Edge};
 use self::cube::Face;
 use self::filter::{Filtered, Footprint};
+use self::flow::{components, repeat};
+use self::levels::{at_level, over_levels};
 use self::lod::{Anisotropy, Gradients};
 use self::source::Source;
 use super::image::{Operands, View, swizzle};
 use super::texel::{self, Components};
-use crate::format::Numeric;
 use crate::ir::shader::{Dim, ImageAction, ImageOp, Lod};
 use crate::ir::{Expr, Type, Values};
-use crate::resource::{MAX_LOD_BIAS, SamplerDescriptor, SamplerState, ViewRecord};
-
-pub const MIPMAP_PRECISION_BITS: u32 = 8;
-
-/// An `if` whose arms give any number of values.
-fn branch<'b>(
-    condition: Expr<'b>,
-    then: impl FnOnce() -> Values<'b>,
-    otherwise: impl FnOnce() -> Values<'b>,
-) -> Values<'b> {
-    let b = condition.b;
-    if !b.is_reachable() {
-        return otherwise();
-    }
-    let label = b.begin_if(condition);
-    b.break_to(label, &then());
-    b.begin_else();
-    b.break_to(label, &otherwise());
-    b.end()
-}
-
-/// Runs `body` on a counter and a state, at least once, for as long as it asks for more. Gives the last state.
-fn repeat<'b>(
-    start: Expr<'b>,
-    state: &[Expr<'b>],
-    body: impl FnOnce(Expr<'b>, &[Expr<'b>]) -> (Values<'b>, Expr<'b>),
-) -> Values<'b> {
-    let b = start.b;
-    if !b.is_reachable() {
-        return state.into();
-    }
-    let (label, params) = b.begin_loop(&[&[start], state].concat());
-    let (state, wants_more) = body(params[0], &params[1..]);
-    b.break_if(!wants_more, label, &state);
-    b.continue_to(label, &[&[params[0] + 1], &state[..]].concat());
-    b.end()
-}
-
-/// Folds `visit` over the levels from the lowest `first` of any active lane to the highest `last`.
-fn over_levels<'b>(
-    [first, last]: [Expr<'b>; 2],
-    initial: Components<'b>,
-    visit: impl FnOnce(Expr<'b>, Components<'b>) -> Components<'b>,
-) -> Components<'b> {
-    let b = first.b;
-    let (search, lowest) = b.begin_loop(&[first.read_first()]);
-    b.break_if(!first.ult(lowest[0]).any(), search, &lowest);
-    b.continue_to(search, &[lowest[0] - 1]);
-    let lowest = b.end().pop().unwrap_or(first);
-    let results = repeat(lowest, &initial, |level, state| {
-        (Values::from_slice(&visit(level, components(state))), last.ugt(level).any())
-    });
-    components(&results)
-}
-
-/// Gives each lane the components that `read` gives for that lane's level.
-pub fn at_level<'b>(level: Expr<'b>, ty: Type, read: impl FnOnce(Expr<'b>) -> Components<'b>) -> Components<'b> {
-    if level.as_bits().is_some() {
-        return read(level);
-    }
-    over_levels([level; 2], [level.b.zero(ty); 4], |current, earlier| {
-        let texel = read(current);
-        std::array::from_fn(|c| level.equals(current).select(texel[c], earlier[c]))
-    })
-}
-
-fn components<'b>(values: &[Expr<'b>]) -> Components<'b> {
-    std::array::from_fn(|index| values[index])
-}
+use crate::resource::{LOD_BITS, LOD_ONE, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, fixed_lod};
 
 /// One `Sample`, `Gather` or `QueryLod`.
 pub struct Lookup<'a, 'b> {
@@ -155,35 +89,33 @@ impl<'a, 'b> Lookup<'a, 'b> {
 
     /// With its biases, but not yet clamped.
     fn biased_lod(&self) -> (Expr<'b>, Option<Anisotropy<'b>>) {
-        let mut bias = self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, lod_bias));
+        let mut bias = self.sampler_field(Type::I32, offset_of!(SamplerDescriptor, lod_bias));
+        let limit = fixed_lod(MAX_LOD_BIAS);
         match (self.op.lod, self.operands.lod) {
-            (Lod::Explicit, Some(lod)) => return (lod + bias, None),
+            (Lod::Explicit, Some(own)) => return (lod::from_float(own) + bias, None),
             (Lod::None, _) if self.op.action != ImageAction::QueryLod => return (bias, None),
-            (Lod::Bias, Some(own)) => bias = (bias + own).fclamp(-MAX_LOD_BIAS, MAX_LOD_BIAS),
+            (Lod::Bias, Some(own)) => bias = (bias + lod::from_float(own)).sclamp(-limit, limit),
             _ => {}
         }
-        let (lod, anisotropy) = self.gradients().lod(&self.view.base_level().float_extent, self.sampler.max_anisotropy);
-        (lod + bias, anisotropy)
+        self.gradients().lod(&self.view.base_level().float_extent, bias, self.sampler.max_anisotropy)
     }
 
-    fn clamp_lod(&self, lod: Expr<'b>) -> Expr<'b> {
-        let min = self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, min_lod));
-        let min = self.operands.min_lod.map_or(min, |own| own.fmax(min));
-        lod.fclamp(min, self.sampler_field(Type::F32, offset_of!(SamplerDescriptor, max_lod)))
+    fn lod_range(&self) -> [Expr<'b>; 2] {
+        let min = self.sampler_field(Type::I32, offset_of!(SamplerDescriptor, min_lod));
+        let min = self.operands.min_lod.map_or(min, |own| lod::from_float(own).smax(min));
+        [min, self.sampler_field(Type::I32, offset_of!(SamplerDescriptor, max_lod))]
     }
 
     /// The level to read. It is a whole number unless levels are blended.
     fn level(&self, lod: Expr<'b>) -> Expr<'b> {
-        let (b, state) = (lod.b, &self.view.state);
+        let state = &self.view.state;
         if !state.has_mips || (self.sampler.always_magnifies && !state.has_min_lod) {
-            return b.f32(0.0);
+            return lod.b.u32(0);
         }
-        let lowest =
-            if state.has_min_lod { self.view.field(Type::F32, offset_of!(ViewRecord, min_lod)) } else { b.f32(0.0) };
-        let level = lod.fclamp(lowest, self.view.field(Type::F32, offset_of!(ViewRecord, last_level)));
-        // Adding and removing this leaves a multiple of the precision.
-        let rounder = (1u32 << (23 - MIPMAP_PRECISION_BITS)) as f32;
-        if self.blends_levels() { level + rounder - rounder } else { (level + 0.5).ceil() - 1.0 }
+        // The ranges are uniform, so it is cheaper to join them than to clamp twice.
+        let [min, max] = self.lod_range().map(|end| end.sclamp(self.view.min_lod(), self.view.last_level() << LOD_BITS));
+        let level = lod.sclamp(min, max);
+        if self.blends_levels() { level } else { (level + (LOD_ONE / 2 - 1)) & !(LOD_ONE - 1) }
     }
 
     fn blends_levels(&self) -> bool {
@@ -191,29 +123,12 @@ impl<'a, 'b> Lookup<'a, 'b> {
     }
 
     fn is_linear(&self, lod: Expr<'b>) -> Expr<'b> {
+        let [lowest, highest] = self.lod_range();
         match [self.sampler.mag_filter, self.sampler.min_filter].map(|filter| filter == vk::Filter::LINEAR) {
             [mag, min] if mag == min || self.sampler.always_magnifies => lod.b.bool(mag),
-            [true, _] => lod.fle(0.0),
-            _ => lod.fgt(0.0),
+            [true, _] => lod.sclamp(lowest, highest).slt(1),
+            _ => lod.sclamp(lowest, highest).sgt(0),
         }
-    }
-
-    /// The border colour, within the range of the format.
-    fn border(&self, source: &Source<'b>) -> Components<'b> {
-        let format = &source.format;
-        std::array::from_fn(|channel| {
-            let offset = offset_of!(SamplerDescriptor, border) + 4 * channel;
-            let value = self.sampler_field(texel::component_type(format), offset);
-            let max = u32::MAX >> (32 - format.channels[channel].bits.clamp(1, 32));
-            match format.numeric {
-                Numeric::Unorm | Numeric::Srgb => value.fclamp(0.0, 1.0),
-                Numeric::Snorm => value.fclamp(-1.0, 1.0),
-                Numeric::Ufloat => value.fmax(0.0),
-                Numeric::Uint => value.umin(max),
-                Numeric::Sint => value.sclamp(!(max >> 1), max >> 1),
-                _ => value,
-            }
-        })
     }
 
     fn footprint(&self, source: Source<'b>, coordinates: &[Expr<'b>], is_linear: Expr<'b>) -> Footprint<'b> {
@@ -223,16 +138,14 @@ impl<'a, 'b> Lookup<'a, 'b> {
         let is_gather = matches!(self.op.action, ImageAction::Gather(_));
         let addressing = Addressing { is_linear, is_gather, unnormalized: sampler.unnormalized };
         let mut axes = [b.u32(0), b.u32(0), self.layer].map(Axis::single);
-        let mut border = None;
         for (axis, &coordinate) in coordinates.iter().enumerate() {
             let mode = if is_seamless { vk::SamplerAddressMode::CLAMP_TO_EDGE } else { sampler.address_modes[axis] };
             let offset = self.operands.offsets.get(axis).copied().unwrap_or(b.u32(0));
-            axes[axis] =
-                addressing.axis(&source.level, axis, coordinate, offset, seam.map_or(Edge::Mode(mode), |_| Edge::Seam));
-            if mode == vk::SamplerAddressMode::CLAMP_TO_BORDER {
-                border = Some(self.border(&source));
-            }
+            let edge = if seam.is_some() { Edge::Seam } else { Edge::Wrap(mode) };
+            axes[axis] = addressing.axis(&source.level, axis, coordinate, offset, edge);
         }
+        let component = |c| self.sampler_field(texel::component_type(&source.format), offset_of!(SamplerDescriptor, border) + 4 * c);
+        let border = Some(std::array::from_fn(component));
         let clamp = |value: Expr<'b>| if source.format.is_float() { value } else { value.fclamp(0.0, 1.0) };
         let compare = self.operands.reference.map(|reference| (sampler.compare, clamp(reference)));
         Footprint { source, axes, seam, border, compare, reduction: sampler.reduction }
@@ -251,9 +164,13 @@ impl<'a, 'b> Lookup<'a, 'b> {
     /// The weighted sum of the samples in two levels, along a line, or both.
     fn blend(&self, level: Expr<'b>, is_linear: Expr<'b>, anisotropy: Option<Anisotropy<'b>>) -> Components<'b> {
         let b = level.b;
+        // Weights are left as whole numbers, and the sum is scaled once, unless it might overflow.
+        let is_average = self.sampler.reduction == Reduction::WEIGHTED_AVERAGE;
+        let unit = if is_average && !self.view.state.format.is_float() { 1.0 } else { 1.0 / LOD_ONE as f32 };
         let mut last_sample = Filtered { components: [b.f32(0.0); 4], scale: 1.0 };
-        let mut visit = |current: Expr<'b>, total: Components<'b>| {
-            let weight = (b.f32(1.0) - (level - current.signed_to_float(Type::F32)).abs()).fmax(0.0);
+        let visit = |current: Expr<'b>, total: Components<'b>| {
+            let share = (b.u32(LOD_ONE) - (level - (current << LOD_BITS)).abs()).smax(0);
+            let weight = share.signed_to_float(Type::F32) * unit;
             let mut add = |total, coordinates: &[Expr<'b>], weight| {
                 last_sample = self.footprint(self.view.source(current), coordinates, is_linear).filter();
                 self.accumulate(total, last_sample.components, weight)
@@ -272,21 +189,17 @@ impl<'a, 'b> Lookup<'a, 'b> {
             Reduction::MAX => f32::NEG_INFINITY,
             _ => 0.0,
         }); 4];
-        let total = match level.as_bits() {
-            Some(_) => visit(b.u32(0), empty),
-            None => over_levels([level, level.ceil()].map(|level| level.to_signed(Type::I32)), empty, visit),
-        };
-        let count = anisotropy.filter(|_| self.sampler.reduction == Reduction::WEIGHTED_AVERAGE).map(|line| line.count);
+        let total = over_levels(level, self.view.last_level(), empty, visit);
+        let count = anisotropy.filter(|_| is_average).map(|line| line.count);
         let components = std::array::from_fn(|c| match last_sample.components[c] {
             constant if constant.as_bits().is_some() => constant,
             _ => count.map_or(total[c], |count| total[c] * (b.f32(1.0) / count)),
         });
-        Filtered { components, ..last_sample }.finish()
+        Filtered { components, scale: last_sample.scale / (unit * LOD_ONE as f32) }.finish()
     }
 
     pub fn sample(&self) -> Components<'b> {
         let (lod, anisotropy) = self.biased_lod();
-        let lod = self.clamp_lod(lod);
         let (b, state, level, is_linear) = (lod.b, &self.view.state, self.level(lod), self.is_linear(lod));
         let footprint = |level| self.footprint(self.view.source(level), &self.coordinates, is_linear);
         let texel = if state.format.is_ycbcr() {
@@ -303,7 +216,7 @@ impl<'a, 'b> Lookup<'a, 'b> {
             footprint(b.u32(0)).filter_often_aligned()
         } else {
             let ty = texel::component_type(&state.format);
-            at_level(level.to_signed(Type::I32), ty, |level| footprint(level).filter().finish())
+            at_level(level, self.view.last_level(), ty, |level| footprint(level).filter().finish())
         };
         match &state.conversion {
             Some(conversion) => ycbcr::convert(conversion, state.format, swizzle(texel, conversion.swizzle)),
@@ -321,6 +234,6 @@ impl<'a, 'b> Lookup<'a, 'b> {
 
     pub fn query_lod(&self) -> [Expr<'b>; 2] {
         let (lod, _) = self.biased_lod();
-        [self.level(self.clamp_lod(lod)), lod]
+        [self.level(lod), lod].map(|lod| lod.signed_to_float(Type::F32) * (1.0 / LOD_ONE as f32))
     }
 }
