@@ -222,14 +222,16 @@ impl Emitter<'_> {
     }
 
     fn load_scattered(&mut self, group: &Group) -> Vec<Regs> {
-        if group.members.len() == 1 && group.span() <= 4 || !can_load_windows(group) {
+        // With no test to make, as for a texel, even one word comes sooner from separate loads than from a gather.
+        let is_untested = group.flags.contains(AccessFlags::CONSTANT) && group.terms().next().is_none();
+        if group.members.len() == 1 && group.span() <= 4 && !is_untested || !can_load_windows(group) {
             return self.gather(group);
         }
         let read = |e: &mut Self, offsets: Regs| {
             e.write_row(0, &offsets);
             let start = e.base(group).plus(group.start());
             e.read_windows(group, |e, lane| {
-                let offset = e.s.load(I32, e.row_at(0).plus(4 * lane as i32));
+                let offset = e.s.load_offset(e.row_at(0).plus(4 * lane as i32));
                 e.s.index(start, offset)
             })
         };

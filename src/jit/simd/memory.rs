@@ -56,6 +56,11 @@ impl Simd<'_> {
         }
     }
 
+    /// A signed 32-bit integer, extended to the size of an address.
+    pub fn load_offset(&mut self, at: Address) -> Value {
+        self.b.ins().sload32(FLAGS, at.base, at.offset)
+    }
+
     pub fn store(&mut self, value: Value, at: Address) {
         self.b.ins().store(FLAGS, value, at.base, at.offset);
     }

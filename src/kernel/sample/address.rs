@@ -16,7 +16,7 @@ const SIGNED_ROUNDER: f32 = 1.25 * ROUNDER;
 /// What is still to be done to an axis's indices.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edge {
-    /// Both are within the level.
+    /// Both are within the level, which they share if it has only one texel.
     None,
     /// The first is within the level. Past the end, the second has no weight.
     Clamped,
@@ -74,7 +74,8 @@ impl<'b> Axis<'b> {
     pub fn index(&self, tap: usize) -> Expr<'b> {
         let (index, size) = (self.first + tap, self.size);
         match (self.edge, tap) {
-            (Edge::None | Edge::Seam, _) | (Edge::Clamped | Edge::Repeated, 0) => index,
+            (Edge::Seam, _) | (Edge::None | Edge::Clamped | Edge::Repeated, 0) => index,
+            (Edge::None, _) => self.first + (size - 1).umin(1),
             (Edge::Clamped, _) => index.umin(size - 1),
             (Edge::Repeated, _) => index.umin(index - size),
             (Edge::Wrap(Mode::REPEAT), _) => modulo(index, size),
@@ -130,9 +131,16 @@ impl<'b> Addressing<'b> {
     }
 
     /// The position and its whole part. `scale` and `last` count sub-texel steps.
-    fn linear(&self, at: Expr<'b>, [scale, last]: [Expr<'b>; 2], offset: Option<Expr<'b>>, edge: Edge) -> (Expr<'b>, Expr<'b>, Edge) {
+    fn linear(
+        &self,
+        at: Expr<'b>,
+        [scale, last]: [Expr<'b>; 2],
+        offset: Option<Expr<'b>>,
+        edge: Edge,
+    ) -> (Expr<'b>, Expr<'b>, Edge) {
         let b = at.b;
-        let centred = |at: Expr<'b>, bias: f32| at.fma(scale, self.is_linear.select(b.f32(bias - TEXEL as f32 / 2.0), bias));
+        let centred =
+            |at: Expr<'b>, bias: f32| at.fma(scale, self.is_linear.select(b.f32(bias - TEXEL as f32 / 2.0), bias));
         let bounded = |at, edge| {
             let position = centred(at, SIGNED_ROUNDER).raw_bits();
             (position, (position >> SUB_TEXEL_BITS) - (SIGNED_ROUNDER.to_bits() >> SUB_TEXEL_BITS), edge)
