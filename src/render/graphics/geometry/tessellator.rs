@@ -200,29 +200,34 @@ impl Tessellator {
 
     fn quad(&mut self, [u_zero, v_zero, u_one, v_one, across, up]: [Edge; 6]) {
         let sides = [v_zero, u_one, v_one, u_zero];
-        let outer = self.ring(&sides.map(|edge| edge.segments), |side, index| {
+        let mut outer = self.ring(&sides.map(|edge| edge.segments), |side, index| {
             let along = sides[side].position(index);
             [[along, 0], [ONE, along], [ONE - along, ONE], [0, ONE - along]][side]
         });
         if across.segments == 1 {
             return self.corners.extend([0, 1, 2, 0, 2, 3]);
         }
-        let (first, columns, rows) = (self.points.len() as u32, across.segments - 1, up.segments - 1);
-        let at = |column: u32, row: u32| first + row * columns + column;
-        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
-            let point = self.point([across.position(column + 1), up.position(row + 1)]);
-            if row > 0 && column > 0 {
-                let opposite = at(column - 1, row - 1);
-                self.corners.extend([opposite, opposite + 1, point, opposite, point, point - 1]);
+        let (first, columns, rows) = (self.points.len() as u32, across.segments, up.segments);
+        let at = |column: u32, row: u32| first + (row - 1) * (columns - 1) + column - 1;
+        self.points.extend((1..rows).flat_map(|v| (1..columns).map(move |u| [across.position(u), up.position(v)])));
+        let innermost = columns.min(rows) / 2;
+        for depth in 1..=innermost {
+            let (right, top) = (columns - depth, rows - depth);
+            let ring = vec![
+                (depth..=right).map(|column| at(column, depth)).collect(),
+                (depth..=top).map(|row| at(right, row)).collect(),
+                (depth..=right).rev().map(|column| at(column, top)).collect(),
+                (depth..=top).rev().map(|row| at(depth, row)).collect(),
+            ];
+            self.stitch(&outer, &ring);
+            outer = ring;
+        }
+        for row in innermost..rows - innermost {
+            for column in innermost..columns - innermost {
+                let (low, high) = (at(column, row), at(column, row + 1));
+                self.corners.extend([low, low + 1, high + 1, low, high + 1, high]);
             }
         }
-        let inner = vec![
-            (0..columns).map(|column| at(column, 0)).collect(),
-            (0..rows).map(|row| at(columns - 1, row)).collect(),
-            (0..columns).rev().map(|column| at(column, rows - 1)).collect(),
-            (0..rows).rev().map(|row| at(0, row)).collect(),
-        ];
-        self.stitch(&outer, &inner);
     }
 }
 
