@@ -7,8 +7,6 @@ use super::Local;
 #[derive(Clone, Debug)]
 pub enum Site {
     Access(AccessSite),
-    /// Stands before a workgroup barrier.
-    Arrive,
     Sync(Synchronisation),
     Arithmetic(ArithmeticSite),
     /// An integer division. Operands: the divisor's components.
@@ -47,7 +45,7 @@ pub enum Space {
 }
 
 /// Volatile accesses count as atomic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AccessKind {
     Read,
     Write,
@@ -63,11 +61,9 @@ pub enum Step {
     Index,
 }
 
-/// Something that orders accesses.
+/// What orders accesses, besides `Op::Barrier`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Synchronisation {
-    /// Stands after a workgroup barrier.
-    Depart,
     /// A subgroup barrier.
     Subgroup,
     /// A fence that releases earlier accesses to the workgroup, or to the whole device.
@@ -81,6 +77,8 @@ pub struct ArithmeticSite {
     pub inputs: u32,
     /// Each input is as long as the result, whose components depend only on those in the same position.
     pub componentwise: bool,
+    /// If any component of an input is not finite, some component of the result is not.
+    pub propagates: bool,
 }
 
 /// From here on, the SPIR-V variable, parameter or value `id` is held like this. A probe at the location of a

@@ -34,16 +34,22 @@ fn atomic_op(op: Op) -> AtomicOp {
 }
 
 impl<'b> Translator<'b> {
-    /// Emits the fence that the semantics ask for, if they include one of `orders`.
-    fn fence(&mut self, scope: Id, semantics: Id, orders: MemorySemantics) -> Result<()> {
+    /// The orders that the semantics ask for, and whether they reach other threads.
+    fn ordering(&self, scope: Id, semantics: Id) -> Result<(MemorySemantics, bool)> {
         let semantics = MemorySemantics::from_bits_retain(self.constant(semantics)?);
         let narrow = [Scope::Workgroup, Scope::Subgroup, Scope::Invocation].map(|scope| scope as u32);
         let across_threads = !narrow.contains(&self.constant(scope)?)
             && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
+        Ok((semantics, across_threads))
+    }
+
+    /// Emits the fence that the semantics ask for, if they include one of `orders`.
+    fn fence(&mut self, scope: Id, semantics: Id, orders: MemorySemantics) -> Result<()> {
+        let (semantics, across_threads) = self.ordering(scope, semantics)?;
         if semantics.intersects(orders) {
             self.b.effect(if across_threads { ir::Op::Fence } else { ir::Op::LaneFence }, &[]);
         }
-        if semantics.intersects(orders & RELEASES) && orders.contains(RELEASES) {
+        if semantics.intersects(RELEASES) && orders.contains(RELEASES) {
             self.probe(|| Site::Sync(Synchronisation::Release { to_device: across_threads }), &[]);
         }
         Ok(())
@@ -54,12 +60,13 @@ impl<'b> Translator<'b> {
             return self.fence(inst.word(0)?, inst.word(1)?, MemorySemantics::all());
         }
         let [execution, scope, semantics] = inst.take()?;
-        self.fence(scope, semantics, MemorySemantics::all())?;
+        // Within a thread, the barrier orders all that its fence would.
+        if self.ordering(scope, semantics)?.1 {
+            self.fence(scope, semantics, MemorySemantics::all())?;
+        }
         let has_workgroup = matches!(self.shader.stage, Stage::Compute | Stage::TessellationControl);
         if has_workgroup && self.constant(execution)? == Scope::Workgroup as u32 {
-            self.probe(|| Site::Arrive, &[]);
             self.b.effect(ir::Op::Barrier, &[]);
-            self.probe(|| Site::Sync(Synchronisation::Depart), &[]);
         } else {
             self.shader.modes.observes_subgroup = true;
             self.probe(|| Site::Sync(Synchronisation::Subgroup), &[]);

@@ -115,10 +115,12 @@ impl<'b> Translator<'b> {
             }
         }
         let inputs = operands.len() as u32;
+        // Of the operations that are probed, only quotients and extended instructions can make an infinity finite again.
+        let propagates = !matches!(inst.op, SpirvOp::FDiv | SpirvOp::FRem | SpirvOp::FMod | SpirvOp::ExtInst);
         operands.extend(results.iter());
         if results.iter().all(|scalar| scalar.ty().is_float()) {
             self.probe(
-                || Site::Arithmetic(ArithmeticSite { operation: operation.into(), inputs, componentwise }),
+                || Site::Arithmetic(ArithmeticSite { operation: operation.into(), inputs, componentwise, propagates }),
                 &operands,
             );
         }

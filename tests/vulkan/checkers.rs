@@ -183,10 +183,7 @@ fn divergent_barriers() {
     assert_found(&[
         (
             "void main() { if (LOCAL < «40|64»)\n barrier(); data[GLOBAL] = 1; }",
-            &[
-                "a.comp:2: only 40 of the workgroup's 64 invocations reach this barrier; local invocation 40 does not",
-                "(2 times)",
-            ],
+            &["a.comp:2: only 40 of the workgroup's 64 invocations reach this barrier", "(2 times)"],
         ),
         ("void main() { if («LOCAL|gl_WorkGroupID.x» == 1) return;\n barrier(); }", &["a.comp:2: only 63 of"]),
         (

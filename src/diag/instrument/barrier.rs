@@ -1,72 +1,74 @@
-//! `CRANEPIPE_CHECK=barrier`: barriers that only part of a workgroup reaches.
+//! Counts barriers, and with `CRANEPIPE_CHECK=barrier` reports those that only part of a workgroup reaches.
 //!
-//! A workgroup stays on one thread, and no subgroup leaves a barrier until every other one waits at a barrier or has
-//! ended. So when the first leaves, the arrivals of that round are complete.
+//! No subgroup leaves a barrier until every other one waits at a barrier or has ended. So when the first leaves, the
+//! count of that round's arrivals is complete. The counts are in shared memory, which starts out zero.
 
-use std::cell::RefCell;
-use std::sync::Arc;
-
-use super::finding::Finding;
-use super::invocation::Invocation;
-use super::{Instrumenter, MAX_SUBGROUPS, callback};
+use super::{Instrumenter, MAX_SUBGROUPS};
 use crate::diag::Checks;
 use crate::ir::shader::Builtin;
-use crate::ir::{Builder, Expr, LANES, Op, Type};
+use crate::ir::{AccessFlags, Builder, Expr, Op, Shader, Type};
 
-/// The invocations that wait at one barrier.
-struct Waiting {
-    /// Tells apart the copies of one barrier that inlining made.
-    site: u32,
-    finding: Arc<Finding>,
-    first: Invocation,
-    lanes: [u16; MAX_SUBGROUPS],
+const FLAGS: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
+/// Each barrier has a count for even rounds and one for odd: a subgroup may come again before the last has left.
+const BARRIER_BYTES: u32 = 8;
+const SUBGROUP_BYTES: u32 = 4 * MAX_SUBGROUPS as u32;
+
+/// Where the counts are: the barriers that each subgroup has passed, then the arrivals at each barrier.
+#[derive(Clone, Copy)]
+pub struct Barriers {
+    start: u32,
+    count: u32,
 }
 
-thread_local! {
-    static ROUND: RefCell<Vec<Waiting>> = const { RefCell::new(Vec::new()) };
+fn load<'b>(b: &'b Builder, offset: Expr<'b>) -> Expr<'b> {
+    b.load(Type::I32, FLAGS, b.op(Op::Shared, Type::I64, &[]), offset, true)
 }
 
-fn subgroup(b: &Builder) -> Expr<'_> {
-    b.op(Op::Builtin(Builtin::SubgroupId), Type::I32, &[])
+fn store<'b>(b: &'b Builder, offset: Expr<'b>, value: Expr<'b>) {
+    b.store(FLAGS, b.op(Op::Shared, Type::I64, &[]), offset, true, value);
 }
 
-pub fn arrive(tool: &Instrumenter, b: &Builder, site: u32) {
-    let finding = tool.finding(Checks::BARRIER, b);
-    tool.call_with_invocations(b, &[subgroup(b)], 0, move |arguments, invocations| {
-        let subgroup = arguments.uniform() as usize;
-        ROUND.with_borrow_mut(|round| {
-            let index = round.iter().position(|waiting| waiting.site == site).unwrap_or_else(|| {
-                let first = invocations.lane(arguments.first_lane());
-                round.push(Waiting { site, finding: finding.clone(), first, lanes: [0; MAX_SUBGROUPS] });
-                round.len() - 1
-            });
-            round[index].lanes[subgroup] |= arguments.active;
-        });
-    });
-}
-
-pub fn depart(tool: &Instrumenter, b: &Builder) {
-    let size = tool.context.grid.invocations();
-    callback::call(b, tool.log, &[subgroup(b)], 0, move |arguments| {
-        let subgroup = arguments.uniform() as usize;
-        ROUND.with_borrow_mut(|round| {
-            // A subgroup that is not among the arrivals is leaving the round before.
-            if round.iter().any(|waiting| waiting.lanes[subgroup] != 0) {
-                round.drain(..).for_each(|waiting| waiting.judge(size));
-            }
-        });
-    });
-}
-
-impl Waiting {
-    fn judge(self, size: u32) {
-        let present: u32 = self.lanes.iter().map(|lanes| lanes.count_ones()).sum();
-        if present < size {
-            self.finding.note(1, self.first, || {
-                let full = self.lanes.iter().take_while(|&&lanes| lanes == u16::MAX).count();
-                let missing = full * LANES + self.lanes[full].trailing_ones() as usize;
-                format!("only {present} of the workgroup's {size} invocations reach this barrier; local invocation {missing} does not")
-            });
-        }
+impl Barriers {
+    /// Puts the counts after the first `used` bytes of shared memory.
+    pub fn new(shader: &Shader, used: u32) -> Barriers {
+        let count = shader.function.iter().filter(|(_, inst)| inst.op == Op::Barrier).count() as u32;
+        Barriers { start: used.next_multiple_of(4), count }
     }
+
+    /// The bytes of shared memory that the shader needs with the counts.
+    pub fn end(self) -> u32 {
+        self.start + if self.count == 0 { 0 } else { SUBGROUP_BYTES + self.count * BARRIER_BYTES }
+    }
+
+    fn passed_offset(self, b: &Builder) -> Expr<'_> {
+        b.op(Op::Builtin(Builtin::SubgroupId), Type::I32, &[]) * 4 + self.start
+    }
+
+    /// How many barriers the subgroup has passed.
+    pub fn passed(self, b: &Builder) -> Expr<'_> {
+        if self.count == 0 { b.u32(0) } else { load(b, self.passed_offset(b)) }
+    }
+
+    /// Emits the shader's barrier with this number, counted and, if `checked`, checked.
+    pub fn emit(self, tool: &Instrumenter, b: &Builder, number: u32, checked: bool) {
+        let arrivals = || (self.passed(b) & 1) * 4 + (self.start + SUBGROUP_BYTES + number * BARRIER_BYTES);
+        if checked {
+            store(b, arrivals(), load(b, arrivals()) + b.bool(true).ballot().pop_count());
+        }
+        b.effect(Op::Barrier, &[]);
+        if checked {
+            let (present, size) = (load(b, arrivals()), tool.context.grid.invocations());
+            store(b, arrivals(), b.u32(0));
+            b.if_then(present.differs(0) & present.differs(size), || report(tool, present));
+        }
+        store(b, self.passed_offset(b), self.passed(b) + 1);
+    }
+}
+
+fn report(tool: &Instrumenter, present: Expr) {
+    let (finding, size) = (tool.finding(Checks::BARRIER, present.b), tool.context.grid.invocations());
+    tool.call_with_invocations(present.b, &[present], 0, move |arguments, invocations| {
+        let (present, first) = (arguments.uniform(), invocations.lane(arguments.first_lane()));
+        finding.note(1, first, || format!("only {present} of the workgroup's {size} invocations reach this barrier"));
+    });
 }

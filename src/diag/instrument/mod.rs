@@ -20,6 +20,7 @@ use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
+use self::barrier::Barriers;
 use self::callback::Arguments;
 pub(super) use self::callback::lanes;
 use self::finding::Finding;
@@ -62,11 +63,14 @@ pub fn instrument(mut shader: Shader, log: &Arc<Log>) -> Shader {
 fn lower_probes(tool: &Instrumenter, shader: &mut Shader) {
     let (checks, debugger) = (config().checks, debugger::get());
     let shadow_bytes = if checks.contains(Checks::UNINIT) { uninit::track(tool, shader) } else { 0 };
-    shader.function = checks::lower(tool, shader, checks, debugger.is_some());
+    let barriers = Barriers::new(shader, shader.shared_bytes + shadow_bytes);
+    shader.function = checks::lower(tool, shader, checks, barriers, debugger.is_some());
     if let Some(debugger) = debugger {
         shader.function = stepping::instrument(tool, shader, debugger);
     }
-    shader.shared_bytes += shadow_bytes;
+    if shader.stage == Stage::Compute {
+        shader.shared_bytes = barriers.end();
+    }
     shader.sites = Vec::new();
 }
 

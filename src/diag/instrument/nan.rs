@@ -6,32 +6,67 @@ use crate::diag::Checks;
 use crate::diag::format::Scalar;
 use crate::diag::source::Number;
 use crate::ir::probe::ArithmeticSite;
-use crate::ir::{Builder, Expr, Type};
+use crate::ir::{Builder, Expr, Location, Type, Values};
 
-pub fn check_result<'b>(tool: &Instrumenter, b: &'b Builder, site: &ArithmeticSite, operands: &[Expr<'b>]) {
-    let (inputs, results) = operands.split_at(site.inputs as usize);
-    let any_special = results.iter().fold(b.bool(false), |any, result| any | !result.abs().flt(f64::INFINITY));
-    tool.unless_helper(b, any_special, || {
-        let (finding, site) = (tool.finding(Checks::NAN, b), site.clone());
-        let types: Vec<Type> = operands.iter().map(|operand| operand.ty()).collect();
-        let split = inputs.len();
-        tool.call_with_invocations(b, operands, 0, move |arguments, invocations| {
-            let rows: Vec<(Type, Row<u64>)> = types.iter().map(|&ty| (ty, arguments.bits(ty))).collect();
-            let (inputs, results) = rows.split_at(split);
-            for lane in arguments.lanes() {
-                let value =
-                    |(ty, row): &(Type, Row<u64>)| Scalar { number: Number::Float, width: ty.bits(), bits: row[lane] };
-                let is_finite = |row: &(Type, Row<u64>)| value(row).float().is_finite();
-                let (first, step) = if site.componentwise { (1, results.len()) } else { (0, 1) };
-                let causes = |component: usize| inputs.iter().skip(first * component).step_by(step);
-                let made = |&(component, result): &(usize, _)| !is_finite(result) && causes(component).all(is_finite);
-                if let Some((component, result)) = results.iter().enumerate().find(made) {
-                    finding.note(1, invocations.lane(lane), || {
-                        describe(&site, value(result), causes(component).map(value))
-                    });
-                }
+/// How many operations share one test. Their operands stay alive until then.
+const MAX_PENDING: usize = 8;
+
+/// The operations since the last test, all of which ran on the same lanes.
+#[derive(Default)]
+pub struct Results<'s, 'b> {
+    pending: Vec<(&'s ArithmeticSite, Location, Values<'b>)>,
+    /// Those of their results whose being finite does not follow from a later one's.
+    untested: Vec<Expr<'b>>,
+}
+
+impl<'s, 'b> Results<'s, 'b> {
+    pub fn add(&mut self, tool: &Instrumenter, b: &'b Builder, site: &'s ArithmeticSite, operands: Values<'b>) {
+        let (inputs, results) = operands.split_at(site.inputs as usize);
+        self.untested.retain(|earlier| !(site.propagates && inputs.contains(earlier)));
+        self.untested.extend(results);
+        self.pending.push((site, b.location(), operands));
+        if self.pending.len() == MAX_PENDING {
+            self.check(tool, b);
+        }
+    }
+
+    pub fn check(&mut self, tool: &Instrumenter, b: &'b Builder) {
+        if self.pending.is_empty() {
+            return;
+        }
+        // Zero times a number is NaN exactly when the number is not finite.
+        let (singles, others): (Vec<_>, _) = self.untested.drain(..).partition(|result| result.ty() == Type::F32);
+        let sum = singles.into_iter().fold(b.f32(0.0), |sum, result| result.fma(0.0, sum));
+        let any_special = others.into_iter().fold(sum.is_nan(), |any, result| any | (result * 0.0).is_nan());
+        let outer = b.location();
+        tool.unless_helper(b, any_special, || {
+            for (site, location, operands) in self.pending.drain(..) {
+                b.set_location(location);
+                examine(tool, b, site, &operands);
             }
         });
+        b.set_location(outer);
+    }
+}
+
+fn examine<'b>(tool: &Instrumenter, b: &'b Builder, site: &ArithmeticSite, operands: &[Expr<'b>]) {
+    let (finding, site) = (tool.finding(Checks::NAN, b), site.clone());
+    let types: Vec<Type> = operands.iter().map(|operand| operand.ty()).collect();
+    tool.call_with_invocations(b, operands, 0, move |arguments, invocations| {
+        let rows: Vec<(Type, Row<u64>)> = types.iter().map(|&ty| (ty, arguments.bits(ty))).collect();
+        let (inputs, results) = rows.split_at(site.inputs as usize);
+        for lane in arguments.lanes() {
+            let value =
+                |(ty, row): &(Type, Row<u64>)| Scalar { number: Number::Float, width: ty.bits(), bits: row[lane] };
+            let is_finite = |row: &(Type, Row<u64>)| value(row).float().is_finite();
+            let (first, step) = if site.componentwise { (1, results.len()) } else { (0, 1) };
+            let causes = |component: usize| inputs.iter().skip(first * component).step_by(step);
+            let made = |&(component, result): &(usize, _)| !is_finite(result) && causes(component).all(is_finite);
+            if let Some((component, result)) = results.iter().enumerate().find(made) {
+                finding
+                    .note(1, invocations.lane(lane), || describe(&site, value(result), causes(component).map(value)));
+            }
+        }
     });
 }
 

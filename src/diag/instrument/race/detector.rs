@@ -7,56 +7,63 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::order::{Cell, Workgroup};
-use super::shadow::{self, BUDGET_BYTES, PAGE_GRANULES, Page, Pages, Shadow};
+use super::cell::Cell;
+use super::order::Workgroup;
+use super::shadow::{BUDGET_BYTES, PAGE_GRANULES, Page, Shadow, SharedPage};
 use crate::diag::hub::CommandState;
 use crate::diag::instrument::Context;
 use crate::diag::instrument::access::{name, verb};
 use crate::diag::instrument::callback::{Row, lanes};
 use crate::diag::instrument::finding::Finding;
 use crate::ir::LANES;
-use crate::ir::probe::{AccessKind, AccessSite, Space};
+use crate::ir::probe::{AccessKind, AccessSite, Space, Synchronisation};
 
-const CACHED_PAGES: usize = 64;
+const CACHED_PAGES: usize = 256;
 
 /// The lanes that make a call.
+#[derive(Clone, Copy)]
 pub struct Caller {
     pub active: u16,
-    /// The workgroup's linear index.
-    pub workgroup: u32,
-    pub subgroup: u32,
-    /// The dispatch's width and height, in workgroups.
-    pub extent: [u32; 2],
+    pub subgroup: usize,
+    pub barriers_passed: u32,
+}
+
+/// What an access is, apart from who makes it and where.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub cell: Cell,
+    pub kind: AccessKind,
+    pub bytes: u32,
 }
 
 /// What a thread knows about the workgroup that it runs.
 struct Thread {
-    /// The dispatch and the workgroup.
-    running: (u64, u32),
+    dispatch: u64,
+    /// The workgroup's linear index, and the dispatch's width and height in workgroups.
+    workgroup: u32,
+    extent: [u32; 2],
     group: Workgroup,
     shared: Shadow,
-    pages: [Option<(u64, Page)>; CACHED_PAGES],
+    pages: [Option<(u64, SharedPage)>; CACHED_PAGES],
 }
 
 thread_local! {
     static THREAD: RefCell<Thread> = const {
-        let pages = [const { None }; CACHED_PAGES];
-        RefCell::new(Thread { running: (0, 0), group: Workgroup::new(0, 0, 0), shared: Shadow::new(), pages })
+        RefCell::new(Thread { dispatch: 0, workgroup: 0, extent: [1; 2], group: Workgroup::new(), shared: Shadow::new(), pages: [const { None }; CACHED_PAGES] })
     };
 }
 
-/// The races that one call found: with which earlier access, on which lane first, and on how many lanes.
+/// The races that one call found: the first pair of accesses, and the lanes that had any.
 #[derive(Default)]
 struct Races {
-    first: Option<(Cell, usize)>,
+    first: Option<[Cell; 2]>,
     lanes: u16,
 }
 
 impl Races {
-    #[inline]
-    fn add(&mut self, earlier: Option<Cell>, lane: usize) {
+    fn add(&mut self, earlier: Option<Cell>, new: Cell, lane: usize) {
         if let Some(earlier) = earlier {
-            self.first.get_or_insert((earlier, lane));
+            self.first.get_or_insert([earlier, new]);
             self.lanes |= 1 << lane;
         }
     }
@@ -64,16 +71,15 @@ impl Races {
 
 pub struct Detector {
     context: Arc<Context>,
-    /// Each access with its byte offset, by the number of its probe.
-    sites: FxHashMap<u32, (AccessSite, u32)>,
+    /// Each access that is checked, with its byte offset.
+    sites: Vec<(AccessSite, u32)>,
     shared_bytes: u32,
     /// The logarithm of the smallest access, in bytes.
     granule_shift: u32,
     /// A number that no other dispatch in this process has.
     dispatch: AtomicU64,
     started: AtomicBool,
-    warned: AtomicBool,
-    pages: Pages,
+    ran_out: AtomicBool,
     /// For each workgroup that has released to the device: the time before which its accesses are published.
     published: Mutex<FxHashMap<u32, u32>>,
     findings: Mutex<FxHashMap<[u32; 2], Arc<Finding>>>,
@@ -85,160 +91,170 @@ fn next_dispatch() -> u64 {
 }
 
 impl Detector {
-    pub fn new(
-        context: Arc<Context>,
-        sites: FxHashMap<u32, (AccessSite, u32)>,
-        shared_bytes: u32,
-        granule: u32,
-    ) -> Self {
+    pub fn new(context: Arc<Context>, sites: Vec<(AccessSite, u32)>, shared_bytes: u32, granule: u32) -> Self {
         Detector {
             context,
+            shared_bytes: if sites.iter().any(|(site, _)| site.space == Space::Shared) { shared_bytes } else { 0 },
             sites,
-            shared_bytes,
             granule_shift: granule.ilog2(),
             dispatch: AtomicU64::new(next_dispatch()),
             started: AtomicBool::new(false),
-            warned: AtomicBool::new(false),
-            pages: Pages::default(),
+            ran_out: AtomicBool::new(false),
             published: Mutex::default(),
             findings: Mutex::default(),
         }
     }
 
-    fn on_thread<R>(self: &Arc<Self>, caller: &Caller, work: impl FnOnce(&mut Thread) -> R) -> R {
+    pub fn start_workgroup(self: &Arc<Self>, workgroup: u32, extent: [u32; 2]) {
+        if !self.started.load(Ordering::Relaxed) && !self.started.swap(true, Ordering::Relaxed) {
+            self.context.log.upgrade().inspect(|log| log.hub().touch(self.clone()));
+        }
         THREAD.with_borrow_mut(|thread| {
-            let running = (self.dispatch.load(Ordering::Relaxed), caller.workgroup);
-            if thread.running != running {
-                self.start_workgroup(thread, running);
+            let (dispatch, size) = (self.dispatch.load(Ordering::Relaxed), self.context.grid.invocations());
+            if thread.dispatch != dispatch {
+                thread.pages.fill(None);
             }
-            work(thread)
-        })
-    }
-
-    fn start_workgroup(self: &Arc<Self>, thread: &mut Thread, running: (u64, u32)) {
-        if thread.running.0 != running.0 {
-            thread.pages.fill(None);
-            if let Some(log) = self.context.log.upgrade().filter(|_| !self.started.swap(true, Ordering::Relaxed)) {
-                log.hub().touch(self.clone());
-            }
-        }
-        // The clock runs on from one workgroup to the next, which makes the old shadow of shared memory stale.
-        if thread.group.now > u32::MAX / 2 {
-            (thread.group.now, thread.shared) = (0, Shadow::new());
-        }
-        let size = self.context.grid.invocations();
-        thread.group = Workgroup::new(running.1.wrapping_mul(size), size, thread.group.now);
-        thread.running = running;
-    }
-
-    pub fn synchronise(self: &Arc<Self>, caller: &Caller, event: impl FnOnce(&mut Workgroup, usize)) {
-        self.on_thread(caller, |thread| event(&mut thread.group, caller.subgroup as usize));
-    }
-
-    /// Lane 0's access, as shadow memory will hold it.
-    fn cell(group: &Workgroup, caller: &Caller, tag: u32) -> Cell {
-        Cell { who: group.first.wrapping_add(caller.subgroup * LANES as u32), time: group.now, tag }
-    }
-
-    pub fn access_shared(self: &Arc<Self>, caller: &Caller, tag: u32, site: &AccessSite, offsets: &Row<u32>) {
-        let races = self.on_thread(caller, |Thread { group, shared, .. }| {
-            self.note_atomic(group, caller, site);
-            shared.grow(tag, (self.shared_bytes >> self.granule_shift) as usize);
-            let (cell, mut races) = (Self::cell(group, caller, tag), Races::default());
-            for lane in lanes(caller.active) {
-                let new = Cell { who: cell.who.wrapping_add(lane as u32), ..cell };
-                let first = (offsets[lane] >> self.granule_shift) as usize;
-                for granule in first..first + (site.bytes >> self.granule_shift) as usize {
-                    races.add(shared.access::<true>(granule, new, group, |old| group.orders(old, new.who)), lane);
-                }
-            }
-            races
+            (thread.dispatch, thread.workgroup, thread.extent) = (dispatch, workgroup, extent);
+            thread.group.start(workgroup.wrapping_mul(size), size);
+            thread.shared.reset((self.shared_bytes >> self.granule_shift) as usize);
         });
-        self.report(caller, tag, &races);
     }
 
-    pub fn access_buffer(self: &Arc<Self>, caller: &Caller, tag: u32, site: &AccessSite, addresses: &Row<u64>) {
-        let races = self.on_thread(caller, |Thread { group, pages, .. }| {
-            self.note_atomic(group, caller, site);
-            let (cell, mut races) = (Self::cell(group, caller, tag), Races::default());
-            let count = u64::from(site.bytes >> self.granule_shift);
-            let granules =
-                |lane: usize| (0..count).map(move |part| (lane, (addresses[lane] >> self.granule_shift) + part));
-            let mut work = lanes(caller.active).flat_map(granules).peekable();
-            while let Some(number) = work.peek().map(|(_, granule)| granule / PAGE_GRANULES as u64) {
-                let mut page = self.page(pages, number).map(|page| page.lock());
-                page.iter_mut().for_each(|page| self.pages.prepare(page, tag));
-                while let Some((lane, granule)) = work.next_if(|(_, granule)| granule / PAGE_GRANULES as u64 == number)
-                {
-                    let Some(page) = &mut page else { continue };
-                    let new = Cell { who: cell.who.wrapping_add(lane as u32), ..cell };
-                    let ordered = |old| self.orders(group, old, new.who);
-                    races.add(page.access::<false>(granule as usize % PAGE_GRANULES, new, group, ordered), lane);
-                }
+    pub fn synchronise(caller: Caller, event: Synchronisation) {
+        THREAD.with_borrow_mut(|Thread { group, .. }| {
+            group.pass_barriers(caller.barriers_passed);
+            match event {
+                Synchronisation::Subgroup => group.leave_subgroup_barrier(caller.subgroup),
+                Synchronisation::Release { to_device } => group.fence(caller.subgroup, to_device),
             }
-            races
         });
-        self.report(caller, tag, &races);
     }
 
-    fn page<'a>(&self, cache: &'a mut [Option<(u64, Page)>; CACHED_PAGES], number: u64) -> Option<&'a Page> {
-        let slot = &mut cache[number as usize % CACHED_PAGES];
-        if slot.as_ref().is_none_or(|(cached, _)| *cached != number) {
-            *slot = Some((number, self.pages.page(number)?));
-        }
-        slot.as_ref().map(|(_, page)| page)
-    }
-
-    fn note_atomic(&self, group: &mut Workgroup, caller: &Caller, site: &AccessSite) {
-        let writes = site.kind == AccessKind::AtomicWrite;
-        if !writes && site.kind != AccessKind::AtomicRead {
-            return;
-        }
-        group.atomic(caller.subgroup as usize, writes);
-        if site.space != Space::Shared {
-            group.acquired_from_device = true;
-            if writes && group.fenced_for_device != 0 {
-                self.published.lock().insert(caller.workgroup, std::mem::take(&mut group.fenced_for_device));
-            }
-        }
-    }
-
+    /// Brings the clock up to date, and returns the access of the caller's lane 0.
     #[inline]
+    fn begin(group: &mut Workgroup, caller: Caller, access: Access) -> Cell {
+        group.pass_barriers(caller.barriers_passed);
+        if let AccessKind::AtomicRead | AccessKind::AtomicWrite = access.kind {
+            group.atomic(caller.subgroup, access.kind == AccessKind::AtomicWrite);
+        }
+        access.cell.at(group.now).plus(group.first.wrapping_add((caller.subgroup * LANES) as u32))
+    }
+
+    pub fn access_shared(&self, caller: Caller, access: Access, offsets: &Row<u32>) {
+        THREAD.with_borrow_mut(|thread| {
+            let Thread { group, shared, .. } = thread;
+            let (cell, mut races) = (Self::begin(group, caller, access), Races::default());
+            let (shift, since) = (self.granule_shift, group.settled);
+            for part in 0..access.bytes >> shift {
+                for lane in lanes(caller.active) {
+                    let (granule, new) = (((offsets[lane % LANES] >> shift) + part) as usize, cell.plus(lane as u32));
+                    if !shared.try_access(granule, new, since) {
+                        races.add(shared.access(granule, new, group, |old| group.orders(old, new.who())), new, lane);
+                    }
+                }
+            }
+            self.report(thread, &races);
+        });
+    }
+
+    pub fn access_buffer(&self, caller: Caller, access: Access, addresses: &Row<u64>) {
+        THREAD.with_borrow_mut(|thread| {
+            let (cell, mut races) = (Self::begin(&mut thread.group, caller, access), Races::default());
+            if let AccessKind::AtomicRead | AccessKind::AtomicWrite = access.kind {
+                self.synchronise_with_device(thread, access.kind);
+            }
+            for part in 0..u64::from(access.bytes >> self.granule_shift) {
+                let granules = addresses.map(|address| (address >> self.granule_shift).wrapping_add(part));
+                let mut waiting = caller.active;
+                while waiting != 0 {
+                    waiting = self.access_page(thread, cell, &granules, waiting, &mut races);
+                }
+            }
+            self.report(thread, &races);
+        });
+    }
+
+    /// Serves lanes for as long as they stay in the first one's page, and returns those that are left.
+    #[inline]
+    fn access_page(
+        &self,
+        thread: &mut Thread,
+        cell: Cell,
+        granules: &Row<u64>,
+        mut waiting: u16,
+        races: &mut Races,
+    ) -> u16 {
+        let number = granules[waiting.trailing_zeros() as usize] / PAGE_GRANULES as u64;
+        let slot = &mut thread.pages[number as usize % CACHED_PAGES];
+        if slot.as_ref().is_none_or(|(cached, _)| *cached != number) {
+            *slot = Page::find(number, thread.dispatch).map(|page| (number, page));
+        }
+        let Some((_, page)) = slot else {
+            self.run_out();
+            return waiting & (waiting - 1);
+        };
+        let (mut page, group) = (page.lock(), &thread.group);
+        let shadow = page.shadow_for(thread.dispatch);
+        for lane in lanes(waiting).take_while(|&lane| granules[lane % LANES] / PAGE_GRANULES as u64 == number) {
+            let (granule, new) = (granules[lane % LANES] as usize % PAGE_GRANULES, cell.plus(lane as u32));
+            if !shadow.try_access(granule, new, 1) {
+                races.add(shadow.access(granule, new, group, |old| self.orders(group, old, new.who())), new, lane);
+            }
+            waiting &= waiting - 1;
+        }
+        page.settle();
+        waiting
+    }
+
+    #[cold]
+    fn run_out(&self) {
+        if let Some(log) = self.context.log.upgrade().filter(|_| !self.ran_out.swap(true, Ordering::Relaxed)) {
+            let limit = BUDGET_BYTES >> 20;
+            log.warn(format!("the race checker has used up its {limit} MiB of shadow memory; the rest of the dispatch's buffers are not checked"));
+        }
+    }
+
+    fn synchronise_with_device(&self, thread: &mut Thread, kind: AccessKind) {
+        let group = &mut thread.group;
+        group.acquired_from_device = true;
+        if kind == AccessKind::AtomicWrite && group.fenced_for_device != 0 {
+            self.published.lock().insert(thread.workgroup, std::mem::take(&mut group.fenced_for_device));
+        }
+    }
+
     fn orders(&self, group: &Workgroup, earlier: Cell, who: u32) -> bool {
-        if group.holds(earlier.who) {
+        if group.holds(earlier.who()) {
             return group.orders(earlier, who);
         }
-        let theirs = || earlier.who / self.context.grid.invocations();
-        group.acquired_from_device && self.published.lock().get(&theirs()).is_some_and(|&time| earlier.time < time)
+        let theirs = || earlier.who() / self.context.grid.invocations();
+        group.acquired_from_device && self.published.lock().get(&theirs()).is_some_and(|&time| earlier.time() < time)
     }
 
     #[inline]
-    fn report(&self, caller: &Caller, tag: u32, races: &Races) {
-        if let Some((earlier, lane)) = races.first {
-            self.report_race(caller, tag, earlier, lane, races.lanes.count_ones());
+    fn report(&self, thread: &Thread, races: &Races) {
+        // A clock that has stopped cannot tell what is ordered.
+        if let Some(pair) = races.first.filter(|_| thread.group.now < Cell::LAST_TIME) {
+            self.report_race(pair, thread.extent, races.lanes.count_ones());
         }
     }
 
     /// Either access may come first in a run, so a pair of sites is reported at the later one in the module.
     #[cold]
-    fn report_race(&self, caller: &Caller, tag: u32, earlier: Cell, lane: usize, count: u32) {
+    fn report_race(&self, pair: [Cell; 2], extent: [u32; 2], count: u32) {
         let (grid, size) = (self.context.grid, self.context.grid.invocations());
-        let ours =
-            grid.compute_invocation(caller.workgroup, caller.subgroup * LANES as u32 + lane as u32, caller.extent);
-        let theirs = grid.compute_invocation(earlier.who / size, earlier.who % size, caller.extent);
-        let mut pair = [(earlier.tag, theirs), (tag, ours)].map(|(tag, who)| (&self.sites[&shadow::site_of(tag)], who));
-        pair.sort_by_key(|((_, offset), who)| (*offset, who.key()));
-        let [((other, other_offset), other_invocation), ((site, offset), invocation)] = pair;
+        let mut pair = pair.map(|cell| (&self.sites[cell.site()], cell.who()));
+        pair.sort_by_key(|&((_, offset), who)| (offset, who));
+        let [((other, other_offset), other_invocation), ((site, offset), invocation)] =
+            pair.map(|(site, who)| (site, grid.compute_invocation(who / size, who % size, extent)));
         let mut findings = self.findings.lock();
         let finding = findings.entry([*offset, *other_offset]).or_insert_with(|| Finding::new(&self.context, *offset));
         finding.note(count, invocation, || {
-            let what = |site: &AccessSite| format!("{} {}", verb(site.kind), name(&site.path, std::iter::empty()));
+            let [theirs, ours] =
+                [other, site].map(|site| format!("{} {}", verb(site.kind), name(&site.path, std::iter::empty())));
             let memory = if site.space == Space::Shared { "shared memory" } else { "a buffer" };
             let place = self.context.source.at(*other_offset);
             format!(
-                "data race on {memory}: nothing orders the {} at {place}, in {other_invocation}, and this {}",
-                what(other),
-                what(site)
+                "data race on {memory}: nothing orders the {theirs} at {place}, in {other_invocation}, and this {ours}"
             )
         });
     }
@@ -246,20 +262,10 @@ impl Detector {
 
 impl CommandState for Detector {
     fn rank(&self) -> (u32, u32) {
-        (u32::MAX, 0)
+        (0, 0)
     }
 
     fn end_command(&self) {
-        if let Some(log) = self.context.log.upgrade()
-            && self.pages.is_full()
-            && !self.warned.swap(true, Ordering::Relaxed)
-        {
-            log.warn(format!(
-                "the race checker used up its {} MiB of shadow memory; what a dispatch first touches after that is not checked",
-                BUDGET_BYTES >> 20
-            ));
-        }
-        self.pages.clear();
         self.published.lock().clear();
         self.dispatch.store(next_dispatch(), Ordering::Relaxed);
         self.started.store(false, Ordering::Relaxed);

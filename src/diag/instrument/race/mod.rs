@@ -1,23 +1,32 @@
 //! `CRANEPIPE_CHECK=race`: conflicting accesses within a dispatch that nothing orders, whichever ran first.
+//!
+//! An access is checked only if some access of the shader's could conflict with it. That spares the buffers that are
+//! only read, and the shared memory that is only read between two barriers.
 
+mod cell;
 mod detector;
+mod intervals;
 mod order;
 mod shadow;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use self::detector::{Caller, Detector};
+use self::cell::Cell;
+use self::detector::{Access, Caller, Detector};
+use self::intervals::Intervals;
 use super::access::Operands;
+use super::barrier::Barriers;
 use super::callback::{self, Arguments};
-use super::{Instrumenter, smallest_access};
+use super::{Instrumenter, MAX_SUBGROUPS, smallest_access};
 use crate::ir::probe::{AccessKind, AccessSite, Site, Space, Synchronisation};
 use crate::ir::shader::{Builtin, DescriptorSlot};
-use crate::ir::{Builder, Expr, Op, Shader, Type};
+use crate::ir::{Builder, Expr, Function, Op, Shader, Type, Value};
 
 /// Memory that some access of the shader's goes to.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Region {
     Shared,
     /// A buffer descriptor, with its constant index.
@@ -28,59 +37,55 @@ enum Region {
 
 pub struct Checker {
     detector: Arc<Detector>,
-    /// Each region, with the tag of each kind of access to it.
-    uses: Vec<(Region, u32)>,
+    barriers: Barriers,
+    /// The number of each probe that is checked, and the intervals between barriers that it can be in.
+    probes: FxHashMap<Value, (usize, Intervals)>,
+    /// The intervals in which each region has each kind of access.
+    uses: BTreeMap<(Region, AccessKind), Intervals>,
     /// The shader has release fences, so its atomics may order other accesses.
     releases: bool,
 }
 
-fn is_checked(site: &AccessSite) -> bool {
-    matches!(site.space, Space::Shared | Space::Buffer | Space::DeviceAddress)
-}
-
-/// Whether a site is the fence of a workgroup barrier, which orders all that the fence would.
-pub fn is_implied(shader: &Shader, site: u32) -> bool {
-    matches!(
-        shader.sites[site as usize..],
-        [Site::Sync(Synchronisation::Release { to_device: false }), Site::Arrive, ..]
-    )
+fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region> {
+    match (site.space, function.op(base), function.args(base).first().and_then(|&index| function.bits(index))) {
+        (Space::Shared, ..) => Some(Region::Shared),
+        (Space::Buffer, Some(Op::BufferBase(slot)), Some(index)) => Some(Region::Buffer(slot, index as u32)),
+        (Space::Buffer | Space::DeviceAddress, ..) => Some(Region::Anywhere),
+        _ => None,
+    }
 }
 
 impl Checker {
-    pub fn new(tool: &Instrumenter, shader: &Shader) -> Checker {
-        let function = &shader.function;
-        let (mut sites, mut uses) = (FxHashMap::default(), FxHashSet::default());
+    /// Emits the call that starts each workgroup.
+    pub fn new(tool: &Instrumenter, b: &Builder, shader: &Shader, barriers: Barriers) -> Checker {
+        let (function, intervals) = (&shader.function, intervals::of_probes(&shader.function));
+        let (mut sites, mut probes, mut uses) = (Vec::new(), FxHashMap::default(), BTreeMap::new());
         for (value, inst) in function.iter() {
-            let Op::Probe(number) = inst.op else { continue };
-            let Site::Access(site) = &shader.sites[number as usize] else { continue };
-            let base = function.args(value)[1];
-            let region =
-                match (site.space, function.op(base), function.args(base).first().and_then(|&i| function.bits(i))) {
-                    _ if !is_checked(site) => continue,
-                    (Space::Shared, ..) => Region::Shared,
-                    (_, Some(Op::BufferBase(slot)), Some(index)) => Region::Buffer(slot, index as u32),
-                    _ => Region::Anywhere,
-                };
-            uses.insert((region, shadow::tag(0, site.kind)));
-            sites.insert(number, (site.clone(), inst.location.0));
+            if let Op::Probe(number) = inst.op
+                && let Site::Access(site) = &shader.sites[number as usize]
+                && let Some(region) = region(function, site, function.args(value)[1])
+            {
+                *uses.entry((region, site.kind)).or_default() |= intervals[&value];
+                probes.insert(value, (sites.len(), intervals[&value]));
+                sites.push((site.clone(), inst.location.0));
+            }
         }
-        let mut uses = Vec::from_iter(uses);
-        uses.sort_unstable();
-        let is_release = |(number, site)| {
-            matches!(site, &Site::Sync(Synchronisation::Release { .. })) && !is_implied(shader, number)
-        };
-        let releases = (0..).zip(&shader.sites).any(is_release);
-        let detector = Detector::new(tool.context.clone(), sites, shader.shared_bytes, smallest_access(function));
-        Checker { detector: Arc::new(detector), uses, releases }
+        if sites.len() > Cell::SITES {
+            tool.log.warn(format!("the race checker covers only the first {} accesses of a shader", Cell::SITES));
+            probes.retain(|_, (number, _)| *number < Cell::SITES);
+        }
+        let is_release = |site: &Site| matches!(site, Site::Sync(Synchronisation::Release { .. }));
+        let detector =
+            Arc::new(Detector::new(tool.context.clone(), sites, shader.shared_bytes, smallest_access(function)));
+        start_workgroups(tool, b, detector.clone());
+        Checker { detector, barriers, probes, uses, releases: shader.sites.iter().any(is_release) }
     }
 
-    /// Whether any access of the shader's could conflict with this one. It spares the buffers that are only read.
-    fn may_conflict<'b>(&self, b: &'b Builder, site: &AccessSite, access: &Operands<'_, 'b>) -> Expr<'b> {
-        let tag = shadow::tag(0, site.kind);
-        let overlaps = |region| match (region, site.space) {
-            (Region::Shared, space) | (_, space @ Space::Shared) => {
-                b.bool(region == Region::Shared && space == Space::Shared)
-            }
+    fn may_conflict<'b>(&self, site: &AccessSite, access: &Operands<'_, 'b>, intervals: Intervals) -> Expr<'b> {
+        let b = access.base.b;
+        let overlaps = |region, others: Intervals| match (region, site.space) {
+            (Region::Shared, Space::Shared) => b.bool(intervals & others != 0),
+            (Region::Shared, _) | (_, Space::Shared) => b.bool(false),
             (Region::Buffer(slot, index), Space::Buffer) => {
                 let base = b.op(Op::BufferBase(slot), Type::I64, &[b.u32(index)]);
                 let size = b.op(Op::BufferSize(slot), Type::I32, &[b.u32(index)]);
@@ -90,76 +95,89 @@ impl Checker {
             _ => b.bool(true),
         };
         let synchronises = self.releases && matches!(site.kind, AccessKind::AtomicRead | AccessKind::AtomicWrite);
-        let conflicting = self.uses.iter().filter(|&&(_, other)| shadow::conflict(tag, other));
-        conflicting.fold(b.bool(synchronises), |any, &(region, _)| any | overlaps(region))
+        let conflicting =
+            self.uses.iter().filter(|&(&(_, kind), _)| Cell::new(0, kind).conflicts(Cell::new(0, site.kind)));
+        conflicting.fold(b.bool(synchronises), |any, (&(region, _), &others)| any | overlaps(region, others))
     }
 
     /// `allowed` is false where the bounds checker has stopped the access.
     pub fn access<'b>(
         &self,
         tool: &Instrumenter,
-        number: u32,
+        probe: Value,
         site: &AccessSite,
-        access: &Operands<'_, 'b>,
+        operands: &Operands<'_, 'b>,
         allowed: Expr<'b>,
     ) {
-        let b = allowed.b;
-        if !is_checked(site) {
-            return;
-        }
+        let (b, Some(&(number, intervals))) = (allowed.b, self.probes.get(&probe)) else { return };
         // The components of a column of a row-major matrix have other columns' between them.
         let bytes = if site.stride == site.component_bytes { site.bytes } else { site.component_bytes };
-        b.if_then(self.may_conflict(b, site, access) & access.in_bounds & allowed, || {
+        let access = Access { cell: Cell::new(number, site.kind), kind: site.kind, bytes };
+        b.if_then(self.may_conflict(site, operands, intervals), || {
+            let lanes = (operands.in_bounds & allowed).ballot();
             for start in (0..=site.bytes - bytes).step_by(site.stride as usize) {
-                self.record(
-                    tool,
-                    shadow::tag(number, site.kind),
-                    AccessSite { bytes, ..site.clone() },
-                    access.base,
-                    access.offset + start,
-                );
+                let base = (site.space != Space::Shared).then_some(operands.base);
+                self.record(tool, access, lanes, base, operands.offset + start);
             }
         });
     }
 
-    fn record<'b>(&self, tool: &Instrumenter, tag: u32, site: AccessSite, base: Expr<'b>, offset: Expr<'b>) {
+    fn record<'b>(
+        &self,
+        tool: &Instrumenter,
+        access: Access,
+        lanes: Expr<'b>,
+        base: Option<Expr<'b>>,
+        offset: Expr<'b>,
+    ) {
         let detector = self.detector.clone();
-        if site.space == Space::Shared {
-            return call(tool, base.b, &[offset], move |caller, arguments| {
-                detector.access_shared(caller, tag, &site, &arguments.words());
+        let Some(base) = base else {
+            return self.call(tool, lanes, &[offset], move |caller, arguments| {
+                detector.access_shared(caller, access, &arguments.words());
             });
-        }
-        call(tool, base.b, &[base, offset], move |caller, arguments| {
+        };
+        self.call(tool, lanes, &[base, offset], move |caller, arguments| {
             let (bases, offsets) = (arguments.longs(), arguments.words());
             let addresses = std::array::from_fn(|lane| bases[lane].wrapping_add_signed((offsets[lane] as i32).into()));
-            detector.access_buffer(caller, tag, &site, &addresses);
+            detector.access_buffer(caller, access, &addresses);
         });
     }
 
     pub fn synchronise(&self, tool: &Instrumenter, b: &Builder, event: Synchronisation) {
-        let detector = self.detector.clone();
-        call(tool, b, &[], move |caller, _| {
-            detector.synchronise(caller, |group, subgroup| match event {
-                Synchronisation::Depart => group.leave_barrier(subgroup),
-                Synchronisation::Subgroup => group.leave_subgroup_barrier(subgroup),
-                Synchronisation::Release { to_device } => group.fence(subgroup, to_device),
-            });
+        self.call(tool, b.u32(0), &[], move |caller, _| Detector::synchronise(caller, event));
+    }
+
+    fn call<'b>(
+        &self,
+        tool: &Instrumenter,
+        lanes: Expr<'b>,
+        operands: &[Expr<'b>],
+        body: impl Fn(Caller, &mut Arguments) + Send + Sync + 'static,
+    ) {
+        let b = lanes.b;
+        let caller = [lanes | builtin(b, Builtin::SubgroupId) << u16::BITS, self.barriers.passed(b)];
+        callback::call(b, tool.log, &[&caller, operands].concat(), 0, move |arguments| {
+            let [who, barriers_passed] = std::array::from_fn(|_| arguments.uniform());
+            body(
+                Caller { active: who as u16, subgroup: (who >> u16::BITS) as usize % MAX_SUBGROUPS, barriers_passed },
+                arguments,
+            );
         });
     }
 }
 
-fn call<'b>(
-    tool: &Instrumenter,
-    b: &'b Builder,
-    operands: &[Expr<'b>],
-    body: impl Fn(&Caller, &mut Arguments) + Send + Sync + 'static,
-) {
-    let get = |builtin| b.op(Op::Builtin(builtin), Type::I32, &[]);
-    let [x, y, z] = [0, 1, 2].map(|axis| get(Builtin::WorkgroupId(axis)));
-    let [columns, rows] = [0, 1].map(|axis| get(Builtin::NumWorkgroups(axis)));
-    let caller = [x + columns * (y + rows * z), get(Builtin::SubgroupId), columns, rows];
-    callback::call(b, tool.log, &[&caller, operands].concat(), 0, move |arguments| {
-        let [workgroup, subgroup, columns, rows] = std::array::from_fn(|_| arguments.uniform());
-        body(&Caller { active: arguments.active, workgroup, subgroup, extent: [columns, rows] }, arguments);
+fn builtin(b: &Builder, builtin: Builtin) -> Expr<'_> {
+    b.op(Op::Builtin(builtin), Type::I32, &[])
+}
+
+/// A workgroup's first subgroup is the first to run.
+fn start_workgroups(tool: &Instrumenter, b: &Builder, detector: Arc<Detector>) {
+    b.if_then(builtin(b, Builtin::SubgroupId).equals(0), || {
+        let [x, y, z] = [0, 1, 2].map(|axis| builtin(b, Builtin::WorkgroupId(axis)));
+        let [columns, rows] = [0, 1].map(|axis| builtin(b, Builtin::NumWorkgroups(axis)));
+        callback::call(b, tool.log, &[x + columns * (y + rows * z), columns, rows], 0, move |arguments| {
+            let [workgroup, columns, rows] = std::array::from_fn(|_| arguments.uniform());
+            detector.start_workgroup(workgroup, [columns, rows]);
+        });
     });
 }

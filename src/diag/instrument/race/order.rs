@@ -1,23 +1,12 @@
 //! Which earlier accesses happen before the running one, within a workgroup.
 //!
-//! A workgroup stays on one thread, so one clock for each thread can stamp its accesses and its synchronisation.
+//! A workgroup stays on one thread, so a plain counter can stamp its accesses and its synchronisation.
 
-use crate::diag::instrument::MAX_SUBGROUPS;
+use super::cell::Cell;
 use crate::ir::LANES;
-
-/// One access, as shadow memory remembers it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cell {
-    /// The invocation's linear index in its dispatch.
-    pub who: u32,
-    pub time: u32,
-    /// The access's site and kind; zero for none.
-    pub tag: u32,
-}
 
 #[derive(Clone, Copy, Default)]
 struct Subgroup {
-    barriers_passed: u32,
     /// When it last passed a subgroup barrier.
     converged: u32,
     /// When it last passed a release fence.
@@ -36,7 +25,7 @@ pub struct Workgroup {
     /// When it started, or last passed a barrier.
     pub settled: u32,
     barriers_passed: u32,
-    subgroups: [Subgroup; MAX_SUBGROUPS],
+    subgroups: Vec<Subgroup>,
     any_released: bool,
     /// When any subgroup last passed a release fence that reaches other workgroups.
     pub fenced_for_device: u32,
@@ -45,32 +34,37 @@ pub struct Workgroup {
 }
 
 impl Workgroup {
-    /// A workgroup that starts after time `before`.
-    pub const fn new(first: u32, size: u32, before: u32) -> Workgroup {
-        let subgroup = Subgroup { barriers_passed: 0, converged: 0, fenced: 0, released: 0, acquired: false };
+    pub const fn new() -> Workgroup {
         Workgroup {
-            first,
-            size,
-            now: before + 1,
-            settled: before + 1,
+            first: 0,
+            size: 0,
+            now: 1,
+            settled: 1,
             barriers_passed: 0,
-            subgroups: [subgroup; MAX_SUBGROUPS],
+            subgroups: Vec::new(),
             any_released: false,
             fenced_for_device: 0,
             acquired_from_device: false,
         }
     }
 
+    pub fn start(&mut self, first: u32, size: u32) {
+        let mut subgroups = std::mem::take(&mut self.subgroups);
+        subgroups.clear();
+        subgroups.resize((size as usize).div_ceil(LANES), Subgroup::default());
+        *self = Workgroup { first, size, subgroups, ..Workgroup::new() };
+    }
+
     fn tick(&mut self) -> u32 {
-        self.now = self.now.saturating_add(1);
+        self.now = Cell::LAST_TIME.min(self.now + 1);
         self.now
     }
 
-    pub fn leave_barrier(&mut self, subgroup: usize) {
-        self.subgroups[subgroup].barriers_passed += 1;
-        // Only the first subgroup to leave starts a new interval; the others join it.
-        if self.subgroups[subgroup].barriers_passed > self.barriers_passed {
-            self.barriers_passed += 1;
+    /// The first subgroup to be heard of after a barrier starts a new interval; the others join it.
+    #[inline]
+    pub fn pass_barriers(&mut self, count: u32) {
+        if count > self.barriers_passed {
+            self.barriers_passed = count;
             self.settled = self.tick();
         }
     }
@@ -96,23 +90,23 @@ impl Workgroup {
     }
 
     pub fn holds(&self, who: u32) -> bool {
-        who.wrapping_sub(self.first) < self.size
+        who.wrapping_sub(self.first) & Cell::LAST_WHO < self.size
     }
 
     fn subgroup_of(&self, who: u32) -> usize {
-        who.wrapping_sub(self.first) as usize / LANES % MAX_SUBGROUPS
+        (who.wrapping_sub(self.first) & Cell::LAST_WHO) as usize / LANES
     }
 
     /// Whether `earlier`, an access of this workgroup's, happens before what invocation `who` does now.
     #[inline]
     pub fn orders(&self, earlier: Cell, who: u32) -> bool {
-        if earlier.time < self.settled || earlier.who == who {
+        if earlier.time() < self.settled || earlier.who() == who {
             return true;
         }
-        let (theirs, ours) = (self.subgroup_of(earlier.who), self.subgroup_of(who));
+        let (theirs, ours) = (self.subgroup_of(earlier.who()), self.subgroup_of(who));
         let other = &self.subgroups[theirs];
-        (theirs == ours && earlier.time < other.converged)
-            || (earlier.time < other.released && self.subgroups[ours].acquired)
+        (theirs == ours && earlier.time() < other.converged)
+            || (earlier.time() < other.released && self.subgroups[ours].acquired)
     }
 
     /// How little can order two invocations: 0 for one, 1 within a subgroup, 2 within this workgroup, else 3.
@@ -130,24 +124,30 @@ impl Workgroup {
 mod tests {
     use super::*;
 
+    fn two_subgroups(first: u32) -> Workgroup {
+        let mut group = Workgroup::new();
+        group.start(first, 32);
+        group
+    }
+
     fn access(group: &Workgroup, who: u32) -> Cell {
-        Cell { who, time: group.now, tag: 1 }
+        Cell::default().at(group.now).plus(who)
     }
 
     #[test]
     fn a_barrier_orders_only_what_came_before_it() {
-        let mut group = Workgroup::new(0, 32, 0);
+        let mut group = two_subgroups(0);
         let before = access(&group, 20);
         assert!(!group.orders(before, 0));
-        group.leave_barrier(0);
+        group.pass_barriers(1);
         let after = access(&group, 0);
-        group.leave_barrier(1);
+        group.pass_barriers(1);
         assert!(group.orders(before, 0) && !group.orders(after, 20));
     }
 
     #[test]
     fn a_subgroup_barrier_orders_only_its_own_subgroup() {
-        let mut group = Workgroup::new(64, 32, 0);
+        let mut group = two_subgroups(64);
         let write = access(&group, 65);
         group.leave_subgroup_barrier(0);
         assert!(group.orders(write, 66) && !group.orders(write, 80));
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn atomics_order_accesses_only_after_a_fence() {
-        let mut group = Workgroup::new(0, 32, 0);
+        let mut group = two_subgroups(0);
         let write = access(&group, 0);
         group.atomic(0, true);
         group.atomic(1, false);

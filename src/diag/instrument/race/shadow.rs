@@ -1,142 +1,136 @@
-//! Shadow memory: for each granule, its last plain write and two of its other accesses.
+//! Shadow memory. Each granule has a cell for its last plain write, or else its first access, and two for the rest.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::order::{Cell, Workgroup};
-use crate::ir::probe::AccessKind;
+use super::cell::Cell;
+use super::order::Workgroup;
 
 pub const PAGE_GRANULES: usize = 1024;
-/// The most shadow memory that a dispatch's buffers get.
-pub const BUDGET_BYTES: usize = 768 << 20;
+/// The most shadow memory that the buffers of a process get.
+pub const BUDGET_BYTES: usize = 512 << 20;
 
-const WRITES: u32 = 1;
-const ATOMIC: u32 = 2;
-const KIND: u32 = WRITES | ATOMIC;
-
-pub fn tag(site: u32, kind: AccessKind) -> u32 {
-    let kind = match kind {
-        AccessKind::Read => 0,
-        AccessKind::Write => WRITES,
-        AccessKind::AtomicRead => ATOMIC,
-        AccessKind::AtomicWrite => ATOMIC | WRITES,
-    };
-    (site + 1) << 2 | kind
-}
-
-pub fn site_of(tag: u32) -> u32 {
-    (tag >> 2) - 1
-}
-
-/// Whether two accesses race unless something orders them.
-#[inline]
-pub fn conflict(a: u32, b: u32) -> bool {
-    (a | b) & WRITES != 0 && a & b & ATOMIC == 0
-}
-
-/// The shadow of a run of granules. Most memory is only written or only read, so each half is made on first use.
-#[derive(Default)]
 pub struct Shadow {
-    writes: Vec<Cell>,
-    others: Vec<[Cell; 2]>,
+    main: Vec<Cell>,
+    /// Made on first use: most memory is touched by one invocation only.
+    more: Vec<[Cell; 2]>,
 }
 
 impl Shadow {
     pub const fn new() -> Shadow {
-        Shadow { writes: Vec::new(), others: Vec::new() }
+        Shadow { main: Vec::new(), more: Vec::new() }
     }
 
-    /// The bytes that it takes to have `granules` ready for an access with this tag.
-    pub fn growth(&self, tag: u32, granules: usize) -> usize {
-        match tag & KIND {
-            WRITES => granules.saturating_sub(self.writes.len()) * size_of::<Cell>(),
-            _ => granules.saturating_sub(self.others.len()) * size_of::<[Cell; 2]>(),
-        }
+    /// Forgets every access.
+    pub fn reset(&mut self, granules: usize) {
+        self.main.clear();
+        self.main.resize(granules, Cell::default());
     }
 
-    pub fn grow(&mut self, tag: u32, granules: usize) {
-        match tag & KIND {
-            WRITES => self.writes.resize(granules.max(self.writes.len()), Cell::default()),
-            _ => self.others.resize(granules.max(self.others.len()), Default::default()),
-        }
+    fn bytes(&self) -> usize {
+        size_of_val(&self.main[..]) + size_of_val(&self.more[..])
     }
 
-    /// Records an access, and returns an earlier one that conflicts with it and that `ordered` does not excuse.
-    /// `OWNED` memory is the workgroup's alone, so a barrier ends the life of all that is known about it.
+    /// Records an access if that takes no thought, and says whether it did. Accesses before `since` no longer count.
     #[inline(always)]
-    pub fn access<const OWNED: bool>(
+    pub fn try_access(&mut self, granule: usize, new: Cell, since: u32) -> bool {
+        let Some(cell) = self.main.get_mut(granule) else { return true };
+        if cell.time() < since || (cell.same_run(new) && new.is_plain_write()) {
+            *cell = new;
+            return true;
+        }
+        cell.same_run(new) && (cell.is_plain_write() || cell.same_kind(new))
+    }
+
+    /// Records any other access, and returns an earlier one that conflicts with it and that `ordered` does not excuse.
+    #[inline(never)]
+    pub fn access(
         &mut self,
         granule: usize,
         new: Cell,
         group: &Workgroup,
         ordered: impl Fn(Cell) -> bool,
     ) -> Option<Cell> {
-        let live = |old: Cell| if OWNED { old.time >= group.settled } else { old.tag != 0 };
-        let races = |old: &Cell| live(*old) && conflict(old.tag, new.tag) && !ordered(*old);
-        let mut found = self.writes.get(granule).copied().filter(races);
-        if let Some(others) = self.others.get_mut(granule) {
-            found = found.or_else(|| others.iter().copied().find(races));
-            if new.tag & KIND != WRITES {
-                remember(others, new, group, live);
-            }
+        let main = self.main[granule];
+        let mut more = if main.has_more() { self.more[granule] } else { Default::default() };
+        let race =
+            [main, more[0], more[1]].into_iter().find(|&old| old.time() != 0 && old.conflicts(new) && !ordered(old));
+        if new.is_plain_write() {
+            // Whatever came before is either reported or ordered before this, which now stands for it.
+            self.main[granule] = new;
+        } else {
+            remember(&mut more, new, group);
+            self.more.resize(self.more.len().max(self.main.len()), Default::default());
+            (self.main[granule], self.more[granule]) = (main.with_more(), more);
         }
-        if new.tag & KIND == WRITES
-            && let Some(write) = self.writes.get_mut(granule)
-        {
-            *write = new;
-        }
-        found
+        race
     }
 }
 
 /// Keeps the two accesses that a later write is least likely to be ordered after.
-#[inline(always)]
-fn remember([first, second]: &mut [Cell; 2], new: Cell, group: &Workgroup, live: impl Fn(Cell) -> bool) {
-    let same_kind = |old: Cell| (old.tag ^ new.tag) & KIND == 0;
-    let superseded = |old: Cell| !live(old) || (same_kind(old) && group.holds(old.who) && group.orders(old, new.who));
-    let difference =
-        |cell: Cell| group.distance(first.who, cell.who) + 4 * u32::from((first.tag ^ cell.tag) & KIND != 0);
-    if superseded(*first) {
+#[inline]
+fn remember([first, second]: &mut [Cell; 2], new: Cell, group: &Workgroup) {
+    let difference = |cell: Cell| group.distance(first.who(), cell.who()) + 4 * u32::from(!first.same_kind(cell));
+    if first.time() == 0 || (first.same_kind(new) && group.holds(first.who()) && group.orders(*first, new.who())) {
         *first = new;
-    } else if !live(*second) || difference(new) >= difference(*second) {
+    } else if second.time() == 0 || difference(new) >= difference(*second) {
         *second = new;
     }
 }
 
-pub type Page = Arc<Mutex<Shadow>>;
-
-/// The shadow of every buffer that a dispatch touches, by page of addresses.
-#[derive(Default)]
-pub struct Pages {
-    pages: RwLock<FxHashMap<u64, Page>>,
-    bytes: AtomicUsize,
+/// The shadow of [`PAGE_GRANULES`] granules of buffer memory.
+pub struct Page {
+    /// The dispatch that it describes. The next one to come here takes it over.
+    dispatch: u64,
+    shadow: Shadow,
+    counted_bytes: usize,
 }
 
-impl Pages {
-    pub fn is_full(&self) -> bool {
-        self.bytes.load(Ordering::Relaxed) >= BUDGET_BYTES
+pub type SharedPage = Arc<Mutex<Page>>;
+
+static PAGES: RwLock<FxHashMap<u64, SharedPage>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+static BYTES: AtomicUsize = AtomicUsize::new(0);
+
+impl Page {
+    /// The page with this number. There is none if the running dispatch has used up the budget.
+    pub fn find(number: u64, dispatch: u64) -> Option<SharedPage> {
+        static SWEPT_FOR: AtomicU64 = AtomicU64::new(0);
+        if let Some(page) = PAGES.read().get(&number) {
+            return Some(page.clone());
+        }
+        let is_full = || BYTES.load(Ordering::Relaxed) >= BUDGET_BYTES;
+        let mut pages = PAGES.write();
+        if is_full() && SWEPT_FOR.swap(dispatch, Ordering::Relaxed) != dispatch {
+            pages.retain(|_, page| page.lock().dispatch == dispatch);
+        }
+        let new = || Arc::new(Mutex::new(Page { dispatch: 0, shadow: Shadow::new(), counted_bytes: 0 }));
+        (!is_full()).then(|| pages.entry(number).or_insert_with(new).clone())
     }
 
-    /// `None` for a new page once the budget is spent.
-    pub fn page(&self, number: u64) -> Option<Page> {
-        let known = self.pages.read().get(&number).cloned();
-        known.or_else(|| (!self.is_full()).then(|| self.pages.write().entry(number).or_default().clone()))
+    #[inline]
+    pub fn shadow_for(&mut self, dispatch: u64) -> &mut Shadow {
+        if self.dispatch != dispatch {
+            self.dispatch = dispatch;
+            self.shadow.reset(PAGE_GRANULES);
+        }
+        &mut self.shadow
     }
 
-    /// Readies a page for an access with this tag, as far as the budget allows.
-    pub fn prepare(&self, page: &mut Shadow, tag: u32) {
-        let growth = page.growth(tag, PAGE_GRANULES);
-        if growth != 0 && !self.is_full() {
-            self.bytes.fetch_add(growth, Ordering::Relaxed);
-            page.grow(tag, PAGE_GRANULES);
+    /// Charges the page's growth to the budget.
+    #[inline]
+    pub fn settle(&mut self) {
+        if self.shadow.bytes() != self.counted_bytes {
+            BYTES.fetch_add(self.shadow.bytes() - self.counted_bytes, Ordering::Relaxed);
+            self.counted_bytes = self.shadow.bytes();
         }
     }
+}
 
-    pub fn clear(&self) {
-        *self.pages.write() = FxHashMap::default();
-        self.bytes.store(0, Ordering::Relaxed);
+impl Drop for Page {
+    fn drop(&mut self) {
+        BYTES.fetch_sub(self.counted_bytes, Ordering::Relaxed);
     }
 }
