@@ -6,6 +6,7 @@ use ash::{prelude::VkResult, vk};
 
 use super::PhysicalDevice;
 use super::args::{c_array, enumerate, enumerate_with, slice, text};
+use crate::diag::{Compat, config};
 
 /// Names and revisions.
 type Extensions = &'static [(&'static str, u32)];
@@ -197,7 +198,7 @@ pub unsafe fn select(
 }
 
 unsafe fn list(
-    offered: Extensions,
+    offered: impl IntoIterator<Item = &'static (&'static str, u32)>,
     layer: *const c_char,
     count: &mut u32,
     out: *mut vk::ExtensionProperties,
@@ -224,7 +225,8 @@ pub unsafe fn enumerate_device_extension_properties(
     count: &mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> VkResult<()> {
-    list(DEVICE, layer, count, out)
+    let hidden = config().compat.contains(Compat::PLAINQUEUE).then_some("VK_KHR_internally_synchronized_queues");
+    list(DEVICE.iter().filter(|extension| Some(extension.0) != hidden), layer, count, out)
 }
 
 pub unsafe fn enumerate_instance_layer_properties(count: &mut u32, out: *mut vk::LayerProperties) -> VkResult<()> {

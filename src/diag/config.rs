@@ -37,11 +37,13 @@ bitflags! {
         const ALL = (1 << 5) - 1;
     }
 
-    /// `CRANEPIPE_COMPAT`: what to claim for clients that hide uncertified or CPU devices.
+    /// `CRANEPIPE_COMPAT`: what to report for clients that would otherwise refuse the device.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Compat: u32 {
         const CONFORMANT = 1;
         const GPU = 1 << 1;
+        /// Leaves out VK_KHR_internally_synchronized_queues, which FFmpeg turns on and then cannot pass to libplacebo.
+        const PLAINQUEUE = 1 << 2;
     }
 }
 
@@ -199,7 +201,7 @@ mod tests {
     fn an_unknown_value_gets_one_line_with_the_valid_ones() {
         let (config, complaints) = parse(&[("CRANEPIPE_COMPAT", "gpu,fast"), ("CRANEPIPE_SIMD", "64")]);
         assert_eq!((config.compat, config.simd), (Compat::GPU, None));
-        assert_eq!(complaints[0], "ignoring \"fast\" in CRANEPIPE_COMPAT; valid values: conformant, gpu");
+        assert_eq!(complaints[0], "ignoring \"fast\" in CRANEPIPE_COMPAT; valid values: conformant, gpu, plainqueue");
         assert_eq!(complaints.len(), 2);
     }
 

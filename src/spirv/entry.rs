@@ -42,7 +42,6 @@ impl Request<'_> {
         let complete = interfaces.first_flush.is_none_or(|flushed| flushed == interfaces.written.len());
         let in_order = |slots: BTreeMap<u32, Varying>| slots.into_values().collect();
         (shader.inputs, shader.outputs) = (in_order(interfaces.read), in_order(interfaces.written));
-        shader.captures.retain(|capture| shader.outputs.iter().any(|output| output.slot == capture.slot));
         shader.function = b.finish();
         Ok((shader, complete))
     }

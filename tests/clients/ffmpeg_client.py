@@ -1,8 +1,11 @@
 """FFmpeg: Vulkan filters and libplacebo, against lavapipe's picture; the FFV1 encoder, against its lossless input."""
 
+import os
 import re
 
 from harness import CACHE, output_of, report, timed
+
+os.environ["CRANEPIPE_COMPAT"] = "plainqueue"
 
 FFMPEG = [CACHE / "clients/ffmpeg/bin/ffmpeg", "-hide_banner", "-nostdin", "-y"]
 VULKAN = ["-v", "verbose", "-init_hw_device", "vulkan=vk:0", "-filter_hw_device", "vk"]

@@ -53,7 +53,12 @@ pub fn get_presentation_support(_: &PhysicalDevice) -> vk::Bool32 {
     vk::TRUE
 }
 
-pub fn get_physical_device_surface_support(physical: &PhysicalDevice, _family: u32, surface: &Surface, out: &mut vk::Bool32) -> VkResult<()> {
+pub fn get_physical_device_surface_support(
+    physical: &PhysicalDevice,
+    _family: u32,
+    surface: &Surface,
+    out: &mut vk::Bool32,
+) -> VkResult<()> {
     explained(&physical.instance, surface.is_presentable()).map(|supported| *out = supported.into())
 }
 
@@ -71,7 +76,11 @@ pub unsafe fn get_physical_device_surface_capabilities2(
     out: &mut vk::SurfaceCapabilities2KHR,
 ) -> VkResult<()> {
     // VK_GOOGLE_surfaceless_query allows a null surface.
-    get_physical_device_surface_capabilities(physical, info.surface.get().unwrap_or(&Surface::Headless), &mut out.surface_capabilities)?;
+    get_physical_device_surface_capabilities(
+        physical,
+        info.surface.get().unwrap_or(&Surface::Headless),
+        &mut out.surface_capabilities,
+    )?;
     if let Some(protection) = find_mut::<vk::SurfaceProtectedCapabilitiesKHR>(out.p_next) {
         protection.supports_protected = vk::FALSE;
     }
@@ -112,11 +121,16 @@ pub unsafe fn get_physical_device_surface_formats2(
 
 pub unsafe fn get_physical_device_surface_present_modes(
     _: &PhysicalDevice,
-    _: vk::SurfaceKHR,
+    surface: Option<&Surface>,
     count: &mut u32,
     out: *mut vk::PresentModeKHR,
 ) -> VkResult<()> {
-    enumerate(count, out, PRESENT_MODES)
+    // Without a surface, VK_GOOGLE_surfaceless_query allows none of the others.
+    enumerate(
+        count,
+        out,
+        PRESENT_MODES.into_iter().filter(|&mode| surface.is_some() || mode == vk::PresentModeKHR::FIFO),
+    )
 }
 
 pub unsafe fn get_physical_device_present_rectangles(
@@ -129,13 +143,20 @@ pub unsafe fn get_physical_device_present_rectangles(
     enumerate(count, out, [capabilities.max_image_extent.into()])
 }
 
-pub fn get_device_group_present_capabilities(_: &Device, out: &mut vk::DeviceGroupPresentCapabilitiesKHR) -> VkResult<()> {
+pub fn get_device_group_present_capabilities(
+    _: &Device,
+    out: &mut vk::DeviceGroupPresentCapabilitiesKHR,
+) -> VkResult<()> {
     out.present_mask = std::array::from_fn(|device| (device == 0).into());
     out.modes = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
     Ok(())
 }
 
-pub fn get_device_group_surface_present_modes(_: &Device, _: &Surface, out: &mut vk::DeviceGroupPresentModeFlagsKHR) -> VkResult<()> {
+pub fn get_device_group_surface_present_modes(
+    _: &Device,
+    _: &Surface,
+    out: &mut vk::DeviceGroupPresentModeFlagsKHR,
+) -> VkResult<()> {
     *out = vk::DeviceGroupPresentModeFlagsKHR::LOCAL;
     Ok(())
 }

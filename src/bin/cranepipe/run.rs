@@ -37,7 +37,7 @@ pub struct Options {
     /// Cap on the number of threads [default: the CPUs that the process may use]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// What to claim, for clients that hide uncertified or CPU devices
+    /// Report a conformance version, a GPU or a plain queue, for clients that refuse the device
     #[arg(long, value_name = "CLAIMS", value_delimiter = ',', ignore_case = true, value_parser = one_of::<Compat>())]
     compat: Vec<String>,
     /// The application and its arguments

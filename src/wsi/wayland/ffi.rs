@@ -44,7 +44,7 @@ dynamic_library! {
         wl_proxy_destroy: unsafe extern "C" fn(Object),
         wl_proxy_add_dispatcher: unsafe extern "C" fn(Object, Dispatcher, *const c_void, *mut c_void) -> c_int,
         wl_proxy_marshal_array_constructor_versioned:
-            unsafe extern "C" fn(Object, u32, *const Argument, Interface, u32) -> Object,
+            unsafe extern "C" fn(Object, u32, *mut Argument, Interface, u32) -> Object,
         wl_registry_interface: Interface,
         wl_shm_interface: Interface,
         wl_shm_pool_interface: Interface,

@@ -28,7 +28,11 @@ impl EventQueue {
     pub unsafe fn new(wayland: &'static Wayland, display: Object) -> Result<Self> {
         // SAFETY: the display is live.
         let queue = unsafe { (wayland.wl_display_create_queue)(display) };
-        if queue.is_null() { Err(Error::out_of_memory("cannot make a Wayland event queue")) } else { Ok(Self { wayland, display, queue }) }
+        if queue.is_null() {
+            Err(Error::out_of_memory("cannot make a Wayland event queue"))
+        } else {
+            Ok(Self { wayland, display, queue })
+        }
     }
 
     /// A stand-in for one of the application's objects, whose children report to this queue.
@@ -124,8 +128,10 @@ impl Proxy {
 
     unsafe fn marshal(&self, request: u32, arguments: &[Argument], interface: Interface) -> Object {
         let marshal = self.wayland.wl_proxy_marshal_array_constructor_versioned;
+        // The library writes a new object into its argument.
+        let mut arguments = arguments.to_vec();
         // SAFETY: the object is live, and the callers match the signature.
-        unsafe { marshal(self.object, request, arguments.as_ptr(), interface, 1) }
+        unsafe { marshal(self.object, request, arguments.as_mut_ptr(), interface, 1) }
     }
 
     /// Makes any event of this object set [`Self::event`].
