@@ -41,6 +41,8 @@ const CAPABILITIES: &[Capability] = {
 
 /// Without their `SPV_` prefix.
 const EXTENSIONS: &[&str] = &[
+    "AMD_gpu_shader_half_float",
+    "AMD_gpu_shader_int16",
     "EXT_demote_to_helper_invocation",
     "EXT_descriptor_indexing",
     "EXT_fragment_shader_interlock",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rspirv::spirv::{Decoration, ExecutionMode};
+use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode};
 
 use super::error::{require, unsupported};
 use super::module::{EntryPoint, Module};
@@ -131,7 +131,7 @@ impl Translator<'_> {
             SpacingFractionalOdd => modes.spacing = Some(Spacing::FractionalOdd),
             VertexOrderCw | VertexOrderCcw => modes.clockwise = Some(mode == VertexOrderCw),
             PointMode => modes.point_mode = true,
-            FPFastMathDefault => self.contracts &= super::products::may_contract(self.constant(inst.word(3)?)?),
+            FPFastMathDefault => self.fast_math &= FPFastMathMode::from_bits_retain(self.constant(inst.word(3)?)?),
             // Hints, and promises that every shader here is given anyway.
             OriginUpperLeft | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged | StencilRefReplacingEXT => {}
             Xfb | LocalSizeHint | LocalSizeHintId | DerivativeGroupLinearKHR | QuadDerivativesKHR => {}

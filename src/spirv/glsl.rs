@@ -1,6 +1,6 @@
 //! The GLSL.std.450 instruction set.
 
-use rspirv::spirv::GlslStd450Op as Glsl;
+use rspirv::spirv::{FPFastMathMode, GlslStd450Op as Glsl};
 
 use super::Result;
 use super::arithmetic::{Rule, componentwise as rule};
@@ -77,6 +77,24 @@ fn componentwise(op: Glsl) -> Option<Rule> {
     })
 }
 
+/// The forms for shaders that ask for the sign of a zero to be kept.
+#[rustfmt::skip]
+fn keeping_signed_zeros(op: Glsl) -> Option<Rule> {
+    fn min<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
+        math::order_zeros(math::min_number(x, y), [x, y], true)
+    }
+    fn max<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
+        math::order_zeros(math::max_number(x, y), [x, y], false)
+    }
+    Some(match op {
+        Glsl::FMin | Glsl::NMin => rule!(Float |x, y| min(x, y)),
+        Glsl::FMax | Glsl::NMax => rule!(Float |x, y| max(x, y)),
+        Glsl::FClamp | Glsl::NClamp => rule!(Float |x, low, high| min(max(x, low), high)),
+        Glsl::FSign => rule!(Float |x| x.equals(0.0).select(x, math::sign(x))),
+        _ => return None,
+    })
+}
+
 fn reciprocal(x: Expr<'_>) -> Expr<'_> {
     x.b.float(x.ty(), 1.0) / x
 }
@@ -105,8 +123,9 @@ impl<'b> Translator<'b> {
     pub fn glsl(&mut self, inst: &Instruction) -> Result<()> {
         use Glsl::*;
         let op = inst.enumerant(3, Glsl::from_u32)?;
+        let strict = keeping_signed_zeros(op).filter(|_| !self.allows(inst.operands[1], FPFastMathMode::NSZ));
         let results = match op {
-            _ if let Some(rule) = componentwise(op) => return self.componentwise(inst, FIRST, rule),
+            _ if let Some(rule) = strict.or(componentwise(op)) => return self.componentwise(inst, FIRST, rule),
             Length | Distance | Normalize | Cross | FaceForward | Reflect | Refract => self.geometric(inst, op)?,
             Determinant | MatrixInverse => self.square_matrix(inst, op)?,
             Modf | ModfStruct | Frexp | FrexpStruct => self.two_parts(inst, op)?,

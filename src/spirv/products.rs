@@ -13,10 +13,6 @@ use super::types::Shape;
 use crate::ir::math::linear::sum_of_products;
 use crate::ir::{self, Expr, Type, Values, math};
 
-pub fn may_contract(fast_math_mode: u32) -> bool {
-    fast_math_mode & (FPFastMathMode::ALLOW_CONTRACT | FPFastMathMode::FAST).bits() != 0
-}
-
 /// The rows and columns of a matrix; a vector is one column.
 fn dimensions(data: &Data) -> (usize, usize) {
     let rows = data.ty.sequence(Shape::Matrix).map_or(data.len(), |matrix| matrix.element.scalars as usize);
@@ -24,11 +20,14 @@ fn dimensions(data: &Data) -> (usize, usize) {
 }
 
 impl<'b> Translator<'b> {
-    pub fn is_exact(&self, id: Id) -> bool {
-        self.module.decorations.all(id).iter().any(|&(decoration, operand)| {
-            decoration == Decoration::NoContraction
-                || (decoration == Decoration::FPFastMathMode && !may_contract(operand))
-        })
+    /// Whether the instruction with this result may take a liberty with floats.
+    pub fn allows(&self, id: Id, liberty: FPFastMathMode) -> bool {
+        let stated = self.module.decorations.get(id, Decoration::FPFastMathMode).map(FPFastMathMode::from_bits_retain);
+        stated.unwrap_or(self.fast_math).intersects(liberty | FPFastMathMode::FAST)
+    }
+
+    fn is_exact(&self, id: Id) -> bool {
+        self.module.decorations.has(id, Decoration::NoContraction) || !self.allows(id, FPFastMathMode::ALLOW_CONTRACT)
     }
 
     pub fn multiply(&mut self, inst: &Instruction) -> Result<()> {

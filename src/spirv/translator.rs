@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rspirv::spirv::StorageClass;
+use rspirv::spirv::{FPFastMathMode, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::error::{malformed, require};
@@ -88,6 +88,8 @@ pub struct Translator<'b> {
     pub products: FxHashMap<Id, [Rc<Data<'b>>; 2]>,
     /// Whether additions may fuse at all.
     pub contracts: bool,
+    /// What the entry point allows for every float type, where an instruction does not say.
+    pub fast_math: FPFastMathMode,
     /// The descriptors of coherent and volatile images.
     pub volatile_images: FxHashSet<Value>,
     /// From the constant decorated `WorkgroupSize`, which overrides the execution mode.
@@ -116,6 +118,7 @@ impl<'b> Translator<'b> {
             shared_offsets: FxHashMap::default(),
             products: FxHashMap::default(),
             contracts: true,
+            fast_math: FPFastMathMode::all(),
             volatile_images: FxHashSet::default(),
             constant_workgroup_size: None,
             items: Vec::new(),

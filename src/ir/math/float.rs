@@ -22,10 +22,10 @@ pub fn copy_sign<'b>(magnitude: Expr<'b>, sign: Expr<'b>) -> Expr<'b> {
     (magnitude.raw_bits() | (sign.raw_bits() & sign_bit(ty))).bitcast(ty) + -0.0
 }
 
-/// One with the sign of `x`, or `x` itself if it is zero or NaN.
+/// One with the sign of `x`, or zero if it is zero or NaN.
 pub fn sign(x: Expr<'_>) -> Expr<'_> {
     let one = x.b.float(x.ty(), 1.0);
-    x.fgt(0.0).select(one, x.flt(0.0).select(-one, x))
+    x.fgt(0.0).select(one, x.flt(0.0).select(-one, 0.0))
 }
 
 pub fn is_infinite(x: Expr<'_>) -> Expr<'_> {
@@ -40,6 +40,12 @@ pub fn min_number<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
 /// Gives way to the other operand where one is NaN.
 pub fn max_number<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
     y.is_nan().select(x, x.fmax(y))
+}
+
+/// Corrects the minimum or maximum of two values for the case that they are zeros, of which the negative is the less.
+pub fn order_zeros<'b>(extreme: Expr<'b>, [x, y]: [Expr<'b>; 2], is_minimum: bool) -> Expr<'b> {
+    let bits = if is_minimum { x.raw_bits() | y.raw_bits() } else { x.raw_bits() & y.raw_bits() };
+    x.equals(y).select(bits.bitcast(x.ty()), extreme)
 }
 
 /// `x * 2^exponent`, for an `I32` exponent.
@@ -93,7 +99,8 @@ pub fn narrow(x: Expr<'_>, ty: Type, rounding: Rounding) -> Expr<'_> {
     let nearest = x.fconvert(ty);
     let back = nearest.fconvert(x.ty());
     let step = |by: i32| (nearest.raw_bits() + by).bitcast(ty);
-    let (inward, outward) = (back.abs().fgt(x.abs()).select(step(-1), nearest), back.abs().flt(x.abs()).select(step(1), nearest));
+    let (inward, outward) =
+        (back.abs().fgt(x.abs()).select(step(-1), nearest), back.abs().flt(x.abs()).select(step(1), nearest));
     match rounding {
         Rounding::NearestEven => nearest,
         Rounding::TowardZero => inward,

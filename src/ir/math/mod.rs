@@ -7,8 +7,12 @@ pub mod linear;
 mod trigonometric;
 
 pub use exponential::{acosh, asinh, atanh, cosh, exp, exp2, log, log2, pow, sinh, tanh};
-pub use float::{copy_sign, frexp, is_infinite, ldexp, max_number, min_number, narrow, quantize_to_half, sign, Rounding};
-pub use integer::{bit_field_extract, bit_field_insert, find_lsb, find_msb, reverse_bits, saturating_add, signed_modulo};
+pub use float::{
+    Rounding, copy_sign, frexp, is_infinite, ldexp, max_number, min_number, narrow, order_zeros, quantize_to_half, sign,
+};
+pub use integer::{
+    bit_field_extract, bit_field_insert, find_lsb, find_msb, reverse_bits, saturating_add, signed_modulo,
+};
 pub use trigonometric::{acos, asin, atan, atan2, cos, sin, tan};
 
 use super::Expr;
