@@ -16,6 +16,7 @@ const ALIGNMENT: u64 = 64;
 pub const MAX_BUFFER_SIZE: u64 = 1 << 31;
 
 /// Part of a buffer whose handle may be null.
+#[inline]
 pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> BufferRange {
     buffer.get().map_or(BufferRange::NULL, |buffer| buffer.slice(offset, size))
 }

@@ -12,13 +12,49 @@ use super::descriptor::bind::BindPoint;
 use super::draw::GraphicsBinding;
 use super::dynamic_state::cmd_set_rendering_attachment_locations;
 use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
-use crate::device::{Command, Condition, Recording};
+use crate::device::{Command, Condition, Cost, Grid, Recording};
 use crate::render::dispatch::ComputeProgram;
-use crate::resource::{BufferRange, MAX_BOUND_SETS};
+use crate::resource::{BufferRange, Kept, MAX_BOUND_SETS};
+
+const GRAPHICS: usize = 0;
+const COMPUTE: usize = 1;
 
 #[derive(Default)]
 pub struct CommandPool {
     buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
+}
+
+/// A value that is copied into the recording when a command needs it after a change.
+#[derive(Default)]
+pub struct Tracked<T> {
+    value: T,
+    kept: Option<Kept<T>>,
+}
+
+impl<T: Copy> Tracked<T> {
+    #[inline]
+    pub fn edit(&mut self) -> &mut T {
+        self.kept = None;
+        &mut self.value
+    }
+
+    pub fn forget_recorded(&mut self) {
+        self.kept = None;
+    }
+
+    #[inline]
+    fn snapshot(&mut self, recording: &mut Recording) -> Kept<T> {
+        // SAFETY: snapshots go only into commands, and are forgotten when a new recording begins.
+        *self.kept.get_or_insert_with(|| unsafe { recording.keep_value(&self.value) })
+    }
+
+    #[inline]
+    fn record_change(&mut self, recording: &mut Recording, command: impl FnOnce(Kept<T>) -> Command) {
+        if self.kept.is_none() {
+            let snapshot = self.snapshot(recording);
+            recording.push(command(snapshot));
+        }
+    }
 }
 
 /// Commands take it as `&mut`, since Vulkan makes the application synchronise it.
@@ -35,13 +71,13 @@ pub struct CommandBuffer {
     bind_points: [BindPoint; 2],
     pub descriptor_buffers: [BufferRange; MAX_BOUND_SETS],
     pub graphics: GraphicsBinding,
-    pub compute_program: Option<Arc<ComputeProgram>>,
+    compute_program: Option<Arc<ComputeProgram>>,
 }
 
 handles!(CommandPool => CommandPool, CommandBuffer => CommandBuffer);
 
 impl CommandBuffer {
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, command: Command) {
         self.open.push(command);
     }
@@ -55,12 +91,37 @@ impl CommandBuffer {
         self.error.get_or_insert(error);
     }
 
+    /// Commands otherwise run one at a time, so only the draws of a pass need ordering.
     pub fn barrier(&mut self) {
-        self.record(Command::Barrier);
+        if self.graphics.rendering {
+            self.record(Command::Barrier);
+        }
+    }
+
+    pub fn bind_compute(&mut self, program: &Arc<ComputeProgram>) {
+        if !self.compute_program.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, program)) {
+            self.compute_program = Some(program.clone());
+            self.record(Command::BindCompute(program.clone()));
+        }
+    }
+
+    #[inline]
+    pub fn dispatch(&mut self, grid: Grid) {
+        let is_brief = matches!((&self.compute_program, grid), (Some(program), Grid::Direct { count, .. }) if program.is_brief(count));
+        self.open.charge(if is_brief { Cost::BRIEF } else { Cost::UNBOUNDED });
+        let bindings = self.bind_points[COMPUTE].bindings.snapshot(&mut self.open);
+        self.record(Command::Dispatch { bindings, grid });
+    }
+
+    /// Records the descriptors and vertex buffers, if they have changed since the last draw.
+    #[inline]
+    pub fn record_graphics_resources(&mut self) {
+        self.graphics.vertex_buffers.record_change(&mut self.open, Command::BindVertexBuffers);
+        self.bind_points[GRAPHICS].bindings.record_change(&mut self.open, Command::BindResources);
     }
 
     pub fn bind_point(&mut self, point: vk::PipelineBindPoint) -> &mut BindPoint {
-        &mut self.bind_points[usize::from(point == vk::PipelineBindPoint::COMPUTE)]
+        &mut self.bind_points[if point == vk::PipelineBindPoint::COMPUTE { COMPUTE } else { GRAPHICS }]
     }
 
     pub fn recording(&self) -> Arc<Recording> {
@@ -133,8 +194,8 @@ pub unsafe fn free_command_buffers(_: &Device, pool: &CommandPool, count: u32, b
 
 pub unsafe fn begin_command_buffer(cmd: &mut CommandBuffer, info: &vk::CommandBufferBeginInfo) -> VkResult<()> {
     cmd.reset(false);
-    if cmd.is_secondary
-        && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+    cmd.graphics.rendering = cmd.is_secondary && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
+    if cmd.graphics.rendering
         && let Some(locations) = find((*info.p_inheritance_info).p_next)
     {
         cmd_set_rendering_attachment_locations(cmd, locations);
@@ -154,6 +215,7 @@ pub fn reset_command_buffer(cmd: &mut CommandBuffer, flags: vk::CommandBufferRes
 
 pub unsafe fn cmd_execute_commands(cmd: &mut CommandBuffer, count: u32, buffers: *const vk::CommandBuffer) {
     slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording())));
+    cmd.compute_program = None;
     cmd.graphics.forget_recorded();
     cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).bindings.forget_recorded();
 }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::CommandBuffer;
 use super::args::slice;
 use super::buffer::buffer_range;
+use super::command_buffer::Tracked;
 use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
@@ -17,45 +18,39 @@ use crate::resource::{Buffer, BufferRange};
 /// How many pipelines' states are remembered.
 const RECENT_STATES: usize = 16;
 
-/// A value that recorded commands share, and that is copied when it is edited after that.
+/// The graphics state, which recorded commands share, and which is copied when it is edited after that.
 #[derive(Default)]
-pub struct Tracked<T> {
-    value: Option<Arc<T>>,
+struct SharedState {
+    value: Option<Arc<GraphicsState>>,
     recorded: bool,
 }
 
-impl<T: Clone + Default> Tracked<T> {
-    pub fn get(&mut self) -> &Arc<T> {
+impl SharedState {
+    fn get(&mut self) -> &Arc<GraphicsState> {
         self.value.get_or_insert_default()
     }
 
-    pub fn edit(&mut self) -> &mut T {
+    fn edit(&mut self) -> &mut GraphicsState {
         self.recorded = false;
         Arc::make_mut(self.value.get_or_insert_default())
-    }
-
-    /// The value, unless the executor already has it.
-    fn take_change(&mut self) -> Option<Arc<T>> {
-        (!std::mem::replace(&mut self.recorded, true)).then(|| self.get().clone())
-    }
-
-    pub fn forget_recorded(&mut self) {
-        self.recorded = false;
     }
 }
 
 #[derive(Default)]
 pub struct GraphicsBinding {
-    state: Tracked<GraphicsState>,
+    state: SharedState,
     /// The state that binding each pipeline gave since the last `vkCmdSet*`. The renderer knows states by address.
     recent_states: SmallVec<[(Arc<GraphicsPipeline>, Arc<GraphicsState>); 4]>,
+    /// The bound shader objects. Binding a pipeline unbinds them all.
     stages: Stages,
     /// Linked from `stages` when a draw needs it.
     program: Option<Arc<Program>>,
     program_recorded: bool,
-    vertex_buffers: Tracked<VertexBuffers>,
+    pub vertex_buffers: Tracked<VertexBuffers>,
     index_buffer: IndexBuffer,
     capture_buffers: [BufferRange; MAX_STREAMS],
+    /// Whether a rendering pass is open.
+    pub rendering: bool,
     pub pass: Option<PassInstance>,
 }
 
@@ -71,10 +66,13 @@ impl GraphicsBinding {
     }
 
     pub fn bind_pipeline(&mut self, pipeline: &Arc<GraphicsPipeline>) {
-        self.stages().clone_from(&pipeline.stages);
-        self.program.clone_from(&pipeline.program);
+        if self.program.as_ref().map(Arc::as_ptr) != pipeline.program.as_ref().map(Arc::as_ptr) {
+            (self.program, self.program_recorded, self.stages) = (pipeline.program.clone(), false, Stages::default());
+        }
         if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
-            self.state = Tracked { value: Some(state.clone()), recorded: false };
+            if !Arc::ptr_eq(self.state.get(), state) {
+                self.state = SharedState { value: Some(state.clone()), recorded: false };
+            }
             return;
         }
         self.state.edit().copy_from(&pipeline.state, pipeline.fields);
@@ -93,7 +91,7 @@ impl GraphicsBinding {
     /// Notes that other commands have replaced what the executor holds.
     pub fn forget_recorded(&mut self) {
         self.program_recorded = false;
-        self.state.forget_recorded();
+        self.state.recorded = false;
         self.vertex_buffers.forget_recorded();
     }
 }
@@ -106,15 +104,11 @@ fn record(cmd: &mut CommandBuffer, draw: Command) {
         bound.program.clone_from(&program);
         cmd.record(Command::BindProgram(program));
     }
-    if let Some(state) = cmd.graphics.state.take_change() {
+    if !std::mem::replace(&mut cmd.graphics.state.recorded, true) {
+        let state = cmd.graphics.state.get().clone();
         cmd.record(Command::BindState(state));
     }
-    if let Some(buffers) = cmd.graphics.vertex_buffers.take_change() {
-        cmd.record(Command::BindVertexBuffers(buffers));
-    }
-    if let Some(bindings) = cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).bindings.take_change() {
-        cmd.record(Command::BindResources(bindings));
-    }
+    cmd.record_graphics_resources();
     cmd.record(draw);
 }
 

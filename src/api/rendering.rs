@@ -30,6 +30,7 @@ pub struct PassInstance {
 
 fn begin(cmd: &mut CommandBuffer, rendering: Rendering) {
     cmd.graphics.reset_locations();
+    cmd.graphics.rendering = true;
     cmd.record(Command::BeginRendering(Box::new(rendering)));
 }
 
@@ -74,6 +75,7 @@ pub unsafe fn cmd_begin_rendering(cmd: &mut CommandBuffer, info: &vk::RenderingI
 }
 
 pub fn cmd_end_rendering(cmd: &mut CommandBuffer) {
+    cmd.graphics.rendering = false;
     cmd.record(Command::EndRendering);
 }
 

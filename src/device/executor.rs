@@ -11,18 +11,19 @@ use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::{
     CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, VertexBuffers,
 };
-use crate::resource::{Bindings, BufferRange};
+use crate::resource::{Bindings, BufferRange, Kept};
 
 /// An error is the reason why the device is lost.
 type Result<T = ()> = std::result::Result<T, String>;
 
-/// What the `Bind*` commands have set for the draws that follow.
+/// What the `Bind*` commands have set for the work that follow.
 #[derive(Default)]
 struct Bound<'a> {
+    compute: Option<&'a ComputeProgram>,
     program: Option<&'a Arc<Program>>,
     state: Option<&'a Arc<GraphicsState>>,
-    bindings: Option<&'a Arc<Bindings>>,
-    vertex_buffers: Option<&'a Arc<VertexBuffers>>,
+    bindings: Option<Kept<Bindings>>,
+    vertex_buffers: Option<Kept<VertexBuffers>>,
     capture: Option<Arc<CaptureBuffers>>,
 }
 
@@ -67,7 +68,8 @@ impl<'a> Executor<'a> {
     unsafe fn run(&mut self, command: &'a Command) -> Result {
         match command {
             _ if self.discarding && command.is_conditional() => {}
-            Command::Dispatch { program, bindings, grid } => self.dispatch(program, bindings, *grid)?,
+            Command::BindCompute(program) => self.bound.compute = Some(program),
+            Command::Dispatch { bindings, grid } => self.dispatch(bindings, *grid)?,
             Command::Transfer(transfer) => transfer.run().map_err(failed("a transfer"))?,
             Command::BeginRendering(rendering) => {
                 self.renderer.begin(rendering);
@@ -76,8 +78,8 @@ impl<'a> Executor<'a> {
             Command::EndRendering => self.end_rendering()?,
             Command::BindProgram(program) => self.bound.program = program.as_ref(),
             Command::BindState(state) => self.bound.state = Some(state),
-            Command::BindResources(bindings) => self.bound.bindings = Some(bindings),
-            Command::BindVertexBuffers(buffers) => self.bound.vertex_buffers = Some(buffers),
+            Command::BindResources(bindings) => self.bound.bindings = Some(*bindings),
+            Command::BindVertexBuffers(buffers) => self.bound.vertex_buffers = Some(*buffers),
             Command::Draw(draw) => self.draw(*draw)?,
             Command::DrawIndirect(indirect) => self.draw_indirect(indirect)?,
             &Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count } => {
@@ -108,7 +110,8 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    unsafe fn dispatch(&mut self, program: &ComputeProgram, bindings: &Bindings, grid: Grid) -> Result {
+    unsafe fn dispatch(&mut self, bindings: &Bindings, grid: Grid) -> Result {
+        let program = self.bound.compute.ok_or("a dispatch has no compute shader")?;
         let (base, count) = match grid {
             Grid::Direct { base, count } => (base, count),
             Grid::Indirect(arguments) => ([0; 3], arguments.read(0)),
@@ -129,6 +132,7 @@ impl<'a> Executor<'a> {
             bindings: Some(bindings),
             vertex_buffers: Some(vertex_buffers),
             ref capture,
+            ..
         } = self.bound
         else {
             return Err("a draw has no vertex shader".into());

@@ -11,12 +11,12 @@ use crate::render::graphics::{
     ClearTarget, Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, Rendering, VertexBuffers,
 };
 use crate::render::transfer::Transfer;
-use crate::resource::{Bindings, BufferRange, READ_PADDING};
+use crate::resource::{Bindings, BufferRange, Kept, READ_PADDING};
 
 pub enum Command {
+    BindCompute(Arc<ComputeProgram>),
     Dispatch {
-        program: Arc<ComputeProgram>,
-        bindings: Arc<Bindings>,
+        bindings: Kept<Bindings>,
         grid: Grid,
     },
     Transfer(Transfer),
@@ -24,8 +24,8 @@ pub enum Command {
     EndRendering,
     BindProgram(Option<Arc<Program>>),
     BindState(Arc<GraphicsState>),
-    BindResources(Arc<Bindings>),
-    BindVertexBuffers(Arc<VertexBuffers>),
+    BindResources(Kept<Bindings>),
+    BindVertexBuffers(Kept<VertexBuffers>),
     Draw(Draw),
     DrawIndirect(Box<IndirectDraw>),
     /// Draws as many vertices as a transform feedback counter stands for.
@@ -105,7 +105,7 @@ pub struct Cost(u32);
 impl Cost {
     pub const FREE: Self = Self(0);
     const TRIVIAL: Self = Self(50);
-    const BRIEF: Self = Self(10_000);
+    pub const BRIEF: Self = Self(10_000);
     /// Cheaper work is done by the submitter, sooner than another thread could wake up and report back.
     pub const HANDOVER: Self = Self(50_000);
     pub const UNBOUNDED: Self = Self(u32::MAX - 1);
@@ -128,10 +128,10 @@ impl Command {
         matches!(self, Dispatch { .. } | Draw(_) | DrawIndirect(_) | DrawCaptured { .. } | Clear { .. })
     }
 
+    #[inline(always)]
     fn cost(&self) -> Cost {
         match self {
-            Self::Dispatch { program, grid: Grid::Direct { count, .. }, .. } if program.is_brief(*count) => Cost::BRIEF,
-            Self::Dispatch { .. } | Self::BeginRendering(_) => Cost::UNBOUNDED,
+            Self::BeginRendering(_) => Cost::UNBOUNDED,
             Self::Transfer(transfer) => {
                 Cost::TRIVIAL + Cost((transfer.cost() / 16).min(Cost::UNBOUNDED.0.into()) as u32)
             }
@@ -157,10 +157,25 @@ pub struct Recording {
 unsafe impl Sync for Recording {}
 
 impl Recording {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, command: Command) {
-        self.cost = self.cost + command.cost();
+        self.charge(command.cost());
         self.commands.push(command);
+    }
+
+    /// Adds a cost that a command does not show by itself.
+    #[inline]
+    pub fn charge(&mut self, cost: Cost) {
+        self.cost = self.cost + cost;
+    }
+
+    /// # Safety
+    /// The result is used only by this recording's commands.
+    #[inline]
+    pub unsafe fn keep_value<T: Copy>(&mut self, value: &T) -> Kept<T> {
+        let copy = &self.arena.alloc_slice_copy(std::slice::from_ref(value))[0];
+        // SAFETY: the arena is reset only together with the commands.
+        unsafe { Kept::new(copy) }
     }
 
     /// A padded copy of `bytes` that lives until the recording is cleared.

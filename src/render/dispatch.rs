@@ -104,6 +104,7 @@ impl ComputeProgram {
     }
 
     /// Whether a dispatch of this size is sure to end within microseconds, once it is compiled.
+    #[inline]
     pub fn is_brief(&self, count: [u32; 3]) -> bool {
         let cost = self.workgroup_cost.map(|cost| cost.saturating_mul(Grid { base: [0; 3], count }.workgroups()));
         !self.log.is_instrumented() && cost.is_some_and(|cost| cost <= JOB_COST)

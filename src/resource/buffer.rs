@@ -17,17 +17,20 @@ pub struct BufferRange {
 impl BufferRange {
     pub const NULL: Self = Self { address: 0, size: 0 };
 
+    #[inline]
     pub fn as_ptr(self) -> *mut u8 {
         self.address as *mut u8
     }
 
     /// The part at `offset`, cut off at the end of this range, so `vk::WHOLE_SIZE` takes the rest.
+    #[inline]
     pub fn slice(self, offset: u64, size: u64) -> Self {
         let offset = offset.min(self.size);
         Self { address: self.address + offset, size: size.min(self.size - offset) }
     }
 
     /// Everything from `offset` on.
+    #[inline]
     pub fn skip(self, offset: u64) -> Self {
         self.slice(offset, vk::WHOLE_SIZE)
     }
@@ -76,6 +79,7 @@ impl Buffer {
     }
 
     /// The whole buffer; null until memory is bound.
+    #[inline]
     pub fn range(&self) -> BufferRange {
         match self.address.load(Ordering::Relaxed) {
             0 => BufferRange::NULL,
@@ -83,6 +87,7 @@ impl Buffer {
         }
     }
 
+    #[inline]
     pub fn slice(&self, offset: u64, size: u64) -> BufferRange {
         self.range().slice(offset, size)
     }

@@ -19,6 +19,7 @@ pub struct BufferDescriptor {
 }
 
 impl From<BufferRange> for BufferDescriptor {
+    #[inline]
     fn from(range: BufferRange) -> Self {
         Self { address: range.address, size: range.size.min(MAX_BUFFER_RANGE.into()) as u32, padding: 0 }
     }

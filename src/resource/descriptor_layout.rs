@@ -91,6 +91,7 @@ impl SetLayout {
     }
 
     /// The index in `bindings` of the first binding numbered `number` or higher.
+    #[inline]
     pub fn position(&self, number: u32) -> usize {
         match self.bindings.get(number as usize) {
             Some(binding) if binding.number == number => number as usize,

@@ -36,11 +36,13 @@ impl DescriptorSet {
         Ok(set)
     }
 
+    #[inline]
     pub fn range(&self) -> BufferRange {
         BufferRange { address: self.words.as_ptr() as u64, size: self.size.into() }
     }
 
     /// The set as kernels see it, apart from its dynamic buffers.
+    #[inline]
     pub fn bound(&self) -> BoundSet {
         BoundSet { address: self.range().address, size: self.size, ..Default::default() }
     }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::update::{UpdateTemplate, apply_write};
 use crate::api::CommandBuffer;
 use crate::api::args::{bytes, slice};
-use crate::api::draw::Tracked;
+use crate::api::command_buffer::Tracked;
 use crate::api::handle::Handle;
 use crate::resource::{Bindings, BoundSet, DescriptorSet, PipelineLayout};
 

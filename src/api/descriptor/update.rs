@@ -2,17 +2,19 @@
 
 use std::ffi::c_void;
 
-use ash::vk::DescriptorType as Type;
+use ash::vk::{DescriptorType as Type, DescriptorUpdateTemplateEntry as Entry};
 use ash::{prelude::VkResult, vk};
 
 use crate::api::Device;
 use crate::api::args::{find, slice};
 use crate::api::buffer::buffer_range;
 use crate::api::handle::{Allocator, Handle, create, handles};
-use crate::resource::{BufferDescriptor, DescriptorSet, ImageDescriptor, SamplerDescriptor, Slot};
+use crate::resource::{
+    BufferDescriptor, COMBINED_SAMPLER_OFFSET, DescriptorSet, ImageDescriptor, SamplerDescriptor, Slot,
+};
 
 pub struct UpdateTemplate {
-    entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    entries: Vec<Entry>,
     /// Where push descriptors go.
     pub bind_point: vk::PipelineBindPoint,
 }
@@ -33,41 +35,51 @@ pub unsafe fn sampler_descriptor(sampler: vk::Sampler) -> SamplerDescriptor {
     sampler.get().copied().unwrap_or_default()
 }
 
-#[inline]
-unsafe fn write_one(slot: Slot, kind: Type, source: *const c_void) {
-    let image = || source.cast::<vk::DescriptorImageInfo>().read_unaligned();
-    match kind {
-        Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER => {
-            if kind == Type::COMBINED_IMAGE_SAMPLER {
-                slot.write(0, image_descriptor(image().image_view));
-            }
-            if slot.binding.immutable_samplers.is_empty() {
-                let offset = if kind == Type::SAMPLER { 0 } else { slot.binding.sampler_offset() };
-                slot.write(offset, sampler_descriptor(image().sampler));
-            }
+/// Calls `write` with each slot of the entry, and the `T` that the application gives for it.
+#[inline(always)]
+unsafe fn write_each<T>(set: &DescriptorSet, entry: &Entry, data: *const c_void, write: impl Fn(Slot, T)) {
+    let mut slots = set.slots(entry.dst_binding, entry.dst_array_element);
+    for index in 0..entry.descriptor_count as usize {
+        let Some(slot) = slots.next() else { return };
+        write(slot, data.byte_add(entry.offset + index * entry.stride).cast::<T>().read_unaligned());
+    }
+}
+
+#[inline(always)]
+unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
+    let write_sampler = |slot: Slot, offset, sampler| {
+        if slot.binding.immutable_samplers.is_empty() {
+            slot.write(offset, sampler_descriptor(sampler));
         }
+    };
+    match entry.descriptor_type {
+        Type::SAMPLER => {
+            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| write_sampler(slot, 0, info.sampler))
+        }
+        Type::COMBINED_IMAGE_SAMPLER => write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {
+            slot.write(0, image_descriptor(info.image_view));
+            write_sampler(slot, COMBINED_SAMPLER_OFFSET, info.sampler);
+        }),
         Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => {
-            slot.write(0, image_descriptor(image().image_view));
+            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {
+                slot.write(0, image_descriptor(info.image_view))
+            });
         }
         Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
-            slot.write(0, source.cast::<vk::BufferView>().read_unaligned().get().copied().unwrap_or_default());
+            write_each(set, entry, data, |slot, view: vk::BufferView| {
+                slot.write(0, view.get().copied().unwrap_or_default())
+            });
         }
-        Type::INLINE_UNIFORM_BLOCK => slot.write(0, source.cast::<u8>().read()),
-        _ => {
-            let info = source.cast::<vk::DescriptorBufferInfo>().read_unaligned();
+        Type::INLINE_UNIFORM_BLOCK => {
+            write_each(set, &Entry { stride: 1, ..*entry }, data, |slot, byte: u8| slot.write(0, byte))
+        }
+        _ => write_each(set, entry, data, |slot, info: vk::DescriptorBufferInfo| {
             slot.write(0, BufferDescriptor::from(buffer_range(info.buffer, info.offset, info.range)));
-        }
+        }),
     }
 }
 
-unsafe fn write_entry(set: &DescriptorSet, entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) {
-    let stride = if entry.descriptor_type == Type::INLINE_UNIFORM_BLOCK { 1 } else { entry.stride };
-    let slots = set.slots(entry.dst_binding, entry.dst_array_element);
-    for (index, slot) in (0..entry.descriptor_count as usize).zip(slots) {
-        write_one(slot, entry.descriptor_type, data.byte_add(entry.offset + index * stride));
-    }
-}
-
+#[inline(always)]
 pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     fn array<T>(items: *const T) -> (*const c_void, usize) {
         (items.cast(), size_of::<T>())
@@ -84,14 +96,7 @@ pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
         _ => array(write.p_image_info),
     };
     let vk::WriteDescriptorSet { dst_binding, dst_array_element, descriptor_count, descriptor_type, .. } = *write;
-    let entry = vk::DescriptorUpdateTemplateEntry {
-        dst_binding,
-        dst_array_element,
-        descriptor_count,
-        descriptor_type,
-        offset: 0,
-        stride,
-    };
+    let entry = Entry { dst_binding, dst_array_element, descriptor_count, descriptor_type, offset: 0, stride };
     write_entry(set, &entry, data);
 }
 
@@ -103,7 +108,14 @@ pub unsafe fn update_descriptor_sets(
     copies: *const vk::CopyDescriptorSet,
 ) {
     slice(writes, write_count).iter().for_each(|write| apply_write(write.dst_set.object(), write));
-    for copy in slice(copies, copy_count) {
+    if copy_count != 0 {
+        apply_copies(slice(copies, copy_count));
+    }
+}
+
+#[inline(never)]
+unsafe fn apply_copies(copies: &[vk::CopyDescriptorSet]) {
+    for copy in copies {
         let sources = copy.src_set.object().slots(copy.src_binding, copy.src_array_element);
         let targets = copy.dst_set.object().slots(copy.dst_binding, copy.dst_array_element);
         targets.zip(sources).take(copy.descriptor_count as usize).for_each(|(target, source)| target.copy_from(source));

@@ -16,7 +16,7 @@ use crate::resource::PipelineLayout;
 
 #[derive(Default)]
 pub struct GraphicsPipeline {
-    pub stages: Stages,
+    stages: Stages,
     /// The stages, linked. A library has none.
     pub program: Option<Arc<Program>>,
     pub state: GraphicsState,

@@ -49,7 +49,9 @@ impl Header {
 
 /// Builds as many pipelines as it can, and returns the most serious result.
 unsafe fn create_all<Info>(
-    device: &Device, cache: vk::PipelineCache, infos: &[Info],
+    device: &Device,
+    cache: vk::PipelineCache,
+    infos: &[Info],
     out: *mut vk::Pipeline,
     header: impl Fn(&Info) -> Header,
     build: impl Fn(&Info, &Arc<Log>) -> VkResult<Kind>,
@@ -75,12 +77,14 @@ unsafe fn create_all<Info>(
 }
 
 unsafe fn create_one(
-    device: &Device, cache: vk::PipelineCache, header: &Header,
+    device: &Device,
+    cache: vk::PipelineCache,
+    header: &Header,
     build: impl FnOnce(&Arc<Log>) -> VkResult<Kind>,
 ) -> VkResult<vk::Pipeline> {
     let lookup_only = header.has_shaders && header.flags().contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-let caching = cache.get().map(|cache| Arc::new(Caching::new(&share(cache), lookup_only)));
-if lookup_only && caching.is_none() {
+    let caching = cache.get().map(|cache| Arc::new(Caching::new(&share(cache), lookup_only)));
+    if lookup_only && caching.is_none() {
         return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
     }
     let start = Instant::now();
@@ -88,23 +92,29 @@ if lookup_only && caching.is_none() {
     if header.flags().contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS) {
         log.capture_listings();
     }
-    if let Some(caching) = &caching { log.attach(caching.clone()); }
-let kind = pool::in_driver_context(|| build(&log))?;
-let cache_hit = caching.is_some_and(|caching| caching.end_creation());
-if lookup_only && !cache_hit { return Err(vk::Result::PIPELINE_COMPILE_REQUIRED); }
+    if let Some(caching) = &caching {
+        log.attach(caching.clone());
+    }
+    let kind = pool::in_driver_context(|| build(&log))?;
+    let cache_hit = caching.is_some_and(|caching| caching.end_creation());
+    if lookup_only && !cache_hit {
+        return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
+    }
     if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(header.next) {
-write_feedback(feedback, start, cache_hit); }
+        write_feedback(feedback, start, cache_hit);
+    }
     let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind });
     log.set_handle(vk::Handle::as_raw(pipeline));
     Ok(pipeline)
 }
 
 unsafe fn write_feedback(feedback: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
-use vk::PipelineCreationFeedbackFlags as Feedback;
-let flags = if cache_hit { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
-*feedback.p_pipeline_creation_feedback = vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 };
-let stages = feedback.p_pipeline_stage_creation_feedbacks;
-slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
+    use vk::PipelineCreationFeedbackFlags as Feedback;
+    let flags = if cache_hit { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
+    *feedback.p_pipeline_creation_feedback =
+        vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 };
+    let stages = feedback.p_pipeline_stage_creation_feedbacks;
+    slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
 }
 
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
@@ -114,7 +124,7 @@ pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
 
 pub fn cmd_bind_pipeline(cmd: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
     match &pipeline.kind {
-        Kind::Compute(program) => cmd.compute_program = Some(program.clone()),
+        Kind::Compute(program) => cmd.bind_compute(program),
         Kind::Graphics(pipeline) => cmd.graphics.bind_pipeline(pipeline),
     }
 }

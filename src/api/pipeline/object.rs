@@ -14,6 +14,7 @@ use crate::api::handle::{Allocator, Handle, handles};
 use crate::api::properties::driver_uuid;
 use crate::api::{CommandBuffer, Device};
 use crate::diag::{Log, ObjectKind};
+use crate::ir::shader::Stage as StageKind;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::Stage;
 use crate::render::pool;
@@ -116,9 +117,12 @@ pub unsafe fn cmd_bind_shaders(
 ) {
     for (index, &stage) in slice(stages, count).iter().enumerate() {
         let shader = slice(shaders, count).get(index).and_then(|shader| shader.get());
-        if stage == vk::ShaderStageFlags::COMPUTE {
-            cmd.compute_program = shader.and_then(|shader| shader.compute.clone());
-        } else if let Some(slot) = stage_of(stage).and_then(|kind| cmd.graphics.stages().get_mut(kind as usize)) {
+        if let Some(program) = shader.and_then(|shader| shader.compute.as_ref()) {
+            cmd.bind_compute(program);
+        } else if let Some(slot) = stage_of(stage)
+            .filter(|&kind| kind != StageKind::Compute)
+            .and_then(|kind| cmd.graphics.stages().get_mut(kind as usize))
+        {
             *slot = shader.and_then(|shader| shader.graphics.clone());
             // No command sets this, so it would otherwise linger from the last pipeline.
             cmd.graphics.state().min_sample_shading = 0.0;

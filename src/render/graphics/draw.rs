@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::plan::Plan;
 use super::{CaptureBuffers, Counter, Counters, GraphicsState, MAX_VERTEX_BINDINGS, Program};
-use crate::resource::{Bindings, BufferRange};
+use crate::resource::{Bindings, BufferRange, Kept};
 
 pub type VertexBuffers = [BufferRange; MAX_VERTEX_BINDINGS];
 
@@ -22,8 +22,8 @@ pub struct IndexBuffer {
 pub struct DrawState<'a> {
     pub program: &'a Arc<Program>,
     pub state: &'a Arc<GraphicsState>,
-    pub bindings: &'a Arc<Bindings>,
-    pub vertex_buffers: &'a Arc<VertexBuffers>,
+    pub bindings: Kept<Bindings>,
+    pub vertex_buffers: Kept<VertexBuffers>,
     /// Those of the active queries.
     pub counters: &'a [Arc<Counters>],
     /// Present while transform feedback is active.
@@ -48,8 +48,8 @@ pub struct Draw {
 pub(super) struct QueuedDraw {
     pub draw: Draw,
     pub plan: Arc<Plan>,
-    pub bindings: Arc<Bindings>,
-    pub vertex_buffers: Arc<VertexBuffers>,
+    pub bindings: Kept<Bindings>,
+    pub vertex_buffers: Kept<VertexBuffers>,
     pub counters: SmallVec<[Arc<Counters>; 1]>,
     pub capture: Option<Arc<CaptureBuffers>>,
     /// Its place in the pass.
@@ -62,6 +62,6 @@ impl QueuedDraw {
     }
 
     pub fn bindings_address(&self) -> u64 {
-        Arc::as_ptr(&self.bindings) as u64
+        self.bindings.address()
     }
 }

@@ -72,7 +72,7 @@ impl Renderer {
             return Ok(());
         }
         let plan = self.plan(bound)?;
-        let (bindings, vertex_buffers) = (bound.bindings.clone(), bound.vertex_buffers.clone());
+        let (bindings, vertex_buffers) = (bound.bindings, bound.vertex_buffers);
         let (counters, capture) = (bound.counters.iter().cloned().collect(), bound.capture.cloned());
         let queued = QueuedDraw { draw, plan, bindings, vertex_buffers, counters, capture, number: self.draws_in_pass };
         let views = self.frame.view_mask.count_ones().max(1) as usize;
