@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::Arguments;
 use crate::workload::{Bench, Case, Output, Work, Workload};
 
-/// The side of the grid of mean colours by which frames are compared.
-const GRID: usize = 32;
+/// Frames are compared by the mean colours of cells about this wide, since drivers may round edges differently.
+const CELL: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Clock(libc::clockid_t);
@@ -114,10 +114,11 @@ fn check(gpu: &Gpu, case: &Case, workload: &Workload, thumbnail: &mut Vec<f64>) 
 }
 
 fn mean_colors(pixels: &[[u8; 4]], width: usize, height: usize) -> Vec<f64> {
-    let mut means = vec![0.0; GRID * GRID * 3];
-    let weight = (GRID * GRID) as f64 / pixels.len() as f64;
+    let grid = (width / CELL).clamp(4, 32);
+    let mut means = vec![0.0; grid * grid * 3];
+    let weight = (grid * grid) as f64 / pixels.len() as f64;
     for (index, pixel) in pixels.iter().enumerate() {
-        let cell = index / width * GRID / height * GRID + index % width * GRID / width;
+        let cell = index / width * grid / height * grid + index % width * grid / width;
         (0..3).for_each(|channel| means[cell * 3 + channel] += f64::from(pixel[channel]) * weight);
     }
     means
