@@ -3,7 +3,8 @@
 use ash::vk;
 
 use crate::render::graphics::{
-    MAX_COLOR_TARGETS, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS, SUBPIXEL_BITS,
+    MAX_COLOR_TARGETS, MAX_LINE_WIDTH, MAX_POINT_SIZE, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS,
+    SUBPIXEL_BITS,
 };
 use crate::resource::{
     MAX_ANISOTROPY, MAX_BOUND_SETS, MAX_BUFFER_RANGE, MAX_EXTENT, MAX_EXTENT_3D, MAX_LAYERS, MAX_LOD_BIAS,
@@ -121,8 +122,8 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_cull_distances: 8,
         max_combined_clip_and_cull_distances: 16,
         discrete_queue_priorities: 2,
-        point_size_range: [1.0, 1023.0],
-        line_width_range: [1.0, 255.0],
+        point_size_range: [1.0, MAX_POINT_SIZE],
+        line_width_range: [1.0, MAX_LINE_WIDTH],
         point_size_granularity: 0.125,
         line_width_granularity: 0.125,
         strict_lines: vk::TRUE,

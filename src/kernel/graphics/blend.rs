@@ -3,11 +3,12 @@
 use std::mem::offset_of;
 
 use ash::vk;
+use smallvec::smallvec;
 
-use super::advanced_blend;
 use super::fragment::{Block, Sample};
 use super::key::{BlendEquation, ColorKey, TargetOp};
 use super::tile::FragmentConstants;
+use super::{advanced_blend, byte_blend};
 use crate::format::{Format, Numeric};
 use crate::ir::{Expr, Type, Values};
 use crate::kernel::texel::{self, Components};
@@ -19,7 +20,12 @@ pub(super) fn write<'b>(block: &Block<'_, 'b>, key: ColorKey, sample: Sample<'b>
     let stored: Values = (0..words).map(|word| block.load(Type::I32, target, words, sample, word)).collect();
     let merged = match key.op {
         TargetOp::Replace => texel::pack(&format, sources[0]),
-        TargetOp::Blend(equation) => texel::pack(&format, Inputs::new(block, format, sources, &stored).blend(equation)),
+        TargetOp::Blend(equation) => {
+            match byte_blend::blend(format, equation, texel::pack(&format, sources[0])[0], stored[0]) {
+                Some(blended) => smallvec![blended],
+                None => texel::pack(&format, Inputs::new(block, format, sources, &stored).blend(equation)),
+            }
+        }
         TargetOp::Logic(op) => {
             texel::pack(&format, sources[0]).iter().zip(&stored).map(|(&s, &d)| logic(op, s, d)).collect()
         }

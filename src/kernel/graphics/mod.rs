@@ -2,6 +2,7 @@
 
 mod advanced_blend;
 mod blend;
+mod byte_blend;
 mod depth_stencil;
 pub mod fragment;
 pub mod geometry;

@@ -38,19 +38,21 @@ pub struct StageJob {
 pub struct Source<'a> {
     pub shader: &'a Shader,
     pub layout: &'a PipelineLayout,
+    /// [`needs_mask`] of the shader before image code went in, which is safe on any lane.
+    pub needs_mask: bool,
+}
+
+/// Whether a shader must not run on lanes that stand for nothing, as opposed to only wasting them.
+pub fn needs_mask(shader: &Shader) -> bool {
+    shader.modes.has_side_effects
+        || shader.function.contains(|op| match op {
+            Op::Load(access) => !access.flags.contains(AccessFlags::SAFE),
+            Op::Loop | Op::Active | Op::Ballot | Op::ReadFirst | Op::Call(_) => true,
+            _ => false,
+        })
 }
 
 impl Source<'_> {
-    /// Whether the shader must not run on lanes that stand for nothing, as opposed to only wasting them.
-    pub(super) fn needs_mask(self) -> bool {
-        self.shader.modes.has_side_effects
-            || self.shader.function.contains(|op| match op {
-                Op::Load(access) => !access.flags.contains(AccessFlags::SAFE),
-                Op::Loop | Op::Active | Op::Ballot | Op::ReadFirst | Op::Call(_) => true,
-                _ => false,
-            })
-    }
-
     /// Builds the shader where `b` stands. `lower` handles the stage's own ops.
     pub(super) fn inline<'b>(
         self,
@@ -113,7 +115,7 @@ impl<'b> Job<'b> {
         live: Expr<'b>,
         lower: impl FnMut(Op, Type, &[Expr<'b>]) -> Option<Values<'b>>,
     ) {
-        self.b.if_then(if source.needs_mask() { live } else { self.b.bool(true) }, || self.inline(source, lower));
+        self.b.if_then(if source.needs_mask { live } else { self.b.bool(true) }, || self.inline(source, lower));
     }
 
     /// Builds the shader, answering the built-ins that `lower` leaves.

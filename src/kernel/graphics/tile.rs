@@ -41,10 +41,9 @@ pub struct Plane {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Planes {
     pub origin: [f32; 2],
-    pub depth: Plane,
-    pub inverse_w: Plane,
-    /// The perspective-correct weights of the second and third vertex, over w.
-    pub weights: [Plane; 2],
+    /// Four planes side by side: depth, 1/w, and the perspective-correct weights of the second and third vertex over w.
+    pub slopes: [[f32; 4]; 2],
+    pub at_origin: [f32; 4],
     /// A point's coordinate, or the pixels along and across a line.
     pub local: [Plane; 2],
     pub line_length: f32,
@@ -80,17 +79,17 @@ pub enum Packing {
     Quads,
 }
 
-/// The quads of one subgroup. Each word is repeated on its quad's four lanes.
-#[repr(C, align(64))]
+/// The four quads of one subgroup.
+#[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct QuadGroup {
-    /// In bytes: the primitive's offset in the low half, and in the signed high half the quad's offset in a plane less
-    /// its offset in the subgroup.
-    pub offsets: [[u32; 4]; 4],
     /// The first pixel in the framebuffer: x in the low half, y in the high half.
-    pub pixels: [[u32; 4]; 4],
+    pub pixels: [u32; 4],
     /// Four lane bits for each sample.
-    pub coverage: [[u32; 4]; 4],
+    pub coverage: [u32; 4],
+    /// On each of the quad's lanes, in bytes: the primitive's offset in the low half, and in the signed high half the
+    /// quad's offset in a plane less its offset in the subgroup.
+    pub offsets: [[u32; 4]; 4],
 }
 
 #[repr(C)]

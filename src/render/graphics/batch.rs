@@ -1,23 +1,26 @@
 //! A batch: consecutive parts of a pass that one thread takes from indices to bins.
 
+use std::ops::Range;
+
 use ash::vk;
 
 use super::Counter;
 use super::draw::QueuedDraw;
 use super::frame::Frame;
 use super::geometry::{Chain, Piece, Primitives, VertexStore};
+use super::isa::with_best_instructions;
 use super::program::Kernel;
 use super::rect::Rect;
-use super::setup::{Bins, Primitive, Setup, TileBox};
+use super::setup::{Bins, Primitive, Setup, Span};
 use crate::render::pool::Worker;
 
 /// A rectangle of one target to fill, in order with the draws around it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Clear {
     pub target: usize,
     pub texel: [u32; 4],
     pub rect: Rect,
-    pub tiles: TileBox,
+    pub layers: Range<u32>,
 }
 
 pub(super) enum Part {
@@ -75,7 +78,8 @@ impl Batch {
             let (index, piece) = match contents {
                 Part::Draw(index, piece) => (*index, piece),
                 Part::Clear(clear) => {
-                    self.bins.push_box(Primitive { part, ..Primitive::default() }, clear.tiles);
+                    let (primitive, tiles) = (Primitive { part, ..Primitive::default() }, Span::tiles(clear.rect));
+                    clear.layers.clone().for_each(|layer| self.bins.push(primitive, Span { tiles, layer }));
                     continue;
                 }
             };
@@ -89,7 +93,7 @@ impl Batch {
             }
             let rasterized = chain.streams.get(plan.state.rasterization_stream as usize);
             let (Some(primitives), Some(fragment)) = (rasterized, &plan.fragment) else { continue };
-            self.vertices.chunks_mut(chunks).for_each(|chunk| plan.rules.project(chunk));
+            plan.rules.project(&mut self.vertices, chunks);
             let view = (frame.view_mask != 0).then_some(piece.view);
             let mut setup = Setup {
                 rules: &plan.rules,
@@ -105,7 +109,10 @@ impl Batch {
             self.binned[usize::from(part)].specialised =
                 unsafe { fragment.kernel.specialised_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
         }
-        self.bins.sort();
+        with_best_instructions(
+            #[inline(always)]
+            || self.bins.sort(),
+        );
         self.is_binned = true;
         Ok(())
     }

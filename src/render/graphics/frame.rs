@@ -76,6 +76,8 @@ pub(super) struct Frame {
     pub layers: u32,
     pub view_mask: u32,
     pub targets: [Option<Target>; TARGETS],
+    /// Each target's offset, in bytes.
+    pub target_offsets: [u64; TARGETS],
     pub tile_words: usize,
 }
 
@@ -90,6 +92,7 @@ impl Frame {
             [(&rendering.depth, vk::ImageAspectFlags::DEPTH), (&rendering.stencil, vk::ImageAspectFlags::STENCIL)];
         for (index, (attachment, aspect)) in colors.chain(others).enumerate() {
             let attachment = attachment.as_ref().filter(|attachment| Self::has_aspect(&attachment.view, aspect));
+            frame.target_offsets[index] = 4 * frame.tile_words as u64;
             frame.targets[index] = attachment.map(|attachment| frame.add(attachment, aspect));
         }
         frame
@@ -152,6 +155,7 @@ pub(super) fn clear_texel(surface: &Surface, mut components: [u32; 4]) -> [u32; 
     texel::pack_constant(&surface.format, components)
 }
 
+#[inline(always)]
 pub(super) fn set_bits(bits: impl Into<u32>) -> impl Iterator<Item = usize> {
     let mut bits = bits.into();
     std::iter::from_fn(move || {

@@ -10,6 +10,7 @@ mod counters;
 mod draw;
 mod frame;
 mod geometry;
+mod isa;
 mod plan;
 mod program;
 mod rect;
@@ -33,6 +34,6 @@ pub use crate::kernel::graphics::{
     StencilOps,
 };
 
-/// The largest point size and line width.
-pub const MAX_PRIMITIVE_WIDTH: f32 = 1024.0;
+pub const MAX_POINT_SIZE: f32 = 1023.0;
+pub const MAX_LINE_WIDTH: f32 = 255.0;
 pub const SUBPIXEL_BITS: u32 = 8;

@@ -11,12 +11,12 @@ use rustc_hash::FxHashMap;
 use super::setup::Footprint;
 use crate::diag::Log;
 use crate::ir::shader::{self, Builtin, slot};
-use crate::ir::{Function, Op, Shader};
+use crate::ir::{Function, LANES, Op, Shader};
 use crate::jit::Code;
 use crate::kernel::compile::{Request, compile};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::graphics::record::RecordLayout;
-use crate::kernel::graphics::stage::Source;
+use crate::kernel::graphics::stage::{Source, needs_mask};
 use crate::kernel::graphics::tessellation::{Patches, build_control, build_evaluation};
 use crate::kernel::graphics::tile::Packing;
 use crate::kernel::graphics::vertex::{self, VertexKey};
@@ -25,9 +25,7 @@ use crate::kernel::image::{ImageStates, Inliner};
 use crate::render::pool::Worker;
 use crate::resource::{Bindings, PipelineLayout};
 
-/// Quads are packed where primitives take fewer lanes than this on average, ...
-const SMALL_LANES: u64 = 80;
-/// ... once there have been enough of them to pay for another kernel.
+/// This many small primitives pay for compiling a kernel that packs their quads.
 const HOT_PRIMITIVES: u32 = 20_000;
 
 /// One shader. Pipelines, libraries and shader objects that share it share its code.
@@ -36,6 +34,9 @@ pub struct Stage {
     layout: Arc<PipelineLayout>,
     pub(super) log: Arc<Log>,
     reads_attachments: bool,
+    pub(super) needs_mask: bool,
+    /// Its quads are packed where primitives take fewer lanes than this on average.
+    packing_limit: u64,
     inliner: Inliner,
     variants: Mutex<FxHashMap<Recipe, Arc<Variant>>>,
 }
@@ -93,7 +94,17 @@ impl Stage {
     pub fn new(shader: Shader, layout: Arc<PipelineLayout>, log: Arc<Log>) -> Arc<Self> {
         let reads_attachments = shader.function.contains(|op| op == Op::Builtin(Builtin::AttachmentLayer));
         let inliner = Inliner::new(&shader.function, &layout);
-        Arc::new(Self { shader, layout, log, reads_attachments, inliner, variants: Mutex::default() })
+        let (needs_mask, packing_limit) = (needs_mask(&shader), packing_limit(&shader));
+        Arc::new(Self {
+            shader,
+            layout,
+            log,
+            reads_attachments,
+            needs_mask,
+            packing_limit,
+            inliner,
+            variants: Mutex::default(),
+        })
     }
 
     pub(super) fn kernel(self: &Arc<Self>, recipe: Recipe) -> Kernel {
@@ -107,7 +118,7 @@ impl Stage {
             Cow::Borrowed(_) => Cow::Borrowed(&self.shader),
             Cow::Owned(function) => Cow::Owned(Shader { function, ..self.shader.clone() }),
         };
-        let source = Source { shader: &shader, layout: &self.layout };
+        let source = Source { shader: &shader, layout: &self.layout, needs_mask: self.needs_mask };
         match &variant.recipe {
             Recipe::Vertex(key, output) => ("vertex", vertex::build(source, key, output)),
             &Recipe::Control([ref input, ref layout], vertices) => {
@@ -143,6 +154,16 @@ impl Stage {
     }
 }
 
+/// Packing saves about `6 / (side + 2)` of the shader's work on a primitive, and adds a fixed cost to each subgroup.
+fn packing_limit(shader: &Shader) -> u64 {
+    let cost = |op| match op {
+        Op::ImageRead(_) | Op::Loop => 400,
+        _ => 2,
+    };
+    let side = (10 + shader.function.iter().map(|(_, inst)| cost(inst.op)).sum::<u64>() / 80).min(40);
+    side * side / 2 + LANES as u64
+}
+
 impl Kernel {
     /// Whether no form of it has been asked for yet.
     pub fn is_cold(&self) -> bool {
@@ -168,7 +189,7 @@ impl Kernel {
         Footprint { primitives, lanes }: Footprint,
     ) -> Option<Kernel> {
         let seen = &self.variant.small_primitives;
-        let may_pack = lanes < u64::from(primitives) * SMALL_LANES
+        let may_pack = lanes < u64::from(primitives) * self.stage.packing_limit
             && !self.stage.shader.modes.observes_subgroup
             && !self.stage.has_effects();
         let packs = may_pack

@@ -14,7 +14,7 @@ impl Rect {
         Self { min, max: [min[0].saturating_add_unsigned(width), min[1].saturating_add_unsigned(height)] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn intersect(self, other: Self) -> Self {
         Self {
             min: [self.min[0].max(other.min[0]), self.min[1].max(other.min[1])],
@@ -22,19 +22,19 @@ impl Rect {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(self) -> bool {
         (self.min[0] >= self.max[0]) | (self.min[1] >= self.max[1])
     }
 
     /// The same pixels, counted from `origin`.
-    #[inline]
+    #[inline(always)]
     pub fn relative_to(self, [x, y]: [i32; 2]) -> Self {
         Self { min: [self.min[0] - x, self.min[1] - y], max: [self.max[0] - x, self.max[1] - y] }
     }
 
     /// The columns or rows of a rectangle that has no negative ones.
-    #[inline]
+    #[inline(always)]
     pub fn span(self, axis: usize) -> std::ops::Range<usize> {
         self.min[axis] as usize..self.max[axis] as usize
     }

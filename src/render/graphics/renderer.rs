@@ -15,7 +15,6 @@ use super::geometry::{Chain, Cursor, Indices, Piece};
 use super::plan::Plan;
 use super::program::Kernel;
 use super::rect::Rect;
-use super::setup::TileBox;
 use super::tile::{Round, TileWork, resolves_in_tile};
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::render::pool;
@@ -107,8 +106,8 @@ impl Renderer {
         if rect.is_empty() || layers.is_empty() {
             return Ok(());
         }
-        let tiles = TileBox::around(rect, layers.start, layers.end - 1);
-        self.queue(Part::Clear(Clear { target, texel: clear_texel(&found.surface, components), rect, tiles }), 0)
+        let weight = layers.len() as u32;
+        self.queue(Part::Clear(Clear { target, texel: clear_texel(&found.surface, components), rect, layers }), weight)
     }
 
     /// Finishes all that is queued and writes the attachments to memory: what a barrier within a pass needs.

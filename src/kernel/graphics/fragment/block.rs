@@ -81,8 +81,9 @@ impl<'a, 'b> Block<'a, 'b> {
             )
         };
         let offsets = row(AccessFlags::PER_QUAD, offset_of!(QuadGroup, offsets));
+        let words = row(AccessFlags::empty(), 0);
         let [pixels, coverage] = [offset_of!(QuadGroup, pixels), offset_of!(QuadGroup, coverage)]
-            .map(|offset| row(AccessFlags::empty(), offset));
+            .map(|offset| words.swizzle(|lane| offset / 4 + lane / 4));
         let center = [(0, pixels & 0xffff), (1, pixels >> 16)].map(|(axis, first)| {
             first.signed_to_float(Type::F32)
                 + per_lane(b, Type::F32, |lane| (lane_pixel(lane % 4)[axis] as f32 + 0.5).to_bits())

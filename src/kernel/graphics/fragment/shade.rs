@@ -90,7 +90,7 @@ fn test<'b>(block: &Block<'_, 'b>, samples: &[Sample<'b>], exports: Exports<'b>,
 fn invoke<'b>(source: Source, inputs: &Inputs<'_, 'b>, covered: Expr<'b>) -> (Outputs<'b>, Expr<'b>) {
     let b = covered.b;
     let (outputs, kept) = (Outputs::new(b, source.shader), b.var(b.bool(true)));
-    let running = match (source.needs_mask(), source.shader.modes.needs_helpers) {
+    let running = match (source.needs_mask, source.shader.modes.needs_helpers) {
         (false, _) => b.bool(true),
         (true, false) => covered,
         (true, true) => [1, 2].into_iter().fold(covered, |any, bit| any | any.swizzle(|lane| lane ^ bit)),

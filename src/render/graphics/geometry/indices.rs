@@ -66,6 +66,7 @@ impl Indices {
     }
 
     /// Appends the indices at these places.
+    #[inline(always)]
     pub fn read(&self, places: Range<u32>, list: &mut Vec<u32>) {
         let wanted = places.len() * self.bytes as usize;
         let range = self.range.slice(u64::from(places.start) * u64::from(self.bytes), wanted as u64);
@@ -83,6 +84,7 @@ impl Indices {
 
     /// Moves the cursor on by up to `wanted` primitives, and returns by how many. `visit` gets the start of each run,
     /// its length as far as these primitives depend on it, and their numbers in it.
+    #[inline(always)]
     pub fn walk(
         &self,
         topology: Topology,

@@ -9,14 +9,24 @@ use crate::kernel::graphics::stage::StageJob;
 use crate::kernel::graphics::vertex::AttributeSource;
 use crate::render::graphics::Counter;
 use crate::render::graphics::draw::QueuedDraw;
+use crate::render::graphics::isa::with_best_instructions;
 
-const CACHE_ENTRIES: usize = 4096;
+const CACHE_ENTRIES: usize = 2048;
 /// Kernels address a buffer with signed 32-bit offsets.
 const MAX_FETCH_BYTES: u64 = i32::MAX as u64;
 
+/// The number that an index last got.
+#[derive(Clone, Copy, Default)]
+struct CacheEntry {
+    index: u32,
+    /// Counted over all pieces, so that the cache never needs clearing.
+    number: u64,
+}
+
 pub(super) struct VertexStage {
-    /// The number that an index with these low bits last got. An entry counts only if `vertices` bears it out.
-    cache: Box<[u16; CACHE_ENTRIES]>,
+    /// By the low bits of the index.
+    cache: Box<[CacheEntry; CACHE_ENTRIES]>,
+    next_number: u64,
     /// The vertex index and instance index of each vertex to shade.
     vertices: Vec<u32>,
     instances: Vec<u32>,
@@ -24,7 +34,12 @@ pub(super) struct VertexStage {
 
 impl Default for VertexStage {
     fn default() -> Self {
-        Self { cache: Box::new([0; CACHE_ENTRIES]), vertices: Vec::new(), instances: Vec::new() }
+        Self {
+            cache: Box::new([CacheEntry::default(); _]),
+            next_number: 1,
+            vertices: Vec::new(),
+            instances: Vec::new(),
+        }
     }
 }
 
@@ -41,7 +56,10 @@ impl VertexStage {
         let draw = call.draw;
         // SAFETY: the caller vouches for the index buffer.
         let indices = unsafe { Indices::new(&draw.draw, draw.plan.state.primitive_restart) };
-        self.assemble(draw, piece, &indices, primitives);
+        with_best_instructions(
+            #[inline(always)]
+            || self.assemble(draw, piece, &indices, primitives),
+        );
         self.repeat_for_instances(draw, piece, primitives);
         let items = self.vertices.len();
         draw.count(Counter::InputPrimitives, 0, primitives.len());
@@ -50,7 +68,9 @@ impl VertexStage {
             list.resize(items.next_multiple_of(LANES), list[items - 1]);
         }
         let chunks = store.allocate(call.layout(0), items.div_ceil(LANES));
-        primitives.vertices.iter_mut().for_each(|vertex| *vertex = chunks.vertex(*vertex));
+        with_best_instructions(|| {
+            primitives.vertices.iter_mut().for_each(move |vertex| *vertex = chunks.vertex(*vertex))
+        });
         let lists = [self.vertices.as_ptr() as u64, self.instances.as_ptr() as u64, 0];
         let job = StageJob { lists, items: items as u32, output: store.output_address(chunks), ..call.job };
         // SAFETY: the lists and the output hold whole chunks, and each attribute's count keeps it in its buffer.
@@ -59,6 +79,7 @@ impl VertexStage {
     }
 
     /// Lists one instance's primitives as numbers of vertices to shade.
+    #[inline(always)]
     fn assemble(&mut self, draw: &QueuedDraw, piece: &Piece, indices: &Indices, primitives: &mut Primitives) {
         let topology = draw.plan.topology;
         primitives.reset(topology.size as usize, !topology.is_list());
@@ -78,26 +99,40 @@ impl VertexStage {
         if indices.are_consecutive() && topology.is_list() {
             std::mem::swap(&mut self.vertices, list);
             list.extend(0..self.vertices.len() as u32);
-        } else {
+        } else if draw.plan.program.chain[0].stage.needs_mask || draw.plan.counts || !self.take_range(list) {
             self.share_vertices(list);
         }
         self.vertices.iter_mut().for_each(|vertex| *vertex = vertex.wrapping_add(indices.base_vertex));
     }
 
+    /// Shades every vertex from the least index to the greatest, if that is few. No index then needs looking up.
+    #[inline(always)]
+    fn take_range(&mut self, list: &mut [u32]) -> bool {
+        let (least, greatest) =
+            list.iter().fold((u32::MAX, 0), |(least, greatest), &index| (least.min(index), greatest.max(index)));
+        let is_dense = ((greatest - least) as usize) < list.len() * 3 / 8;
+        if is_dense {
+            self.vertices.extend(least..=greatest);
+            list.iter_mut().for_each(|index| *index -= least);
+        }
+        is_dense
+    }
+
     /// Replaces each index with the number of its vertex, so that a repeated one is shaded once.
     fn share_vertices(&mut self, list: &mut [u32]) {
         self.vertices.resize(list.len(), 0);
-        let (vertices, cache, mut count) = (&mut self.vertices[..], &mut *self.cache, 0);
+        let (vertices, cache, first) = (&mut self.vertices[..], &mut *self.cache, self.next_number);
+        let mut count = 0;
         for entry in list {
-            let (index, slot) = (*entry, &mut cache[*entry as usize % CACHE_ENTRIES]);
-            vertices[count] = index;
-            let guess = usize::from(*slot).min(count);
+            let (index, cached) = (*entry, &mut cache[*entry as usize % CACHE_ENTRIES]);
             // Hits and misses follow no pattern, so this must not branch.
-            let number = std::hint::select_unpredictable(vertices[guess] == index, guess, count);
-            count += usize::from(number == count);
-            (*slot, *entry) = (number as u16, number as u32);
+            let is_hit = (cached.index == index) & (cached.number >= first);
+            let number = std::hint::select_unpredictable(is_hit, cached.number, first + count as u64);
+            (vertices[count], *cached, *entry) = (index, CacheEntry { index, number }, (number - first) as u32);
+            count += usize::from(!is_hit);
         }
         self.vertices.truncate(count);
+        self.next_number += count as u64;
     }
 
     fn repeat_for_instances(&mut self, draw: &QueuedDraw, piece: &Piece, primitives: &mut Primitives) {

@@ -6,7 +6,7 @@ use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::graphics::rect::Rect;
 
 /// A primitive that may touch more tiles than this is listed once for all, which bounds the bins' size.
-const MOST_BINS: usize = 16;
+const MOST_BINS: u32 = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Primitive {
@@ -40,7 +40,7 @@ impl Default for TileBox {
 
 impl TileBox {
     /// `pixels` is within the framebuffer and not empty.
-    #[inline]
+    #[inline(always)]
     pub fn around(pixels: Rect, first_layer: u32, last_layer: u32) -> Self {
         let tile = |pixel: i32| (pixel as usize / TILE_SIZE) as u16;
         Self {
@@ -49,7 +49,7 @@ impl TileBox {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn union(self, other: Self) -> Self {
         let ([x0, y0, z0], [x1, y1, z1]) = (other.min, other.max);
         Self {
@@ -58,22 +58,22 @@ impl TileBox {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn size(&self, axis: usize) -> usize {
         (usize::from(self.max[axis]) + 1).saturating_sub(self.min[axis].into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count(&self) -> usize {
         self.size(0) * self.size(1) * self.size(2)
     }
 
-    #[inline]
+    #[inline(always)]
     fn contains(&self, tile: [u16; 3]) -> bool {
         (0..3).all(|axis| self.min[axis] <= tile[axis] && tile[axis] <= self.max[axis])
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, tile: [u16; 3]) -> usize {
         let within = |axis: usize| usize::from(tile[axis] - self.min[axis]);
         (within(2) * self.size(1) + within(1)) * self.size(0) + within(0)
@@ -83,22 +83,54 @@ impl TileBox {
         let within = [index % self.size(0), index / self.size(0) % self.size(1), index / self.size(0) / self.size(1)];
         [0, 1, 2].map(|axis| self.min[axis] + within[axis] as u16)
     }
+}
 
-    /// Visits the index in `outer` of each tile of a box of one layer.
-    #[inline]
-    fn for_each_in(&self, outer: &Self, mut visit: impl FnMut(usize)) {
-        let first = outer.index(self.min);
-        if self.min == self.max {
-            return visit(first);
-        }
-        for row in 0..self.size(1) {
-            (0..self.size(0)).for_each(|column| visit(first + row * outer.size(0) + column));
-        }
+/// The tiles of one layer that a primitive may touch.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    /// A byte each for the first column and row, then for the last.
+    pub tiles: u32,
+    pub layer: u32,
+}
+
+impl Span {
+    /// `pixels` is within the framebuffer. If it is empty, the result means nothing.
+    #[inline(always)]
+    pub fn tiles(pixels: Rect) -> u32 {
+        let tile = |pixel: i32| pixel as u32 / TILE_SIZE as u32;
+        tile(pixels.min[0]) | tile(pixels.min[1]) << 8 | tile(pixels.max[0] - 1) << 16 | tile(pixels.max[1] - 1) << 24
     }
 
-    #[inline]
-    fn is_large(&self) -> bool {
-        self.min != self.max && (self.count() > MOST_BINS || self.size(2) > 1)
+    /// A guess at the lanes that a primitive with these bounds takes.
+    #[inline(always)]
+    pub fn lanes(pixels: Rect) -> u32 {
+        let side = |axis: usize| (pixels.max[axis].wrapping_sub(pixels.min[axis]) as u32).min(4096);
+        side(0) * side(1) / 2 + LANES as u32
+    }
+
+    #[inline(always)]
+    fn to_box(self) -> TileBox {
+        let ([left, top, right, bottom], layer) = (self.tiles.to_le_bytes(), self.layer as u16);
+        TileBox { min: [left.into(), top.into(), layer], max: [right.into(), bottom.into(), layer] }
+    }
+
+    #[inline(always)]
+    fn is_large(self) -> bool {
+        let [width, height, ..] = ((self.tiles >> 16) - (self.tiles & 0xffff)).to_le_bytes();
+        (u32::from(width) + 1) * (u32::from(height) + 1) > MOST_BINS
+    }
+
+    /// Visits the index in `grid` of each of its tiles, unless it is large.
+    #[inline(always)]
+    fn for_each_bin(self, grid: &TileBox, mut visit: impl FnMut(usize)) {
+        let tiles = self.to_box();
+        if self.tiles >> 16 == self.tiles & 0xffff {
+            visit(grid.index(tiles.min));
+        } else if !self.is_large() {
+            let first = grid.index(tiles.min);
+            (0..tiles.size(1))
+                .for_each(|row| (0..tiles.size(0)).for_each(|column| visit(first + row * grid.size(0) + column)));
+        }
     }
 }
 
@@ -109,6 +141,14 @@ pub struct Footprint {
     pub lanes: u64,
 }
 
+impl Footprint {
+    #[inline(always)]
+    pub fn add(&mut self, primitives: u32, lanes: u32) {
+        self.primitives += primitives;
+        self.lanes += u64::from(lanes);
+    }
+}
+
 #[derive(Default)]
 pub struct Bins {
     pub primitives: Vec<Primitive>,
@@ -117,11 +157,9 @@ pub struct Bins {
     pub extent: TileBox,
     /// Of the primitives added since it was last taken.
     pub footprint: Footprint,
-    boxes: Vec<TileBox>,
+    spans: Vec<Span>,
     large: Vec<u32>,
-    /// Around the primitives that are not large.
-    grid: TileBox,
-    /// Where each of the grid's tiles starts in `entries`, and where the last one ends.
+    /// Where each of the extent's tiles starts in `entries`, and where the last one ends.
     starts: Vec<u32>,
     entries: Vec<u32>,
 }
@@ -130,70 +168,69 @@ impl Bins {
     pub fn clear(&mut self) {
         self.primitives.clear();
         self.shapes.clear();
-        self.boxes.clear();
+        self.spans.clear();
     }
 
     pub fn bytes(&self) -> usize {
-        let lists = size_of_val(&*self.primitives) + size_of_val(&*self.shapes) + size_of_val(&*self.boxes);
+        let lists = size_of_val(&*self.primitives) + size_of_val(&*self.shapes) + size_of_val(&*self.spans);
         lists + size_of_val(&*self.starts) + size_of_val(&*self.entries)
     }
 
-    #[inline]
-    pub fn push(&mut self, primitive: Primitive, bounds: Rect, layer: u32) {
-        self.footprint.primitives += 1;
-        self.footprint.lanes += (bounds.span(0).len() * bounds.span(1).len() / 2 + LANES) as u64;
-        self.push_box(primitive, TileBox::around(bounds, layer, layer));
-    }
-
-    #[inline]
-    pub fn push_box(&mut self, primitive: Primitive, tiles: TileBox) {
+    #[inline(always)]
+    pub fn push(&mut self, primitive: Primitive, span: Span) {
         self.primitives.push(primitive);
-        self.boxes.push(tiles);
+        self.spans.push(span);
     }
 
     pub fn push_shape(&mut self, primitive: Primitive, shape: Shape, layer: u32) {
-        self.push(Primitive { shape: self.shapes.len() as u32, ..primitive }, shape.bounds, layer);
+        self.footprint.add(1, Span::lanes(shape.bounds));
+        self.push(
+            Primitive { shape: self.shapes.len() as u32, ..primitive },
+            Span { tiles: Span::tiles(shape.bounds), layer },
+        );
         self.shapes.push(shape);
     }
 
     /// A counting sort, which keeps each tile's primitives in order.
+    #[inline(always)]
     pub fn sort(&mut self) {
-        let Self { boxes, large, starts, entries, .. } = self;
+        let Self { spans, large, starts, entries, .. } = self;
+        let extent = spans.iter().fold(TileBox::default(), |extent, span| extent.union(span.to_box()));
         large.clear();
-        let mut grid = TileBox::default();
-        for (index, tiles) in (0..).zip(&*boxes) {
-            if tiles.is_large() { large.push(index) } else { grid = grid.union(*tiles) }
+        if spans.iter().fold(false, |any, span| any | span.is_large()) {
+            large.extend((0..).zip(&*spans).filter(|(_, span)| span.is_large()).map(|(index, _)| index));
         }
-        let small = || (0..boxes.len() as u32).zip(&*boxes).filter(|(_, tiles)| !tiles.is_large());
         starts.clear();
-        starts.resize(grid.count() + 2, 0);
-        small().for_each(|(_, tiles)| tiles.for_each_in(&grid, |bin| starts[bin + 2] += 1));
+        starts.resize(extent.count() + 2, 0);
+        let starts = &mut starts[..];
+        for span in &*spans {
+            span.for_each_bin(&extent, |bin| starts[bin + 2] += 1);
+        }
         (2..starts.len()).for_each(|bin| starts[bin] += starts[bin - 1]);
         entries.resize(starts[starts.len() - 1] as usize, 0);
-        for (index, tiles) in small() {
-            tiles.for_each_in(&grid, |bin| {
-                entries[starts[bin + 1] as usize] = index;
-                starts[bin + 1] += 1;
+        let entries = &mut entries[..];
+        for (index, span) in (0..).zip(&*spans) {
+            span.for_each_bin(&extent, |bin| {
+                let place = starts[bin + 1];
+                (entries[place as usize], starts[bin + 1]) = (index, place + 1);
             });
         }
-        self.extent = large.iter().fold(grid, |extent, &index| extent.union(boxes[index as usize]));
-        self.grid = grid;
+        self.extent = extent;
     }
 
     /// The indices of the primitives that may touch a tile, in order. `merged` is working memory.
-    #[inline]
+    #[inline(always)]
     pub fn of_tile<'a>(&'a self, tile: [u16; 3], merged: &'a mut Vec<u32>) -> &'a [u32] {
         if !self.extent.contains(tile) {
             return &[];
         }
-        let bin = self.grid.contains(tile).then(|| self.grid.index(tile));
-        let mut small =
-            bin.map_or(&[][..], |bin| &self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize]);
+        let bin = self.extent.index(tile);
+        let mut small = &self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize];
         if self.large.is_empty() {
             return small;
         }
         merged.clear();
-        for &large in self.large.iter().filter(|&&index| self.boxes[index as usize].contains(tile)) {
+        for &large in self.large.iter().filter(|&&index| self.spans[index as usize].to_box().contains(tile)) {
             let (before, after) = small.split_at(small.partition_point(|&index| index < large));
             merged.extend_from_slice(before);
             merged.push(large);
@@ -215,11 +252,12 @@ mod tests {
             let most = if random.u32(..5) == 0 { 900 } else { 90 };
             let bounds =
                 Rect::sized([random.i32(64..900), random.i32(0..900)], [random.u32(1..most), random.u32(1..most)]);
-            bins.push(Primitive::default(), bounds, random.u32(1..3));
+            bins.push(Primitive::default(), Span { tiles: Span::tiles(bounds), layer: random.u32(1..3) });
         }
         bins.sort();
         for tile in (0..bins.extent.count()).map(|index| bins.extent.tile(index)) {
-            let expected: Vec<u32> = (0..300).filter(|&index| bins.boxes[index as usize].contains(tile)).collect();
+            let expected: Vec<u32> =
+                (0..300).filter(|&index| bins.spans[index as usize].to_box().contains(tile)).collect();
             assert_eq!(bins.of_tile(tile, &mut Vec::new()), expected);
         }
     }

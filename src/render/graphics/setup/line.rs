@@ -5,7 +5,7 @@ use ash::vk::LineRasterizationModeKHR as Mode;
 use super::shape::{Corner, Edge, Point, Shape, parallelogram_edges, pixel_bounds, planes_through, to_pixels};
 use super::{ONE_PIXEL, Rules};
 use crate::kernel::graphics::tile::{Plane, Planes};
-use crate::render::graphics::{MAX_PRIMITIVE_WIDTH, SUBPIXEL_BITS};
+use crate::render::graphics::{MAX_POINT_SIZE, SUBPIXEL_BITS};
 
 fn to_fixed(pixels: f32) -> i32 {
     (pixels * ONE_PIXEL as f32).round() as i32
@@ -17,7 +17,7 @@ fn shifted(point: Point, by: Point, times: i32) -> Point {
 
 impl Rules {
     pub(super) fn point(&self, center: Corner, size: f32) -> Option<Shape> {
-        let size = if size >= 1.0 { size.min(MAX_PRIMITIVE_WIDTH) } else { 1.0 };
+        let size = if size >= 1.0 { size.min(MAX_POINT_SIZE) } else { 1.0 };
         let points =
             [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(|corner| shifted(center.at, corner, to_fixed(size / 2.0)));
         let local = [[1.0 / size, 0.0], [0.0, 1.0 / size]].map(|slope| Plane { slope, at_origin: 0.5 });

@@ -5,23 +5,24 @@ mod clip;
 mod line;
 mod project;
 pub mod shape;
+mod triangles;
 
 use ash::vk;
-pub use bins::{Bins, Footprint, Primitive, TileBox};
+pub use bins::{Bins, Footprint, Primitive, Span, TileBox};
 use clip::{Clipper, Polygon, Sides};
 use project::{Viewport, outcode};
 use shape::{Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
 use smallvec::SmallVec;
 
 use super::geometry::{Primitives, VertexStore};
+use super::isa::with_best_instructions;
 use super::rect::Rect;
-use super::{DepthBias, GraphicsState, MAX_PRIMITIVE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
+use super::{DepthBias, GraphicsState, MAX_LINE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
 use crate::format::Format;
-use crate::ir::LANES;
 use crate::ir::shader::slot;
 use crate::kernel::graphics::record::{RecordLayout, row};
 use crate::kernel::graphics::sample_offsets;
-use crate::kernel::graphics::tile::Plane;
+use crate::kernel::graphics::tile::Planes;
 
 pub const ONE_PIXEL: i32 = 1 << SUBPIXEL_BITS;
 
@@ -36,7 +37,8 @@ pub struct Rules {
     depth_clip: bool,
     /// The near plane, in normalised device coordinates.
     near: f32,
-    front_is_clockwise: bool,
+    /// The sign of a front face's area.
+    front_sign: f64,
     /// For front faces, then back faces.
     culls: [bool; 2],
     polygon_mode: vk::PolygonMode,
@@ -65,11 +67,11 @@ impl Rules {
             provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
             depth_clip: state.depth_clip.unwrap_or(!state.depth_clamp),
             near: if state.negative_one_to_one { -1.0 } else { 0.0 },
-            front_is_clockwise: state.front_face == vk::FrontFace::CLOCKWISE,
+            front_sign: if state.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
             culls: [vk::CullModeFlags::FRONT, vk::CullModeFlags::BACK].map(|face| state.cull_mode.contains(face)),
             polygon_mode: state.polygon_mode,
             line_mode: state.line_mode,
-            line_width: if state.line_width >= 0.0 { state.line_width.min(MAX_PRIMITIVE_WIDTH) } else { 1.0 },
+            line_width: if state.line_width >= 0.0 { state.line_width.min(MAX_LINE_WIDTH) } else { 1.0 },
             stipple_period: 16.0 * state.line_stipple.factor.max(1) as f32,
             bias: depth.filter(|_| state.depth_bias_enable).map(|format| (state.depth_bias, format)),
             distance_rows: distances.map(|row| row as u8).collect(),
@@ -83,14 +85,18 @@ impl Rules {
         if (written as usize) < self.viewports.len() { written as usize } else { 0 }
     }
 
-    #[inline]
-    fn is_back(&self, area: i64) -> bool {
-        if self.front_is_clockwise { area <= 0 } else { area >= 0 }
+    #[inline(always)]
+    fn is_back(&self, area: f64) -> bool {
+        area * self.front_sign <= 0.0
     }
 
-    /// What to add to the depth of a polygon with these corners and this depth plane.
-    #[inline]
-    pub fn depth_bias(&self, corners: &[Corner], depth: &Plane) -> f32 {
+    #[inline(always)]
+    pub fn has_depth_bias(&self) -> bool {
+        self.bias.is_some()
+    }
+
+    /// What to add to the depth of a polygon with these corners and these planes.
+    pub fn depth_bias(&self, corners: &[Corner], planes: &Planes) -> f32 {
         let Some((bias, format)) = &self.bias else { return 0.0 };
         let exponent = match bias.representation {
             vk::DepthBiasRepresentationEXT::FLOAT => 127,
@@ -99,7 +105,7 @@ impl Rules {
             }
             _ => 127 - format.channels[0].bits.min(24),
         };
-        let offset = depth.slope[0].abs().max(depth.slope[1].abs()) * bias.slope
+        let offset = planes.slopes[0][0].abs().max(planes.slopes[1][0].abs()) * bias.slope
             + f32::from_bits(exponent << 23) * bias.constant;
         match bias.clamp {
             clamp if clamp > 0.0 => offset.min(clamp),
@@ -132,19 +138,27 @@ impl<'a> Setup<'a> {
         match primitives.size {
             1 => ids.zip(&primitives.vertices).filter(|&(id, &vertex)| self.point(id, vertex)).count(),
             2 => self.lines(primitives),
-            _ => ids
-                .zip(primitives.vertices.as_chunks().0)
-                .filter(|&(id, &vertices)| self.triangle(id, vertices))
-                .count(),
+            _ => with_best_instructions(
+                #[inline(always)]
+                || self.triangles(primitives),
+            ),
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn provoking_word(&self, [first, _, last]: [u32; 3], row: Option<usize>) -> u32 {
+        row.map_or(0, |row| self.store.word(if self.rules.provokes_last { last } else { first }, row))
+    }
+
+    #[inline(always)]
+    fn viewport_of(&self, vertices: [u32; 3]) -> usize {
+        self.rules.viewport_row.map_or(0, |row| self.rules.viewport_index(self.provoking_word(vertices, Some(row))))
+    }
+
+    #[inline(always)]
     fn place(&self, id: u32, vertices: [u32; 3]) -> Option<Placed> {
-        let provoking = vertices[if self.rules.provokes_last { 2 } else { 0 }];
-        let written = |row: Option<usize>| row.map_or(0, |row| self.store.word(provoking, row));
-        let layer = self.view.unwrap_or_else(|| written(self.rules.layer_row));
-        let viewport = self.rules.viewport_index(written(self.rules.viewport_row)) as u8;
+        let layer = self.view.unwrap_or_else(|| self.provoking_word(vertices, self.rules.layer_row));
+        let viewport = self.viewport_of(vertices) as u8;
         let primitive =
             Primitive { vertices, id, shape: Primitive::NO_SHAPE, part: self.part, viewport, is_back: false };
         (layer < self.layers).then_some(Placed(primitive, layer))
@@ -155,31 +169,6 @@ impl<'a> Setup<'a> {
         &self.rules.viewports[usize::from(placed.0.viewport)]
     }
 
-    #[inline]
-    fn triangle(&mut self, id: u32, vertices: [u32; 3]) -> bool {
-        let words = self.store.words();
-        let read = |vertex: u32| {
-            let words = &words[vertex as usize..][..=row::OUTCODE * LANES];
-            ([words[row::X * LANES] as i32, words[row::Y * LANES] as i32], words[row::OUTCODE * LANES])
-        };
-        let ((a, code_a), (b, code_b), (c, code_c)) = (read(vertices[0]), read(vertices[1]), read(vertices[2]));
-        let any = code_a | code_b | code_c;
-        if code_a & code_b & code_c & outcode::REJECTS != 0 || any & outcode::NOT_FINITE != 0 {
-            return false;
-        }
-        let Some(mut placed) = self.place(id, vertices) else { return true };
-        if any & outcode::CLIPS != 0 || self.rules.polygon_mode != vk::PolygonMode::FILL {
-            return self.polygon(placed);
-        }
-        let area = doubled_area([a, b, c]);
-        placed.0.is_back = self.rules.is_back(area);
-        let bounds = pixel_bounds([a, b, c], self.rules.reach).intersect(self.viewport(placed).triangle_scissor);
-        if !(self.rules.culls[usize::from(placed.0.is_back)] | (area == 0) | bounds.is_empty()) {
-            self.bins.push(placed.0, bounds, placed.1);
-        }
-        true
-    }
-
     /// A triangle that needs clipping or is not filled.
     #[cold]
     fn polygon(&mut self, mut placed: Placed) -> bool {
@@ -188,30 +177,30 @@ impl<'a> Setup<'a> {
         let polygon = Clipper::new(rules, viewport, sides).triangle(self.store, placed.0.vertices);
         let fan = || (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]);
         let area_of = |corners: &[Corner; 3]| doubled_area(corners.map(|corner| corner.at));
-        let Some(largest) = fan().max_by_key(|corners| area_of(corners).abs()) else { return false };
+        let Some(largest) = fan().max_by(|a, b| area_of(a).abs().total_cmp(&area_of(b).abs())) else { return false };
         let area = area_of(&largest);
         placed.0.is_back = rules.is_back(area);
         if rules.culls[usize::from(placed.0.is_back)] {
             return true;
         }
-        let slope = if area == 0 { Plane::default() } else { triangle_planes(&largest, area).depth };
-        let bias = rules.depth_bias(&polygon, &slope);
+        let planes = if area == 0.0 { Planes::default() } else { triangle_planes(&largest, area) };
+        let bias = rules.depth_bias(&polygon, &planes);
         let polygon: Polygon = polygon.iter().map(|&corner| Corner { depth: corner.depth + bias, ..corner }).collect();
         match rules.polygon_mode {
             vk::PolygonMode::LINE => self.outline(placed, &polygon),
             vk::PolygonMode::POINT => self.corners(placed, &polygon),
-            _ => self.fill(placed, &polygon, area.signum()),
+            _ => self.fill(placed, &polygon, area),
         }
         true
     }
 
-    fn fill(&mut self, placed: Placed, polygon: &[Corner], winding: i64) {
+    fn fill(&mut self, placed: Placed, polygon: &[Corner], winding: f64) {
         for last in 2..polygon.len() {
             let corners = [polygon[0], polygon[last - 1], polygon[last]];
             let points = corners.map(|corner| corner.at);
             let area = doubled_area(points);
             // Snapping can turn a sliver over.
-            if area != 0 && area.signum() == winding {
+            if area * winding > 0.0 {
                 let [first, second, third] = triangle_edges(points, area);
                 let bounds = pixel_bounds(points, self.rules.reach).intersect(self.viewport(placed).triangle_scissor);
                 let (edges, planes) = ([first, second, third, Edge::default()], triangle_planes(&corners, area));

@@ -7,7 +7,8 @@ use super::{ONE_PIXEL, Rules};
 use crate::ir::LANES;
 use crate::kernel::graphics::record::row;
 use crate::render::graphics::GraphicsState;
-use crate::render::graphics::geometry::Row;
+use crate::render::graphics::geometry::{Chunks, Row, VertexStore};
+use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::rect::Rect;
 
 /// Primitives within these framebuffer coordinates are not clipped at the sides. The band is narrow enough that edge
@@ -77,10 +78,11 @@ impl Viewport {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn project(&self, clip: [f32x4; 4]) -> Projected {
         let inverse_w = f32x4::ONE / clip[3];
-        let [x, y, depth] = [0, 1, 2].map(|axis| clip[axis] * inverse_w * self.scale[axis] + self.offset[axis]);
+        let along = |axis: usize| clip[axis] * inverse_w * self.scale[axis] + self.offset[axis];
+        let (x, y, depth) = (along(0), along(1), along(2));
         let [low, high] = GUARD_BAND.map(f32x4::splat);
         let in_guard_band =
             x.cmp_ge(low) & x.cmp_le(high) & y.cmp_ge(low) & y.cmp_le(high) & clip[3].cmp_gt(f32x4::ZERO);
@@ -90,11 +92,22 @@ impl Viewport {
 }
 
 impl Rules {
-    /// Fills in the first rows of a chunk of vertices.
-    pub fn project(&self, chunk: &mut [Row]) {
-        let Some(index_row) = self.viewport_row.filter(|_| self.viewports.len() > 1) else {
-            return self.project_with(&self.viewports[0], chunk);
-        };
+    /// Fills in the first rows of each chunk of vertices.
+    pub fn project(&self, store: &mut VertexStore, chunks: Chunks) {
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                for chunk in store.chunks_mut(chunks) {
+                    match self.viewport_row.filter(|_| self.viewports.len() > 1) {
+                        None => self.project_with(&self.viewports[0], chunk),
+                        Some(index_row) => self.project_by_index(index_row, chunk),
+                    }
+                }
+            },
+        );
+    }
+
+    fn project_by_index(&self, index_row: usize, chunk: &mut [Row]) {
         let indices = chunk[index_row].0.map(|index| self.viewport_index(index));
         let mut merged = [Row([0; LANES]); row::POSITION];
         for (index, viewport) in self.viewports.iter().enumerate().filter(|(index, _)| indices.contains(index)) {
@@ -106,11 +119,14 @@ impl Rules {
         chunk[..row::POSITION].copy_from_slice(&merged);
     }
 
+    #[inline(always)]
     fn project_with(&self, viewport: &Viewport, chunk: &mut [Row]) {
         let rows: &mut [[f32x4; 4]] = bytemuck::cast_slice_mut(chunk);
+        assert!(rows.len() >= row::POSITION + 4);
         let flag = |mask: f32x4, bit: u32| mask & f32x4::splat(f32::from_bits(bit));
         for part in 0..4 {
-            let clip @ [x, y, z, w] = [0, 1, 2, 3].map(|axis| rows[row::POSITION + axis][part]);
+            let position = |axis: usize| rows[row::POSITION + axis][part];
+            let clip @ [x, y, z, w] = [position(0), position(1), position(2), position(3)];
             let projected = viewport.project(clip);
             let is_finite = (x * 0.0 + y * 0.0 + z * 0.0 + w * 0.0).cmp_le(f32x4::ZERO);
             let mut code = flag(x.cmp_lt(-w), 1) | flag(x.cmp_gt(w), 2) | flag(y.cmp_lt(-w), 4) | flag(y.cmp_gt(w), 8);

@@ -1,9 +1,11 @@
 //! What every primitive comes down to: a convex outline in fixed point, and planes to interpolate over it.
 
+use wide::f32x4;
+
 use super::ONE_PIXEL;
 use crate::ir::LANES;
 use crate::kernel::graphics::record::row;
-use crate::kernel::graphics::tile::{Plane, Planes};
+use crate::kernel::graphics::tile::Planes;
 use crate::render::graphics::SUBPIXEL_BITS;
 use crate::render::graphics::geometry::VertexStore;
 use crate::render::graphics::rect::Rect;
@@ -23,7 +25,7 @@ pub struct Corner {
 
 impl Corner {
     /// The primitive's own vertex with this number.
-    #[inline]
+    #[inline(always)]
     pub fn load(store: &VertexStore, vertex: u32, number: usize) -> Self {
         let words = &store.words()[vertex as usize..][..=row::INVERSE_W * LANES];
         Self {
@@ -44,38 +46,38 @@ pub struct Edge {
 
 impl Edge {
     /// An edge of a clockwise outline. Points on it are inside only if it is a top or left edge.
-    #[inline]
+    #[inline(always)]
     pub fn between(from: Point, to: Point) -> Self {
         let slope = [from[1] - to[1], to[0] - from[0]];
-        let is_top_left = (slope[0] > 0) | (slope[0] == 0) & (slope[1] > 0);
+        let is_top_left = (i64::from(slope[0]) << 32) + i64::from(slope[1]) > 0;
         let at_from = i64::from(slope[0]) * i64::from(from[0]) + i64::from(slope[1]) * i64::from(from[1]);
         Self { slope, constant: i64::from(is_top_left) - 1 - at_from }
     }
 }
 
-/// Twice the area; positive if the points go clockwise in the framebuffer.
-#[inline]
-pub fn doubled_area([a, b, c]: [Point; 3]) -> i64 {
-    i64::from(b[0] - a[0]) * i64::from(c[1] - a[1]) - i64::from(c[0] - a[0]) * i64::from(b[1] - a[1])
+/// Twice the area; positive if the points go clockwise in the framebuffer. It is exact.
+#[inline(always)]
+pub fn doubled_area([a, b, c]: [Point; 3]) -> f64 {
+    f64::from(b[0] - a[0]) * f64::from(c[1] - a[1]) - f64::from(c[0] - a[0]) * f64::from(b[1] - a[1])
 }
 
-#[inline]
-pub fn triangle_edges([a, b, c]: [Point; 3], area: i64) -> [Edge; 3] {
-    let (b, c) = std::hint::select_unpredictable(area > 0, (b, c), (c, b));
+#[inline(always)]
+pub fn triangle_edges([a, b, c]: [Point; 3], area: f64) -> [Edge; 3] {
+    let (b, c) = std::hint::select_unpredictable(area > 0.0, (b, c), (c, b));
     [Edge::between(a, b), Edge::between(b, c), Edge::between(c, a)]
 }
 
 /// `None` if the parallelogram has no area.
 pub fn parallelogram_edges(mut points: [Point; 4]) -> Option<[Edge; 4]> {
     let area = doubled_area([points[0], points[1], points[2]]);
-    if area < 0 {
+    if area < 0.0 {
         points.reverse();
     }
-    (area != 0).then(|| [0, 1, 2, 3].map(|index| Edge::between(points[index], points[(index + 1) % 4])))
+    (area != 0.0).then(|| [0, 1, 2, 3].map(|index| Edge::between(points[index], points[(index + 1) % 4])))
 }
 
 /// The pixels that can have a sample among the points. `reach` is how far samples lie from a pixel's centre.
-#[inline]
+#[inline(always)]
 pub fn pixel_bounds<const N: usize>(points: [Point; N], reach: i32) -> Rect {
     let (mut low, mut high) = (points[0], points[0]);
     for [x, y] in points {
@@ -88,37 +90,28 @@ pub fn pixel_bounds<const N: usize>(points: [Point; N], reach: i32) -> Rect {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn to_pixels(value: i32) -> f32 {
     value as f32 / ONE_PIXEL as f32
 }
 
 /// The planes through `corners`, given the slopes of the screen-space weights of the second and the third.
-#[inline]
+#[inline(always)]
 pub fn planes_through(corners: &[Corner; 3], [second, third]: [[f32; 2]; 2]) -> Planes {
-    let plane = |value: fn(&Corner) -> f32| {
-        let at_origin = value(&corners[0]);
-        let (to_second, to_third) = (value(&corners[1]) - at_origin, value(&corners[2]) - at_origin);
-        Plane {
-            slope: [to_second * second[0] + to_third * third[0], to_second * second[1] + to_third * third[1]],
-            at_origin,
-        }
+    let values = |corner: &Corner| {
+        let factors = f32x4::new([1.0, 1.0, corner.weights[0], corner.weights[1]]);
+        f32x4::new([corner.depth, corner.inverse_w, corner.inverse_w, corner.inverse_w]) * factors
     };
-    Planes {
-        origin: [to_pixels(corners[0].at[0]), to_pixels(corners[0].at[1])],
-        depth: plane(|corner| corner.depth),
-        inverse_w: plane(|corner| corner.inverse_w),
-        weights: [
-            plane(|corner| corner.weights[0] * corner.inverse_w),
-            plane(|corner| corner.weights[1] * corner.inverse_w),
-        ],
-        ..Planes::default()
-    }
+    let at_origin = values(&corners[0]);
+    let (to_second, to_third) = (values(&corners[1]) - at_origin, values(&corners[2]) - at_origin);
+    let slope = |axis: usize| (to_second * second[axis] + to_third * third[axis]).to_array();
+    let origin = [to_pixels(corners[0].at[0]), to_pixels(corners[0].at[1])];
+    Planes { origin, slopes: [slope(0), slope(1)], at_origin: at_origin.to_array(), ..Planes::default() }
 }
 
 /// `area` is the corners' [`doubled_area`], and not zero.
-#[inline]
-pub fn triangle_planes(corners: &[Corner; 3], area: i64) -> Planes {
+#[inline(always)]
+pub fn triangle_planes(corners: &[Corner; 3], area: f64) -> Planes {
     let scale = ONE_PIXEL as f32 / area as f32;
     let side = |corner: usize, axis: usize| (corners[corner].at[axis] - corners[0].at[axis]) as f32 * scale;
     planes_through(corners, [[side(2, 1), -side(2, 0)], [-side(1, 1), side(1, 0)]])

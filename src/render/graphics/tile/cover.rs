@@ -1,6 +1,6 @@
 //! Finds the samples that an outline covers in one tile, block by block.
 
-use wide::i32x4;
+use wide::{i8x16, i16x8, i32x4};
 
 use crate::kernel::graphics::tile::{BLOCK_SIZE, TILE_SIZE, lane_pixel};
 use crate::kernel::graphics::{MAX_SAMPLES, sample_offsets};
@@ -16,11 +16,25 @@ const CAPACITY: usize = 4096;
 const EDGE_LIMIT: i64 = 1 << 30;
 
 /// For each axis and count, the lanes of a block that are not in its first `count` columns or rows.
-const LANES_FROM: [[u16; 5]; 2] = {
+static LANES_FROM: [[u16; 5]; 2] = {
     let (mut table, mut index) = ([[0; 5]; 2], 0);
     while index < 2 * 4 * 16 {
         let (axis, count, lane) = (index / 64, index / 16 % 4, index % 16);
         table[axis][count] |= ((lane_pixel(lane)[axis] >= count) as u16) << lane;
+        index += 1;
+    }
+    table
+};
+
+pub const WINDOW_SIZE: i32 = 8;
+
+/// The same for a window.
+static WINDOW_LANES_FROM: [[u64; 9]; 2] = {
+    let (mut table, mut index) = ([[0; 9]; 2], 0);
+    while index < 2 * 8 * 64 {
+        let (axis, count, lane) = (index / 512, index / 64 % 8, index % 64);
+        let quad = [lane / 4 % 4, lane / 16];
+        table[axis][count] |= ((2 * quad[axis] + lane_pixel(lane % 4)[axis] >= count) as u64) << lane;
         index += 1;
     }
     table
@@ -39,7 +53,9 @@ impl Default for BlockList {
 }
 
 impl BlockList {
-    pub fn address(&self) -> u64 {
+    /// Empties the list, and returns the address of what it held.
+    pub fn take(&mut self) -> u64 {
+        self.len = 0;
         self.words.as_ptr() as u64
     }
 
@@ -52,10 +68,6 @@ impl BlockList {
     #[inline]
     pub fn is_full(&self) -> bool {
         self.len + MOST_WORDS > CAPACITY
-    }
-
-    pub fn clear(&mut self) {
-        self.len = 0;
     }
 
     /// Adds the block if it has a covered sample, without a branch.
@@ -78,6 +90,7 @@ pub struct SampleGrid<const SAMPLES: usize> {
 
 impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     /// With `by_center`, all samples are tested at the pixel's centre.
+    #[inline(always)]
     pub fn new(origin: [i32; 2], sample_mask: u32, by_center: bool) -> Self {
         let offset = |sample: usize| if by_center { [8, 8] } else { sample_offsets(SAMPLES as u32)[sample] };
         let position = |sample, axis: usize| {
@@ -100,15 +113,16 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     ) {
         let walker = Walker::new(self, edges);
         let [left, top] = [bounds.min[0] & -ALIGN, bounds.min[1] & -ALIGN];
-        let from = |axis: usize, skipped: i32| LANES_FROM[axis][skipped.clamp(0, 4) as usize];
-        let within = |axis: usize, at: i32| from(axis, bounds.min[axis] - at) & !from(axis, bounds.max[axis] - at);
+        let from = |axis: usize, skipped: i32| LANES_FROM[axis][skipped.min(4) as usize];
+        let (first_column, mut rows) = (from(0, bounds.min[0] - left), from(1, bounds.min[1] - top));
         let corners =
-            ((bounds.max[0] - left) + (bounds.max[1] - top) > 6 * BLOCK_SIZE as i32).then(|| walker.corners());
-        let mut y = top;
+            ((bounds.max[0] - left) + (bounds.max[1] - top) > 8 * BLOCK_SIZE as i32).then(|| walker.corners());
+        let (mut y, mut row_offsets) = (top, walker.slopes[0] * left + walker.slopes[1] * top);
         while y < bounds.max[1] {
-            let (in_rows, mut x) = (within(1, y), left);
+            rows &= !from(1, bounds.max[1] - y);
+            let (mut x, mut offsets, mut lanes) = (left, row_offsets, rows & first_column);
             while x < bounds.max[0] {
-                let (lanes, offsets) = (in_rows & within(0, x), walker.offsets([x, y]));
+                lanes &= !from(0, bounds.max[0] - x);
                 let mut masks = self.enabled;
                 let overlap = corners.map_or(Overlap::Part, |corners| corners.classify(offsets));
                 if overlap != Overlap::None {
@@ -117,11 +131,47 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
                     }
                     visit([x, y], masks);
                 }
-                x += BLOCK_SIZE as i32;
+                (x, offsets, lanes) = (x + BLOCK_SIZE as i32, offsets + (walker.slopes[0] << 2), rows);
             }
-            y += BLOCK_SIZE as i32;
+            (y, row_offsets, rows) = (y + BLOCK_SIZE as i32, row_offsets + (walker.slopes[1] << 2), u16::MAX);
         }
     }
+
+    /// The covered samples of 8x8 pixels, as four rows of four quads, with no branch. The triangle must lie in the
+    /// window, so that its edge functions fit in 16 bits. `bounds` counts from the window.
+    #[inline(always)]
+    pub fn cover_window(&self, edges: &[Edge; 3], [x, y]: [i32; 2], bounds: Rect) -> [u64; SAMPLES] {
+        let from = |axis: usize, skipped: i32| WINDOW_LANES_FROM[axis][skipped as usize];
+        let lanes = from(0, bounds.min[0]) & !from(0, bounds.max[0]) & from(1, bounds.min[1]) & !from(1, bounds.max[1]);
+        let mut masks = [0; SAMPLES];
+        for (sample, mask) in masks.iter_mut().enumerate() {
+            let position = [
+                self.positions[sample][0] + i64::from(x * ONE_PIXEL),
+                self.positions[sample][1] + i64::from(y * ONE_PIXEL),
+            ];
+            let mut signs = [[i16x8::ZERO; 2]; 4];
+            for edge in edges {
+                let (across, down) = (i16x8::splat(edge.slope[0] as i16), i16x8::splat(edge.slope[1] as i16));
+                let within =
+                    across * i16x8::new([0, 1, 0, 1, 2, 3, 2, 3]) + (down & i16x8::new([0, 0, -1, -1, 0, 0, -1, -1]));
+                let mut left = i16x8::splat(value_at(edge, position) as i16) + within;
+                for row in &mut signs {
+                    *row = [row[0] | left, row[1] | (left + (across << 2))];
+                    left += down << 1;
+                }
+            }
+            let row =
+                |row: usize| (i8x16::from_i16x16_saturate(bytemuck::cast(signs[row])).move_mask() as u64) << (16 * row);
+            *mask = !(row(0) | row(1) | row(2) | row(3)) & lanes & self.enabled[sample] as i16 as u64;
+        }
+        masks
+    }
+}
+
+/// An edge function without its sub-pixel bits, which keeps its sign, and lets a step of one pixel add just the slope.
+#[inline(always)]
+fn value_at(edge: &Edge, [x, y]: [i64; 2]) -> i64 {
+    (i64::from(edge.slope[0]) * x + i64::from(edge.slope[1]) * y + edge.constant) >> SUBPIXEL_BITS
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -140,8 +190,7 @@ struct Corners {
 
 impl Corners {
     #[inline(always)]
-    fn classify<const EDGES: usize>(self, offsets: [i32; EDGES]) -> Overlap {
-        let offsets = across_edges(|edge| offsets.get(edge).copied());
+    fn classify(self, offsets: i32x4) -> Overlap {
         match ((self.least + offsets).move_mask(), (self.greatest + offsets).move_mask()) {
             (0, _) => Overlap::Whole,
             (_, 0) => Overlap::Part,
@@ -155,62 +204,58 @@ fn across_edges(value: impl Fn(usize) -> Option<i32>) -> i32x4 {
     i32x4::new([value(0).unwrap_or(0), value(1).unwrap_or(0), value(2).unwrap_or(0), value(3).unwrap_or(0)])
 }
 
-/// Edge functions over a tile's pixels. Dropping their sub-pixel bits keeps their signs and makes them fit in 32 bits.
+/// Edge functions over a tile's pixels, with a lane for each edge.
 struct Walker<const SAMPLES: usize, const EDGES: usize> {
-    slopes: [[i32; 2]; EDGES],
+    slopes: [i32x4; 2],
     /// At each sample of the tile's first pixel.
-    values: [[i32; EDGES]; SAMPLES],
-    /// From a block's first pixel to those of each quad.
+    values: [i32x4; SAMPLES],
+    /// For each edge, from a block's first pixel to those of each quad.
     quads: [[i32x4; 4]; EDGES],
 }
 
 impl<const SAMPLES: usize, const EDGES: usize> Walker<SAMPLES, EDGES> {
     #[inline(always)]
     fn new(grid: &SampleGrid<SAMPLES>, edges: &[Edge; EDGES]) -> Self {
+        let slopes = |axis: usize| across_edges(|edge| Some(edges.get(edge)?.slope[axis]));
         let mut walker =
-            Self { slopes: [[0; 2]; EDGES], values: [[0; EDGES]; SAMPLES], quads: [[i32x4::ZERO; 4]; EDGES] };
-        for (index, edge) in edges.iter().enumerate() {
-            let [a, b] = edge.slope;
-            for (values, [x, y]) in walker.values.iter_mut().zip(grid.positions) {
-                let value = (i64::from(a) * x + i64::from(b) * y + edge.constant) >> SUBPIXEL_BITS;
-                values[index] = value.clamp(-EDGE_LIMIT, EDGE_LIMIT) as i32;
-            }
-            let (across, down) = (i32x4::splat(a), i32x4::splat(b));
+            Self { slopes: [slopes(0), slopes(1)], values: [i32x4::ZERO; SAMPLES], quads: [[i32x4::ZERO; 4]; EDGES] };
+        for (values, position) in walker.values.iter_mut().zip(grid.positions) {
+            *values =
+                across_edges(|edge| Some(value_at(edges.get(edge)?, position).clamp(-EDGE_LIMIT, EDGE_LIMIT) as i32));
+        }
+        for (quads, edge) in walker.quads.iter_mut().zip(edges) {
+            let (across, down) = (i32x4::splat(edge.slope[0]), i32x4::splat(edge.slope[1]));
             let first = (across & i32x4::new([0, -1, 0, -1])) + (down & i32x4::new([0, 0, -1, -1]));
-            let (second, two_down) = (first + across + across, down + down);
-            (walker.slopes[index], walker.quads[index]) =
-                (edge.slope, [first, second, first + two_down, second + two_down]);
+            let second = first + (across << 1);
+            *quads = [first, second, first + (down << 1), second + (down << 1)];
         }
         walker
     }
 
-    /// From the tile's first pixel to this one.
-    #[inline(always)]
-    fn offsets(&self, [x, y]: [i32; 2]) -> [i32; EDGES] {
-        std::array::from_fn(|edge| self.slopes[edge][0] * x + self.slopes[edge][1] * y)
-    }
-
     #[inline(always)]
     fn corners(&self) -> Corners {
-        let [a, b] = [0, 1]
-            .map(|axis| across_edges(|edge| self.slopes.get(edge).map(|slope| slope[axis] * (BLOCK_SIZE as i32 - 1))));
-        let values = self.values.map(|values| across_edges(|edge| values.get(edge).copied()));
+        let (across, down) = (self.slopes[0] * (BLOCK_SIZE as i32 - 1), self.slopes[1] * (BLOCK_SIZE as i32 - 1));
         Corners {
-            least: values.into_iter().fold(values[0], i32x4::min) + a.min(i32x4::ZERO) + b.min(i32x4::ZERO),
-            greatest: values.into_iter().fold(values[0], i32x4::max) + a.max(i32x4::ZERO) + b.max(i32x4::ZERO),
+            least: self.values.into_iter().fold(self.values[0], i32x4::min)
+                + across.min(i32x4::ZERO)
+                + down.min(i32x4::ZERO),
+            greatest: self.values.into_iter().fold(self.values[0], i32x4::max)
+                + across.max(i32x4::ZERO)
+                + down.max(i32x4::ZERO),
         }
     }
 
-    /// The lanes of a block on which a sample is inside every edge.
+    /// The lanes of a block on which a sample is inside every edge. `offsets` lead from the tile's first pixel to it.
     #[inline(always)]
-    fn inside(&self, sample: usize, offsets: [i32; EDGES]) -> u16 {
+    fn inside(&self, sample: usize, offsets: i32x4) -> u16 {
         let mut signs = [i32x4::ZERO; 4];
-        for (edge, quads) in self.quads.iter().enumerate() {
-            let first = i32x4::splat(self.values[sample][edge] + offsets[edge]);
-            signs.iter_mut().zip(quads).for_each(|(signs, &quad)| *signs |= first + quad);
+        for (quads, first) in self.quads.iter().zip((self.values[sample] + offsets).to_array()) {
+            for (signs, &quad) in signs.iter_mut().zip(quads) {
+                *signs |= i32x4::splat(first) + quad;
+            }
         }
-        !(signs[0].move_mask() | signs[1].move_mask() << 4 | signs[2].move_mask() << 8 | signs[3].move_mask() << 12)
-            as u16
+        let half = |half: usize| i16x8::from_i32x8_saturate(bytemuck::cast([signs[2 * half], signs[2 * half + 1]]));
+        !i8x16::from_i16x16_saturate(bytemuck::cast([half(0), half(1)])).move_mask() as u16
     }
 }
 
@@ -228,6 +273,28 @@ mod tests {
         }
         samples.sort_unstable();
         samples
+    }
+
+    #[test]
+    fn a_window_covers_what_blocks_do() {
+        let mut random = fastrand::Rng::with_seed(6);
+        let grid = SampleGrid::<4>::new([640, 64], u32::MAX, false);
+        for _ in 0..300 {
+            let mut near_a_side = |first: i32| {
+                first * ONE_PIXEL + [-200, 7 * ONE_PIXEL][random.usize(..2)] + random.i32(..456).rem_euclid(456)
+            };
+            let points = [(); 3].map(|()| [near_a_side(642), near_a_side(68)]);
+            let (edges, bounds) = (triangle_edges(points, doubled_area(points)), Rect { min: [3, 4], max: [10, 11] });
+            let mut list = BlockList::default();
+            grid.cover::<3, 4>(&edges, bounds, |at, masks| list.push(at, masks));
+            let masks = grid.cover_window(&edges, [2, 4], bounds.relative_to([2, 4]));
+            let covered = (0..256).filter(|bit| masks[bit / 64] >> (bit % 64) & 1 == 1);
+            let mut samples: Vec<_> = covered
+                .map(|bit| [2 + (bit >> 1 & 6 | bit & 1), 4 + (bit >> 3 & 6 | bit >> 1 & 1), bit / 64])
+                .collect();
+            samples.sort_unstable();
+            assert_eq!(samples, listed(&list));
+        }
     }
 
     #[test]

@@ -6,11 +6,9 @@ mod quads;
 mod shade;
 
 use ash::vk;
-use cover::BlockList;
 pub(super) use memory::resolves_in_tile;
 use memory::{Direction, Region};
-use quads::QuadList;
-use shade::Shading;
+use shade::{Queue, Shading};
 
 use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
@@ -19,7 +17,7 @@ use super::geometry::Row;
 use super::rect::Rect;
 use super::setup::TileBox;
 use crate::ir::LANES;
-use crate::kernel::graphics::tile::{PrimitiveRecord, TARGETS, TILE_SIZE};
+use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::pool::Worker;
 
 /// A thread's working memory for tiles.
@@ -28,14 +26,6 @@ pub(super) struct TileWork {
     planes: Vec<Row>,
     merged: Vec<u32>,
     queue: Queue,
-}
-
-/// Primitives and their blocks, waiting for a kernel.
-#[derive(Default)]
-struct Queue {
-    records: Vec<PrimitiveRecord>,
-    blocks: BlockList,
-    quads: QuadList,
 }
 
 /// Batches that are binned and ready to shade.
@@ -85,8 +75,11 @@ impl<'a> Round<'a> {
             while let Some(&first) = indices.first() {
                 let part = usize::from(batch.bins.primitives[first as usize].part);
                 let end = batch.binned.get(part + 1).map_or(u32::MAX, |next| next.first_primitive);
-                let (run, rest) =
-                    indices.split_at(indices.iter().position(|&index| index >= end).unwrap_or(indices.len()));
+                let (run, rest) = indices.split_at(if indices[indices.len() - 1] < end {
+                    indices.len()
+                } else {
+                    indices.iter().take_while(|&&index| index < end).count()
+                });
                 match &batch.parts[part] {
                     Part::Clear(clear) => tile.clear(clear),
                     Part::Draw(draw, piece) => {
@@ -116,13 +109,6 @@ impl<'a> Tile<'a> {
     fn targets(&self, set: TargetSet) -> impl Iterator<Item = &'a Target> + use<'a> {
         let frame = self.frame;
         set_bits(set).filter_map(|index| frame.targets[index].as_ref())
-    }
-
-    fn addresses(&mut self) -> [u64; TARGETS] {
-        let planes = self.planes.as_mut_ptr();
-        std::array::from_fn(|index| {
-            self.frame.targets[index].as_ref().map_or(0, |target| planes.wrapping_add(target.offset) as u64)
-        })
     }
 
     fn load(&mut self, set: TargetSet) {

@@ -1,131 +1,135 @@
 //! Packs the covered quads of small primitives into full subgroups, keeping their order at each pixel.
+//!
+//! The first quad at each place goes to the first layer, the second to the second, and so on. Within a layer no two
+//! quads meet, so any four make a subgroup.
 
-use crate::ir::LANES;
-use crate::kernel::graphics::tile::{QuadGroup, TILE_SIZE, word_index};
+use bytemuck::Zeroable;
+use wide::i32x4;
 
-const TILE_QUADS: usize = TILE_SIZE * TILE_SIZE / 4;
-const CAPACITY: usize = 512;
-/// One primitive's quads fill at most the groups that are open, and then this many more.
-const MOST_NEW_GROUPS: usize = TILE_QUADS / 4 + 1;
+use crate::kernel::graphics::tile::{PrimitiveRecord, QuadGroup, TILE_SIZE};
+
+const ROW_QUADS: usize = TILE_SIZE / 2;
+const TILE_QUADS: usize = ROW_QUADS * ROW_QUADS;
+const LAYERS: usize = 16;
+/// Room for a whole tile and the padding of the last group, and an odd number of cache lines.
+const LAYER_QUADS: usize = TILE_QUADS + 16;
+
+#[derive(Zeroable)]
+struct Layers {
+    /// The quad's index in the tile, row by row, in the high half, and its record's offset in the low half.
+    quads: [[u32; LAYER_QUADS]; LAYERS],
+    coverage: [[u32; LAYER_QUADS]; LAYERS],
+    lengths: [u32; LAYERS],
+    /// How many layers have each of the tile's quads.
+    depths: [u8; TILE_QUADS],
+}
 
 pub struct QuadList {
-    groups: Box<[QuadGroup; CAPACITY]>,
-    filled: [u8; CAPACITY + 1],
-    /// No group before this one has room.
-    first_open: usize,
-    used: usize,
-    /// For each quad of the tile, the number of the group after the last that has it, counted over all calls.
-    free_from: [u32; TILE_QUADS],
-    /// The number of `groups[0]`.
-    base: u32,
+    layers: Box<Layers>,
+    groups: Vec<QuadGroup>,
 }
 
 impl Default for QuadList {
     fn default() -> Self {
-        Self { groups: bytemuck::zeroed_box(), filled: [0; _], first_open: 0, used: 0, free_from: [0; _], base: 0 }
+        Self { layers: bytemuck::zeroed_box(), groups: Vec::new() }
     }
 }
 
 impl QuadList {
     /// Whether another primitive might not fit.
-    #[inline]
+    #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.used + MOST_NEW_GROUPS > CAPACITY
+        self.layers.lengths[LAYERS - 1] > 0
     }
 
-    /// Adds the covered quads of the 4x4 pixels at `[x, y]` in the tile. `primitive` is its record's offset in bytes.
+    /// Adds the covered quads of a window, `WIDTH` quads wide, whose first pixel is `[x, y]` in the tile.
     #[inline(always)]
-    pub fn push<const SAMPLES: usize>(
+    pub fn push<const SAMPLES: usize, const WIDTH: u32>(
         &mut self,
-        origin: [i32; 2],
-        primitive: u32,
-        [x, y]: [usize; 2],
-        masks: [u16; SAMPLES],
+        record: usize,
+        [x, y]: [i32; 2],
+        masks: [u64; SAMPLES],
     ) {
-        let mut lanes = masks.iter().fold(0, |any, &mask| any | u32::from(mask));
-        while lanes != 0 {
-            let first_lane = lanes.trailing_zeros() & !3;
-            lanes &= !(15 << first_lane);
-            let (x, y) = (x + (first_lane as usize >> 1 & 2), y + (first_lane as usize >> 2 & 2));
-            let coverage = (0..SAMPLES)
-                .fold(0, |bits, sample| bits | (u32::from(masks[sample]) >> first_lane & 15) << (4 * sample));
-            let word = word_index(x, y);
-            let (group, place) = self.reserve(word / 4 % TILE_QUADS);
-            let group = &mut self.groups[group % CAPACITY];
-            group.offsets[place] = [primitive | plane_offset(word, place); 4];
-            group.pixels[place] = [(origin[0] as u32 + x as u32) | (origin[1] as u32 + y as u32) << 16; 4];
-            group.coverage[place] = [coverage; 4];
+        let (layers, first) = (&mut *self.layers, y / 2 * ROW_QUADS as i32 + x / 2);
+        let lanes = masks.iter().fold(0, |any, &mask| any | mask);
+        let pairs = lanes | lanes >> 2;
+        let mut first_lanes = (pairs | pairs >> 1) & 0x1111_1111_1111_1111;
+        while first_lanes != 0 {
+            let lane = first_lanes.trailing_zeros();
+            first_lanes &= first_lanes - 1;
+            let quad = first.wrapping_add_unsigned(lane / 4 / WIDTH * ROW_QUADS as u32 + lane / 4 % WIDTH) as usize
+                % TILE_QUADS;
+            let layer = usize::from(layers.depths[quad]) % LAYERS;
+            let place = layers.lengths[layer] as usize % TILE_QUADS;
+            (layers.depths[quad], layers.lengths[layer]) = (layer as u8 + 1, place as u32 + 1);
+            layers.quads[layer][place] = (quad << 16 | (record * size_of::<PrimitiveRecord>())) as u32;
+            layers.coverage[layer][place] =
+                (0..SAMPLES).fold(0, |bits, sample| bits | ((masks[sample] >> lane) as u32 & 15) << (4 * sample));
         }
     }
 
-    /// Finds a group with room that runs after the last one with this quad of the tile.
+    /// Empties the layers into subgroups.
     #[inline(always)]
-    fn reserve(&mut self, quad: usize) -> (usize, usize) {
-        let mut group = (self.free_from[quad].saturating_sub(self.base) as usize).max(self.first_open);
-        while self.filled[group] == 4 {
-            group += 1;
-        }
-        let place = usize::from(self.filled[group]);
-        self.filled[group] += 1;
-        self.first_open += usize::from(self.filled[self.first_open] == 4);
-        self.used = self.used.max(group + 1);
-        self.free_from[quad] = self.base + group as u32 + 1;
-        (group, place % 4)
-    }
-
-    /// Fills the groups up with quads that cover nothing, in the padding after a plane.
-    pub fn finish(&mut self) -> &[QuadGroup] {
-        for (group, &filled) in self.groups[self.first_open..self.used].iter_mut().zip(&self.filled[self.first_open..])
+    pub fn take_groups(&mut self, origin: [i32; 2]) -> &[QuadGroup] {
+        let Layers { quads, coverage, lengths, depths } = &mut *self.layers;
+        self.groups.clear();
+        for ((quads, coverage), &length) in
+            quads.iter_mut().zip(coverage).zip(&*lengths).take_while(|(_, length)| **length > 0)
         {
-            for place in usize::from(filled)..4 {
-                let primitive = group.offsets[0][0] & 0xffff;
-                group.offsets[place] = [primitive | plane_offset(TILE_QUADS * 4 + place * 4, place); 4];
-                (group.pixels[place], group.coverage[place]) = (group.pixels[0], [0; 4]);
-            }
+            let length = length as usize;
+            // A quad that covers nothing, just past the tile, where planes have padding.
+            let filler = (TILE_QUADS as u32) << 16 | quads[length - 1] & 0xffff;
+            quads[length..length + 3].fill(filler);
+            coverage[length..length + 3].fill(0);
+            let fours = quads.as_chunks().0.iter().zip(coverage.as_chunks().0).take(length.div_ceil(4));
+            self.groups.extend(fours.map(
+                #[inline(always)]
+                |(&quads, &coverage)| group(origin, quads, coverage),
+            ));
         }
-        &self.groups[..self.used]
-    }
-
-    pub fn clear(&mut self) {
-        self.filled[..self.used].fill(0);
-        self.base += self.used as u32;
-        if self.base > u32::MAX / 2 {
-            (self.base, self.free_from) = (0, [0; _]);
-        }
-        (self.first_open, self.used) = (0, 0);
+        (*lengths, *depths) = ([0; _], [0; _]);
+        &self.groups
     }
 }
 
-#[inline]
-fn plane_offset(word: usize, place: usize) -> u32 {
-    (word.wrapping_sub(place * LANES / 4) as u32) << 18
+#[inline(always)]
+fn group([left, top]: [i32; 2], quads: [u32; 4], coverage: [u32; 4]) -> QuadGroup {
+    let quads: i32x4 = bytemuck::cast(quads);
+    let bits = |value: i32x4, mask: i32| value & i32x4::splat(mask);
+    let (column, row) = (bits(quads >> 16, ROW_QUADS as i32 - 1), quads >> (16 + ROW_QUADS.ilog2()));
+    let pixels = (column << 1 | row << 17) + i32x4::splat(left | top << 16);
+    // `word_index` of the quad's first pixel, in quads.
+    let in_plane = bits(row, !1) << 5 | bits(column, !1) << 1 | bits(row, 1) << 1 | bits(column, 1);
+    let [a, b, c, d] =
+        bytemuck::cast::<i32x4, [u32; 4]>((in_plane - i32x4::new([0, 1, 2, 3])) << 20 | bits(quads, 0xffff));
+    QuadGroup { pixels: bytemuck::cast(pixels), coverage, offsets: [[a; 4], [b; 4], [c; 4], [d; 4]] }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kernel::graphics::tile::word_index;
 
     #[test]
     fn quads_at_one_place_run_in_order_and_never_together() {
         let (mut random, mut list) = (fastrand::Rng::with_seed(9), QuadList::default());
         for _ in 0..2 {
-            (0..200).for_each(|primitive| {
-                list.push([0, 0], primitive, [2 * random.usize(..6), 2 * random.usize(..3)], [0x0101])
-            });
+            (0..90)
+                .for_each(|record| list.push::<1, 4>(record, [2 * random.i32(0..9), 2 * random.i32(0..5)], [0x1_0020]));
             let (mut last, mut count) = (std::collections::HashMap::new(), 0);
-            for (number, group) in list.finish().iter().enumerate() {
-                for place in (0..4).filter(|&place| group.coverage[place][0] != 0) {
-                    let now = (number, group.offsets[place][0] & 0xffff);
-                    assert!(
-                        last.insert(group.pixels[place][0], now)
-                            .is_none_or(|before| before.0 < now.0 && before.1 < now.1)
+            for (number, group) in list.take_groups([0, 0]).iter().enumerate() {
+                for place in (0..4).filter(|&place| group.coverage[place] != 0) {
+                    let (pixel, offsets) = (group.pixels[place] as usize, group.offsets[place][0]);
+                    assert_eq!(
+                        (offsets as i32 >> 18) + 4 * place as i32,
+                        word_index(pixel & 0xffff, pixel >> 16) as i32
                     );
+                    let now = (number, offsets & 0xffff);
+                    assert!(last.insert(pixel, now).is_none_or(|before| before.0 < now.0 && before.1 < now.1));
                     count += 1;
                 }
             }
-            assert_eq!(count, 400);
-            assert!(list.used < 110);
-            list.clear();
+            assert_eq!(count, 180);
         }
     }
 }

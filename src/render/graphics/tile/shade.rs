@@ -2,23 +2,26 @@
 
 use ash::vk;
 
-use super::cover::SampleGrid;
-use super::{Queue, Tile};
-use crate::kernel::graphics::tile::{FragmentCounts, FragmentJob, Packing, Planes, PrimitiveRecord};
+use super::Tile;
+use super::cover::{BlockList, SampleGrid, WINDOW_SIZE};
+use super::memory::Region;
+use super::quads::QuadList;
+use crate::kernel::graphics::tile::{FragmentCounts, FragmentJob, Packing, PrimitiveRecord};
 use crate::render::graphics::Counter;
 use crate::render::graphics::batch::{Batch, BinnedPart};
 use crate::render::graphics::draw::QueuedDraw;
 use crate::render::graphics::geometry::Piece;
+use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::program::Kernel;
 use crate::render::graphics::rect::Rect;
-use crate::render::graphics::setup::Primitive;
+use crate::render::graphics::setup::Rules;
 use crate::render::graphics::setup::shape::{
     Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes,
 };
 use crate::render::pool::Worker;
 
 /// Few enough that the records are still in the first-level cache when the kernel reads them.
-const MOST_RECORDS: usize = 96;
+const MOST_RECORDS: usize = 128;
 /// The bits of a primitive's place in its draw that count within its piece.
 const ORDER_BITS: u32 = 12;
 
@@ -50,37 +53,160 @@ impl Shading<'_, '_> {
     }
 
     fn run_with<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
-        let (rules, bins) = (&self.draw.plan.rules, &self.batch.bins);
-        let grid = SampleGrid::<SAMPLES>::new(self.tile.region.origin, rules.sample_mask, false);
-        for &index in indices {
-            let primitive = &bins.primitives[index as usize];
-            let planes = match bins.shapes.get(primitive.shape as usize) {
-                None => self.triangle::<SAMPLES, QUADS>(&grid, primitive),
-                Some(shape) => self.shape::<SAMPLES, QUADS>(shape),
-            };
-            let Some(planes) = planes else { continue };
-            let order =
-                (self.piece.number << ORDER_BITS) | (index - self.part.first_primitive).min((1 << ORDER_BITS) - 1);
-            self.record(primitive, order, planes);
-            if self.queue.records.len() == MOST_RECORDS
-                || if QUADS { self.queue.quads.is_full() } else { self.queue.blocks.is_full() }
-            {
-                self.shade()?;
-            }
-        }
-        self.shade()
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                let mut rest = indices;
+                while !rest.is_empty() {
+                    let (taken, records) = self.rasterize::<SAMPLES, QUADS>(rest);
+                    rest = &rest[taken..];
+                    let (blocks, length) = match QUADS {
+                        _ if records == 0 => continue,
+                        false => (self.queue.blocks.take(), records * size_of::<PrimitiveRecord>()),
+                        true => {
+                            let groups = self.queue.quads.take_groups(self.tile.region.origin);
+                            (groups.as_ptr() as u64, size_of_val(groups))
+                        }
+                    };
+                    self.shade(blocks, length)?;
+                }
+                Ok(())
+            },
+        )
     }
 
-    /// Queues what the outline covers for the next record, and says whether that is anything.
+    /// Fills the queue. Returns how many primitives it took, and how many of them cover anything.
     #[inline(always)]
-    fn cover<const SAMPLES: usize, const QUADS: bool, const EDGES: usize>(
-        &mut self,
-        grid: &SampleGrid<SAMPLES>,
-        edges: &[Edge; EDGES],
-        bounds: Rect,
-    ) -> bool {
-        let (region, Queue { records, blocks, quads }) = (&self.tile.region, &mut *self.queue);
-        let bounds = bounds.relative_to(region.origin).intersect(region.rect);
+    fn rasterize<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> (usize, usize) {
+        let (rules, bins, store, region) =
+            (&self.draw.plan.rules, &self.batch.bins, &self.batch.vertices, self.tile.region);
+        let (viewports, first_order) = (&rules.viewports[..], self.piece.number << ORDER_BITS);
+        let grid = SampleGrid::<SAMPLES>::new(region.origin, rules.sample_mask, false);
+        let mut raster = Raster::<SAMPLES, QUADS> { region, queue: &mut *self.queue, records: 0 };
+        for (taken, &index) in indices.iter().enumerate() {
+            if raster.is_full() {
+                return (taken, raster.records);
+            }
+            let primitive = &bins.primitives[index as usize];
+            let ([a, b, c], viewport) = (primitive.vertices, &viewports[usize::from(primitive.viewport)]);
+            let covers = match bins.shapes.get(primitive.shape as usize) {
+                Some(shape) => raster.shape(shape, rules),
+                None => {
+                    let corners = [Corner::load(store, a, 0), Corner::load(store, b, 1), Corner::load(store, c, 2)];
+                    raster.triangle(&grid, &corners, viewport.triangle_scissor, rules)
+                }
+            };
+            let (blocks_end, record) = (raster.queue.blocks.bytes(), raster.record());
+            (record.vertices, record.provoking) =
+                ([a * 4, b * 4, c * 4], if rules.provokes_last { c * 4 } else { a * 4 });
+            (record.blocks_end, record.face, record.id) = (blocks_end, primitive.is_back.into(), primitive.id);
+            record.order = first_order | (index - self.part.first_primitive).min((1 << ORDER_BITS) - 1);
+            record.depth_range = viewport.depth_range;
+            raster.records += usize::from(covers);
+        }
+        (indices.len(), raster.records)
+    }
+
+    /// Runs the kernel on what is queued.
+    fn shade(&mut self, blocks: u64, length: usize) -> Result<(), vk::Result> {
+        let Self { tile, draw, .. } = self;
+        let Some(fragment) = &draw.plan.fragment else { return Ok(()) };
+        if fragment.touches & !tile.loaded != 0 {
+            tile.load(fragment.touches);
+        }
+        tile.changed |= fragment.writes;
+        let planes = tile.planes.as_mut_ptr() as u64;
+        let job = FragmentJob {
+            bindings: draw.bindings_address(),
+            constants: &raw const fragment.constants as u64,
+            targets: tile.frame.target_offsets.map(|offset| planes + offset),
+            primitives: self.queue.records.as_ptr() as u64,
+            vertices: self.batch.vertices.address(0),
+            blocks,
+            length: length as u32,
+            origin: [tile.region.origin[0] as u32, tile.region.origin[1] as u32],
+            layer: tile.region.layer,
+            view: self.piece.view,
+            draw: draw.number,
+        };
+        let (kernel, mut counts) =
+            (self.part.specialised.as_ref().unwrap_or(&fragment.kernel), FragmentCounts::default());
+        // SAFETY: the kernel's key was made from these targets' formats and samples, and the queue is not empty.
+        unsafe { kernel.call(self.worker, &job, (&raw mut counts).cast_const())? };
+        draw.count(Counter::FragmentInvocations, 0, counts.invocations as usize);
+        draw.count(Counter::SamplesPassed, 0, counts.samples as usize);
+        Ok(())
+    }
+}
+
+/// Primitives and what they cover, waiting for a kernel.
+pub(super) struct Queue {
+    records: [PrimitiveRecord; MOST_RECORDS],
+    blocks: BlockList,
+    quads: QuadList,
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self { records: [PrimitiveRecord::default(); _], blocks: BlockList::default(), quads: QuadList::default() }
+    }
+}
+
+/// Queues what primitives cover, and their planes. Its methods say whether that was anything.
+struct Raster<'a, const SAMPLES: usize, const QUADS: bool> {
+    region: Region,
+    queue: &'a mut Queue,
+    records: usize,
+}
+
+impl<const SAMPLES: usize, const QUADS: bool> Raster<'_, SAMPLES, QUADS> {
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.records == MOST_RECORDS || if QUADS { self.queue.quads.is_full() } else { self.queue.blocks.is_full() }
+    }
+
+    /// That of the primitive in hand.
+    #[inline(always)]
+    fn record(&mut self) -> &mut PrimitiveRecord {
+        &mut self.queue.records[self.records % MOST_RECORDS]
+    }
+
+    #[inline(always)]
+    fn within_tile(&self, bounds: Rect) -> Rect {
+        bounds.relative_to(self.region.origin).intersect(self.region.rect)
+    }
+
+    #[inline(always)]
+    fn triangle(&mut self, grid: &SampleGrid<SAMPLES>, corners: &[Corner; 3], scissor: Rect, rules: &Rules) -> bool {
+        let points = [corners[0].at, corners[1].at, corners[2].at];
+        let (area, whole) = (doubled_area(points), pixel_bounds(points, rules.reach));
+        // Most triangles that get this far cover something, and a branch would cost more than it saves.
+        let mut planes = triangle_planes(corners, area);
+        if rules.has_depth_bias() {
+            planes.at_origin[0] += rules.depth_bias(corners, &planes);
+        }
+        self.record().planes = planes;
+        let (edges, bounds) = (triangle_edges(points, area), self.within_tile(whole.intersect(scissor)));
+        let whole = whole.relative_to(self.region.origin);
+        let window = [whole.min[0] & !1, whole.min[1] & !1];
+        if !QUADS || (whole.max[0] - window[0]).max(whole.max[1] - window[1]) > WINDOW_SIZE {
+            return self.outline(grid, &edges, bounds);
+        }
+        let masks = grid.cover_window(&edges, window, bounds.relative_to(window));
+        self.queue.quads.push::<SAMPLES, 4>(self.records, window, masks);
+        masks != [0; SAMPLES]
+    }
+
+    #[inline(always)]
+    fn shape(&mut self, shape: &Shape, rules: &Rules) -> bool {
+        self.record().planes = shape.planes;
+        let grid = SampleGrid::new(self.region.origin, rules.sample_mask, shape.by_center);
+        self.outline(&grid, &shape.edges, self.within_tile(shape.bounds))
+    }
+
+    #[inline(always)]
+    fn outline<const EDGES: usize>(&mut self, grid: &SampleGrid<SAMPLES>, edges: &[Edge; EDGES], bounds: Rect) -> bool {
+        let Queue { blocks, quads, .. } = &mut *self.queue;
         if !QUADS {
             let before = blocks.bytes();
             grid.cover::<EDGES, 4>(
@@ -91,95 +217,16 @@ impl Shading<'_, '_> {
             );
             return blocks.bytes() > before;
         }
-        let (record, mut covers) = (size_of_val(&**records) as u32, false);
+        let (record, mut covers) = (self.records, false);
         grid.cover::<EDGES, 2>(
             edges,
             bounds,
             #[inline(always)]
-            |[x, y], masks| {
+            |at, masks| {
                 covers |= masks != [0; SAMPLES];
-                quads.push(region.origin, record, [x as usize, y as usize], masks);
+                quads.push::<SAMPLES, 2>(record, at, masks.map(u64::from));
             },
         );
         covers
-    }
-
-    /// Returns its planes if it covers anything.
-    #[inline(always)]
-    fn triangle<const SAMPLES: usize, const QUADS: bool>(
-        &mut self,
-        grid: &SampleGrid<SAMPLES>,
-        primitive: &Primitive,
-    ) -> Option<Planes> {
-        let (rules, store, [a, b, c]) = (&self.draw.plan.rules, &self.batch.vertices, primitive.vertices);
-        let corners = [Corner::load(store, a, 0), Corner::load(store, b, 1), Corner::load(store, c, 2)];
-        let points = [corners[0].at, corners[1].at, corners[2].at];
-        let scissor = rules.viewports[usize::from(primitive.viewport)].triangle_scissor;
-        let (area, bounds) = (doubled_area(points), pixel_bounds(points, rules.reach).intersect(scissor));
-        if !self.cover::<SAMPLES, QUADS, 3>(grid, &triangle_edges(points, area), bounds) {
-            return None;
-        }
-        let mut planes = triangle_planes(&corners, area);
-        planes.depth.at_origin += rules.depth_bias(&corners, &planes.depth);
-        Some(planes)
-    }
-
-    #[inline(never)]
-    fn shape<const SAMPLES: usize, const QUADS: bool>(&mut self, shape: &Shape) -> Option<Planes> {
-        let grid = SampleGrid::new(self.tile.region.origin, self.draw.plan.rules.sample_mask, shape.by_center);
-        self.cover::<SAMPLES, QUADS, 4>(&grid, &shape.edges, shape.bounds).then_some(shape.planes)
-    }
-
-    #[inline(always)]
-    fn record(&mut self, primitive: &Primitive, order: u32, planes: Planes) {
-        let (rules, [a, b, c]) = (&self.draw.plan.rules, primitive.vertices);
-        self.queue.records.push(PrimitiveRecord {
-            vertices: [a * 4, b * 4, c * 4],
-            provoking: if rules.provokes_last { c * 4 } else { a * 4 },
-            blocks_end: self.queue.blocks.bytes(),
-            face: primitive.is_back.into(),
-            id: primitive.id,
-            order,
-            depth_range: rules.viewports[usize::from(primitive.viewport)].depth_range,
-            planes,
-        });
-    }
-
-    /// Runs the kernel on what is queued.
-    fn shade(&mut self) -> Result<(), vk::Result> {
-        let Self { tile, draw, queue, .. } = self;
-        let Some(fragment) = draw.plan.fragment.as_ref().filter(|_| !queue.records.is_empty()) else { return Ok(()) };
-        tile.load(fragment.touches);
-        tile.changed |= fragment.writes;
-        let kernel = self.part.specialised.as_ref().unwrap_or(&fragment.kernel);
-        let (blocks, length) = match kernel.packing() {
-            Packing::Blocks => (queue.blocks.address(), size_of_val(&*queue.records)),
-            Packing::Quads => {
-                let groups = queue.quads.finish();
-                (groups.as_ptr() as u64, size_of_val(groups))
-            }
-        };
-        let job = FragmentJob {
-            bindings: draw.bindings_address(),
-            constants: &raw const fragment.constants as u64,
-            targets: tile.addresses(),
-            primitives: queue.records.as_ptr() as u64,
-            vertices: self.batch.vertices.address(0),
-            blocks,
-            length: length as u32,
-            origin: tile.region.origin.map(|pixel| pixel as u32),
-            layer: tile.region.layer,
-            view: self.piece.view,
-            draw: draw.number,
-        };
-        let mut counts = FragmentCounts::default();
-        // SAFETY: the kernel's key was made from these targets' formats and samples, and the queue is not empty.
-        let result = unsafe { kernel.call(self.worker, &job, (&raw mut counts).cast_const()) };
-        draw.count(Counter::FragmentInvocations, 0, counts.invocations as usize);
-        draw.count(Counter::SamplesPassed, 0, counts.samples as usize);
-        queue.records.clear();
-        queue.blocks.clear();
-        queue.quads.clear();
-        result
     }
 }

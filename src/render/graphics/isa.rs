@@ -1,0 +1,28 @@
+//! Lets hot loops written in Rust use the CPU's wider instructions, which a portable build leaves out.
+
+/// Runs `work` as compiled for the best instruction set there is. Only code inlined into it gains.
+#[inline(always)]
+pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::sync::LazyLock;
+
+        static HAS_AVX2: LazyLock<bool> = LazyLock::new(|| {
+            let has_bit_ops = is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt");
+            has_bit_ops && is_x86_feature_detected!("avx2") && crate::kernel::compile::width() > crate::jit::Width::W128
+        });
+
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+
+        if *HAS_AVX2 {
+            // SAFETY: the CPU has these instructions.
+            return unsafe { with_avx2(work) };
+        }
+    }
+    work()
+}

@@ -1,0 +1,106 @@
+//! Culls and bins triangles a group at a time, in loops that the compiler turns into vector code.
+
+use super::project::outcode;
+use super::shape::{Point, doubled_area, pixel_bounds};
+use super::{Placed, Primitive, Rules, Setup, Span};
+use crate::ir::LANES;
+use crate::kernel::graphics::record::row;
+use crate::render::graphics::frame::set_bits;
+use crate::render::graphics::geometry::{Primitives, VertexStore};
+use crate::render::graphics::rect::Rect;
+
+const GROUP: usize = 32;
+/// Groups are judged in whole steps of this many.
+const STEP: usize = 8;
+
+#[derive(Default)]
+struct Group {
+    /// For each vertex and axis.
+    points: [[[i32; GROUP]; 2]; 3],
+    /// The outcodes that every vertex has, and that any has.
+    all: [u32; GROUP],
+    any: [u32; GROUP],
+    tiles: [u32; GROUP],
+}
+
+/// A bit for each triangle of a group, and what the binned ones add up to.
+#[derive(Default)]
+struct Verdicts {
+    rejected: u32,
+    /// To be clipped, or not filled.
+    special: u32,
+    binned: u32,
+    back: u32,
+    lanes: u32,
+}
+
+impl Group {
+    #[inline(always)]
+    fn gather(&mut self, store: &VertexStore, triangles: &[[u32; 3]]) {
+        let words = store.words();
+        for (lane, triangle) in (0..GROUP).zip(triangles) {
+            let (mut all, mut any) = (u32::MAX, 0);
+            for (points, &vertex) in self.points.iter_mut().zip(triangle) {
+                let words = &words[vertex as usize..][..=row::OUTCODE * LANES];
+                (points[0][lane], points[1][lane]) = (words[row::X * LANES] as i32, words[row::Y * LANES] as i32);
+                (all, any) = (all & words[row::OUTCODE * LANES], any | words[row::OUTCODE * LANES]);
+            }
+            (self.all[lane], self.any[lane]) = (all, any);
+        }
+    }
+
+    #[inline(always)]
+    fn judge(&mut self, rules: &Rules, scissor: Rect, count: usize) -> Verdicts {
+        let (is_filled, [culls_front, culls_back]) = (rules.polygon_mode == ash::vk::PolygonMode::FILL, rules.culls);
+        let mut verdicts = Verdicts::default();
+        for lane in 0..count.next_multiple_of(STEP).min(GROUP) {
+            let point = |vertex: usize| -> Point { [self.points[vertex][0][lane], self.points[vertex][1][lane]] };
+            let points = [point(0), point(1), point(2)];
+            let (area, bounds) = (doubled_area(points), pixel_bounds(points, rules.reach).intersect(scissor));
+            let is_back = rules.is_back(area);
+            let is_rejected = (self.all[lane] & outcode::REJECTS | self.any[lane] & outcode::NOT_FINITE != 0)
+                | (lane as u32 >= count as u32);
+            let is_special = (self.any[lane] & outcode::CLIPS != 0) | !is_filled;
+            let is_culled = is_back & culls_back | !is_back & culls_front | (area == 0.0) | bounds.is_empty();
+            let is_binned = !(is_rejected | is_special | is_culled);
+            let bit = |holds: bool| u32::from(holds) << lane as u32;
+            verdicts.rejected |= bit(is_rejected);
+            verdicts.special |= bit(is_special & !is_rejected);
+            verdicts.binned |= bit(is_binned);
+            verdicts.back |= bit(is_back);
+            verdicts.lanes += u32::from(is_binned) * Span::lanes(bounds);
+            self.tiles[lane] = Span::tiles(bounds);
+        }
+        verdicts
+    }
+}
+
+impl Setup<'_> {
+    /// Returns how many are left after clipping.
+    #[inline(always)]
+    pub(super) fn triangles(&mut self, primitives: &Primitives) -> usize {
+        // A group shares its scissor.
+        let size = if self.rules.viewports.len() == 1 { GROUP } else { 1 };
+        let (mut group, mut survivors) = (Group::default(), 0);
+        for (triangles, ids) in primitives.vertices.as_chunks().0.chunks(size).zip(primitives.ids.chunks(size)) {
+            group.gather(self.store, triangles);
+            let verdicts = group.judge(
+                self.rules,
+                self.rules.viewports[self.viewport_of(triangles[0])].triangle_scissor,
+                ids.len(),
+            );
+            survivors += ids.len() - (verdicts.rejected << (GROUP - ids.len())).count_ones() as usize;
+            self.bins.footprint.add(verdicts.binned.count_ones(), verdicts.lanes);
+            for lane in set_bits(verdicts.binned | verdicts.special) {
+                let Some(placed @ Placed(primitive, layer)) = self.place(ids[lane], triangles[lane]) else { continue };
+                if verdicts.special >> lane & 1 == 1 {
+                    survivors -= usize::from(!self.polygon(placed));
+                } else {
+                    let primitive = Primitive { is_back: verdicts.back >> lane & 1 == 1, ..primitive };
+                    self.bins.push(primitive, Span { tiles: group.tiles[lane % GROUP], layer });
+                }
+            }
+        }
+        survivors
+    }
+}
