@@ -10,7 +10,8 @@ use crate::workload::{
 
 pub fn workloads() -> Vec<Workload> {
     let compute = workloads![Group::Compute;
-        saxpy, particles_wgsl, transpose, matmul_naive, matmul_tiled, matmul_blocked, matmul_wgsl, reduce_shared,
+        saxpy, particles_wgsl, transpose, matmul_naive, matmul_tiled, matmul_blocked, matmul_wgsl, matmul_cooperative,
+        reduce_shared,
         reduce_subgroup, softmax_wgsl, scan, bitonic_sort, stencil, convolution, image_filter, histogram, sha256,
         black_scholes, nbody, mandelbrot, binary_search, sparse_matvec, quantized_matvec, tiny_dispatches,
     ];
@@ -95,6 +96,10 @@ fn matmul_blocked(b: &Bench) -> Case<'_> {
 
 fn matmul_wgsl(b: &Bench) -> Case<'_> {
     matmul(b, &wgsl(include_str!("shaders/matmul.wgsl")), 320, 16)
+}
+
+fn matmul_cooperative(b: &Bench) -> Case<'_> {
+    matmul(b, &shader::assemble(include_str!("shaders/matmul_cooperative.spvasm")), 512, 16)
 }
 
 fn reduce<'a>(b: &'a Bench, code: &[u32], per_group: usize) -> Case<'a> {

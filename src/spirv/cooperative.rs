@@ -11,7 +11,8 @@ use super::types::{Shape, Type as SpirvType};
 use crate::ir::{self, AccessFlags, Expr, LANES, Type, Values, math};
 
 /// The rows of a product that are summed together. At 256 bits, four take half of the registers.
-const BLOCK_ROWS: usize = 4;
+const BLOCK_ROWS: u32 = 4;
+const ROW_BYTES: u32 = 4 * LANES as u32;
 
 impl<'b> Translator<'b> {
     pub fn cooperative(&mut self, inst: &Instruction) -> Result<()> {
@@ -64,7 +65,7 @@ impl<'b> Translator<'b> {
             .iter()
             .all(|&part| part != Type::Bool && part.is_float() == ty.is_float());
         require!(
-            alike && ty.bits() <= 32 && right.len() == LANES && left.len() == addend.len(),
+            alike && ty.bits() <= 32 && right.len() == LANES && [left.len(), addend.len()] == [LANES; 2],
             "the matrices do not fit"
         );
         let widen = |values: &[Expr<'b>], signed: Operands| -> Values<'b> {
@@ -77,9 +78,9 @@ impl<'b> Translator<'b> {
         };
         let saturates = flags.contains(Operands::SATURATING_ACCUMULATION_KHR) && ty.is_int();
         let addend = widen(&addend, Operands::MATRIX_C_SIGNED_COMPONENTS_KHR);
-        let mut sums = if saturates { addend.iter().map(|_| self.b.u32(0)).collect() } else { addend.clone() };
+        let start: Values = if saturates { addend.iter().map(|_| self.b.u32(0)).collect() } else { addend.clone() };
         let left = widen(&left, Operands::MATRIX_A_SIGNED_COMPONENTS_KHR);
-        self.accumulate(&mut sums, &left, &widen(&right, Operands::MATRIX_B_SIGNED_COMPONENTS_KHR));
+        let sums = product(&left, &widen(&right, Operands::MATRIX_B_SIGNED_COMPONENTS_KHR), &start);
         let finish = |(sum, addend): (Expr<'b>, Expr<'b>)| match saturates {
             true => math::saturating_add(sum, addend, flags.contains(Operands::MATRIX_RESULT_SIGNED_COMPONENTS_KHR))
                 .uconvert(ty),
@@ -88,23 +89,55 @@ impl<'b> Translator<'b> {
         };
         self.define(inst, sums.into_iter().zip(addend).map(finish))
     }
+}
 
-    /// The left matrix goes through memory, from where broadcasting an element to all lanes is one load.
-    fn accumulate(&mut self, sums: &mut [Expr<'b>], left: &[Expr<'b>], right: &[Expr<'b>]) {
-        let (b, ty, flags) = (self.b, left[0].ty(), AccessFlags::OWNED | AccessFlags::SAFE);
-        let buffer = b.scratch((left.len() * LANES * 4) as u32);
-        for (row, &value) in left.iter().enumerate() {
-            b.store(flags, buffer, b.lane() * 4 + row * LANES * 4, true, value);
-        }
-        b.effect(ir::Op::LaneFence, &[]);
-        for (block, sums) in sums.chunks_mut(BLOCK_ROWS).enumerate() {
-            for (k, &factor) in right.iter().enumerate() {
-                for (row, sum) in (block * BLOCK_ROWS..).zip(sums.iter_mut()) {
-                    let element = b.load(ty, flags, buffer, (row * LANES + k) * 4, true);
-                    *sum = if ty.is_float() { element.fma(factor, *sum) } else { *sum + element * factor };
-                }
+/// Rows of 32-bit elements in scratch memory, where loops can index them.
+struct Staged<'b> {
+    base: Expr<'b>,
+    ty: Type,
+}
+
+impl<'b> Staged<'b> {
+    const FLAGS: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
+
+    fn new(rows: &[Expr<'b>]) -> Self {
+        let b = rows[0].b;
+        let staged = Self { base: b.scratch(rows.len() as u32 * ROW_BYTES), ty: rows[0].ty() };
+        (0..).zip(rows).for_each(|(row, &value)| staged.set_row(b.u32(0), row, value));
+        staged
+    }
+
+    /// `start` is in bytes, and `row` counts from there.
+    fn row(&self, start: Expr<'b>, row: u32) -> Expr<'b> {
+        self.load(start + start.b.lane() * 4 + row * ROW_BYTES)
+    }
+
+    fn set_row(&self, start: Expr<'b>, row: u32, value: Expr<'b>) {
+        start.b.store(Self::FLAGS, self.base, start + start.b.lane() * 4 + row * ROW_BYTES, true, value);
+    }
+
+    fn load(&self, offset: Expr<'b>) -> Expr<'b> {
+        offset.b.load(self.ty, Self::FLAGS, self.base, offset, true)
+    }
+}
+
+/// `left * right + addend`, a block of rows at a time: its sums stay in registers, and each step loads one row of
+/// `right` and broadcasts one element of `left` for each sum.
+fn product<'b>(left: &[Expr<'b>], right: &[Expr<'b>], addend: &[Expr<'b>]) -> Values<'b> {
+    let (b, rows) = (left[0].b, left.len() as u32);
+    let [left, right, sums] = [left, right, addend].map(Staged::new);
+    b.effect(ir::Op::LaneFence, &[]);
+    b.for_range(b.u32(0), rows * ROW_BYTES, BLOCK_ROWS * ROW_BYTES, |block, _| {
+        let mut totals: Values = (0..BLOCK_ROWS).map(|row| sums.row(block, row)).collect();
+        for k in 0..LANES as u32 {
+            let factor = right.row(b.u32(0), k);
+            for (row, total) in (0..).zip(&mut totals) {
+                let element = left.load(block + (row * ROW_BYTES + k * 4));
+                *total = if factor.ty().is_float() { element.fma(factor, *total) } else { *total + element * factor };
             }
         }
-        b.effect(ir::Op::LaneFence, &[]);
-    }
+        (0..).zip(totals).for_each(|(row, total)| sums.set_row(block, row, total));
+    });
+    b.effect(ir::Op::LaneFence, &[]);
+    (0..rows).map(|row| sums.row(b.u32(0), row)).collect()
 }

@@ -128,3 +128,19 @@ fn variable_pointers_keep_their_bounds_and_phis_swap() {
     gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
     assert_eq!((a.read::<u32>(), b.read::<u32>()), (vec![1, 3, 5, 7, 0], vec![2, 4]));
 }
+
+#[test]
+fn cooperative_matrices_multiply() {
+    const N: usize = 32;
+    let gpu = gpu();
+    let [left, right] = [7, 11].map(|period| (0..N * N).map(|i| (i % period) as f32).collect::<Vec<_>>());
+    let buffers = [&left, &right, &vec![0.0; N * N]].map(|data| gpu.buffer(data));
+    let code = shader::assemble(include_str!("../../benches/shaders/matmul_cooperative.spvasm"));
+    let pipeline = gpu.compute(&code, &buffers.each_ref().map(Storage));
+    gpu.run(|cmd| {
+        cmd.push(&pipeline, &[N as u32]);
+        cmd.dispatch(&pipeline, [2, 2, 1]);
+    });
+    let element = |i: usize| (0..N).map(|k| left[i / N * N + k] * right[k * N + i % N]).sum();
+    assert_eq!(buffers[2].read::<f32>(), (0..N * N).map(element).collect::<Vec<f32>>());
+}

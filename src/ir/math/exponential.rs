@@ -45,7 +45,8 @@ fn log2_with_zero(x: Expr<'_>, at_zero: f32) -> Expr<'_> {
     let fraction = ((shifted & 0x007f_ffff) + root_half).bitcast(Type::F32) - 1.0;
     let ordinary = fraction.fma(polynomial(fraction, &LOG2), shifted.sshr(23).signed_to_float(Type::F32));
     let small = x.fge(0.0).select(x.b.f32(at_zero), f32::NAN);
-    x.fge(f32::MIN_POSITIVE).select(x.flt(f32::INFINITY).select(ordinary, x), small)
+    let is_normal = x.fge(f32::MIN_POSITIVE);
+    (is_normal & x.flt(f32::INFINITY)).select(ordinary, is_normal.select(x, small))
 }
 
 pub fn log(x: Expr<'_>) -> Expr<'_> {
@@ -70,7 +71,7 @@ fn whole_power(x: Expr<'_>, exponent: u32) -> Expr<'_> {
 
 /// Half of `e^|x|` and half of its reciprocal.
 fn half_exponentials(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
-    let rising = exp2(x.abs().fma(LOG2_E, -1.0));
+    let rising = exp(x.abs()) * 0.5;
     (rising, x.b.f32(0.25) / rising)
 }
 
@@ -90,8 +91,8 @@ pub fn cosh(x: Expr<'_>) -> Expr<'_> {
 }
 
 pub fn tanh(x: Expr<'_>) -> Expr<'_> {
-    let falling = exp2(x.abs() * (-2.0 * LOG2_E));
-    odd_function(x, -1.0 / 3.0, (x.b.f32(1.0) - falling) / (falling + 1.0))
+    let far = x.b.f32(1.0) - x.b.f32(2.0) / (exp2(x * (2.0 * LOG2_E)) + 1.0);
+    x.abs().flt(SERIES_BELOW).select(x * (x * x).fma(-1.0 / 3.0, 1.0), far)
 }
 
 pub fn asinh(x: Expr<'_>) -> Expr<'_> {

@@ -17,10 +17,15 @@ pub use trigonometric::{acos, asin, atan, atan2, cos, sin, tan};
 
 use super::Expr;
 
-/// `coefficients[0] + coefficients[1] * x + ...`
+/// `coefficients[0] + coefficients[1] * x + ...`, from pairs of terms: one more operation than Horner's rule, and half
+/// its latency, which is what bounds most shaders.
 fn polynomial<'b>(x: Expr<'b>, coefficients: &[f64]) -> Expr<'b> {
-    let constants = coefficients.iter().rev().map(|&coefficient| x.b.float(x.ty(), coefficient));
-    constants.reduce(|sum, coefficient| sum.fma(x, coefficient)).unwrap_or_else(|| x.b.zero(x.ty()))
+    let pairs = coefficients.chunks(2).rev().map(|pair| match *pair {
+        [constant, linear] => x.fma(linear, constant),
+        _ => x.b.float(x.ty(), pair[0]),
+    });
+    let square = x * x;
+    pairs.reduce(|sum, pair| sum.fma(square, pair)).unwrap_or_else(|| x.b.zero(x.ty()))
 }
 
 /// Unlike `Expr::fclamp`, it lets a NaN through.
