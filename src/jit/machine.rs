@@ -34,17 +34,17 @@ impl Machine {
         for instruction in widen::decode(code.code_buffer(), 0) {
             let range = ranges.get(ranges.partition_point(|range| range.end <= instruction.ip32()));
             let site = range.and_then(|range| annotations.sites.get(range.loc.bits() as usize));
-            machine.count(instruction.ip() as usize, site.map(|site| site.location).unwrap_or_default(), &instruction);
+            let spills = instruction.op0_kind() == OpKind::Memory
+                && instruction.memory_base() == Register::RSP
+                && instruction.op1_register().is_xmm();
+            machine.count(instruction.ip() as usize, site.map(|site| site.location).unwrap_or_default(), spills);
         }
         machine
     }
 
-    pub fn count(&mut self, offset: usize, location: Location, instruction: &Instruction) {
+    pub fn count(&mut self, offset: usize, location: Location, spills: bool) {
         self.instructions += 1;
-        if instruction.op0_kind() == OpKind::Memory
-            && instruction.memory_base() == Register::RSP
-            && instruction.op1_register().is_xmm()
-        {
+        if spills {
             *self.spills.entry(location).or_default() += 1;
         }
         if self.locations.last().is_none_or(|last| last.1 != location) {

@@ -1,5 +1,6 @@
 //! Structured control flow as branches and masks. `ir::variance` explains where lanes wait.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32X4;
 use cranelift_codegen::ir::{Block, InstBuilder};
 
@@ -159,7 +160,10 @@ impl Emitter<'_> {
     fn leave_if_no_lane(&mut self, to: Option<Point>) {
         if let (Some(point), Some(mask)) = (to, self.mask.clone()) {
             let (any, block) = (self.any_lane(&mask), self.block_at(point));
-            self.unless_goto(any, block);
+            // Cranelift lays a branch's second target out first, and a loop's body should follow its test.
+            let (none, next) = (self.s.b.ins().icmp_imm_u(IntCC::Equal, any, 0), self.s.b.create_block());
+            self.s.b.ins().brif(none, block, &[], next, &[]);
+            self.enter(next);
         }
     }
 

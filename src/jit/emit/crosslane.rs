@@ -1,7 +1,7 @@
 //! Masks, and ops that look at other lanes.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, I32, I32X4};
+use cranelift_codegen::ir::types::{I32, I32X4};
 use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode};
 use smallvec::SmallVec;
 
@@ -54,7 +54,12 @@ impl Emitter<'_> {
                 let always = self.function.bits(args[0]) == Some(1);
                 let holds = (!always).then(|| self.each_part(|e, part| e.register(args[0], part)));
                 let lanes = self.intersect(self.mask.clone(), holds);
-                smallvec::smallvec![self.lane_bits(lanes.as_ref())]
+                let bits = self.lane_bits(lanes.as_ref());
+                if let Some(lanes) = lanes.filter(|lanes| lanes.len() > 1) {
+                    let any = self.any_lane(&lanes);
+                    self.any_of_ballot.insert(bits, any);
+                }
+                smallvec::smallvec![bits]
             }
             _ if self.variance.is_uniform(args[0]) => self.laid_out(args[0], value),
             Op::ReadFirst | Op::Shuffle if self.variance.is_uniform(value) => return self.broadcast(value, args),
@@ -92,8 +97,7 @@ impl Emitter<'_> {
                 let scalar = self.s.load(I32, at);
                 return self.define_one(value, scalar);
             }
-            let scalar = self.s.load(F32, at);
-            splats.push(self.s.splat(scalar));
+            splats.push(self.s.load_broadcast(at));
         }
         let register = if let [low, high] = splats[..] { self.s.join_words(low, high)[0] } else { splats[0] };
         self.define_from_first_lane(value, register);

@@ -10,8 +10,8 @@ use super::values::halves;
 use crate::ir::{Op, Signature, Type, Value};
 use crate::jit::simd::Simd;
 
-/// The vector registers that a run's values can count on, beside constants and temporaries.
-const REGISTERS: usize = 14;
+/// With this many values alive, one part alone has enough independent work, and two would mostly spill.
+const CROWDED: usize = 14;
 
 /// One part of a value: one register, or two for 64 bits.
 type Part = SmallVec<[clif::Value; 2]>;
@@ -21,7 +21,7 @@ impl Emitter<'_> {
     /// before the next.
     pub fn arithmetic_run(&mut self, run: Range<usize>) {
         let parts = self.parts();
-        let together = if self.peak_live_values(run.clone()) * parts > REGISTERS { 1 } else { parts };
+        let together = if self.peak_live_values(run.clone()) >= CROWDED { 1 } else { parts };
         for first in (0..parts).step_by(together) {
             for value in run.clone().map(Value::inst) {
                 if !self.visit(value) {
@@ -82,9 +82,7 @@ impl Emitter<'_> {
         match op {
             Op::Select => {
                 let masks = if y.len() == 2 { self.s.join_words(x[0], x[0]) } else { [x[0]; 2] };
-                (0..y.len())
-                    .map(|half| self.select(masks[half], [args[1], args[2]], [operands[1][half], y[half]]))
-                    .collect()
+                (0..y.len()).map(|half| self.s.select(masks[half], operands[1][half], y[half])).collect()
             }
             Op::Fma => {
                 let dying = [0, 1, 2].map(|i| args[i].is_constant() || self.dies_here(args[i]));
@@ -111,14 +109,6 @@ impl Emitter<'_> {
     fn dies_here(&self, value: Value) -> bool {
         let (used, here) = (self.uses[value], self.uses[self.at]);
         used.last as usize == self.at.index() && used.loop_depth == here.loop_depth && !self.shape(value).is_exact()
-    }
-
-    fn select(&mut self, mask: clif::Value, sources: [Value; 2], [then, otherwise]: [clif::Value; 2]) -> clif::Value {
-        match sources.map(|source| self.function.bits(source)) {
-            [_, Some(0)] => self.s.binary(clif::Opcode::Band, clif::types::I32X4, then, mask),
-            [Some(0), _] => self.s.and_not(otherwise, mask),
-            _ => self.s.select(mask, then, otherwise),
-        }
     }
 
     /// Between 32 and 64 bits.

@@ -1,6 +1,6 @@
 //! Loads, from the quickest form that their offsets and guards allow.
 
-use cranelift_codegen::ir::types::{F32, F64, I32, I32X4};
+use cranelift_codegen::ir::types::{F64, I32X4};
 use cranelift_codegen::ir::{self as clif, Block};
 use smallvec::smallvec;
 
@@ -67,12 +67,14 @@ impl Emitter<'_> {
     }
 
     fn load_scalar(&mut self, member: &Member, at: Address) -> clif::Value {
-        let float = match self.function.ty(member.value) {
-            Type::F32 => self.s.load(F32, at),
-            Type::F64 => self.s.load(F64, at),
-            _ => return self.s.load_int(member.bytes, at),
-        };
-        self.s.splat(float)
+        match self.function.ty(member.value) {
+            Type::F32 => self.s.load_broadcast(at),
+            Type::F64 => {
+                let double = self.s.load(F64, at);
+                self.s.splat(double)
+            }
+            _ => self.s.load_int(member.bytes, at),
+        }
     }
 
     fn is_contiguous(&self, group: &Group) -> bool {
@@ -165,7 +167,7 @@ impl Emitter<'_> {
         let word = |word: i32| {
             let scalar = |row: usize| {
                 let at = strided.lane(row * strided.shape.row_lanes()).plus(member.displacement + 4 * word);
-                if member.bytes < 4 { self.s.load_int(member.bytes, at) } else { self.s.load(F32, at) }
+                if member.bytes < 4 { self.s.load_int(member.bytes, at) } else { self.s.load_broadcast(at) }
             };
             let firsts: Regs = (0..strided.shape.rows.into()).map(scalar).collect();
             let spread = self.spread(&firsts, strided.shape);

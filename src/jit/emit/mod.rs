@@ -80,6 +80,8 @@ struct Emitter<'a> {
     flow: Flow,
     spare_variables: cell::SpareVariables,
     frames: Option<barrier::Frames>,
+    /// For each ballot, a cheaper scalar that is zero when it is.
+    any_of_ballot: FxHashMap<clif::Value, clif::Value>,
     notes: Vec<Note>,
 }
 
@@ -122,6 +124,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         flow: Flow::Running,
         spare_variables: Default::default(),
         frames: None,
+        any_of_ballot: FxHashMap::default(),
         notes: Vec::new(),
     };
     emitter.body(&groups)?;

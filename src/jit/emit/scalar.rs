@@ -18,7 +18,10 @@ impl Emitter<'_> {
     pub fn on_scalars(&mut self, value: Value) {
         let (inst, args, rows) = (self.function.inst(value), self.function.args(value), self.shape(value).rows);
         let row = |row: usize| {
-            let operands: Regs = args.iter().map(|&arg| self.row(arg, row, rows.into())).collect();
+            let mut operands: Regs = args.iter().map(|&arg| self.row(arg, row, rows.into())).collect();
+            if matches!(inst.op, Op::IEq | Op::INe) && self.function.bits(args[1]) == Some(0) {
+                operands[0] = self.any_of_ballot.get(&operands[0]).copied().unwrap_or(operands[0]);
+            }
             self.scalar_op(inst.op, scalar_type(inst.ty), &operands)
         };
         let rows = (0..usize::from(rows)).map(row).collect();

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Opcode, Type, Value};
 
 use super::{Carrier, Simd};
 use crate::ir::{self, Op};
-use crate::jit::target::IS_X86;
+use crate::jit::target::{IS_X86, Width};
 
 /// Adding this to a whole double below it puts the number in the low word.
 const TWO_52: f64 = 4_503_599_627_370_496.0;
@@ -246,6 +246,7 @@ impl Simd<'_> {
             return x;
         }
         match op {
+            Op::Rotl if self.width == Width::W512 && ty == I32X4 => self.carry_unary(Carrier::Rotate(amount as u8), x),
             Op::Rotl if amount.is_multiple_of(8) => {
                 let (size, by) = (ty.lane_bits() as u8 / 8, amount as u8 / 8);
                 self.shuffle_bytes(x, std::array::from_fn(|i| i as u8 / size * size + (i as u8 + size - by) % size))

@@ -26,7 +26,11 @@ impl Address {
 impl Simd<'_> {
     /// `at` plus a signed 32-bit or a 64-bit scalar.
     pub fn index(&mut self, at: Address, bytes: Value) -> Address {
-        let bytes = if self.type_of(bytes) == I64 { bytes } else { self.b.ins().sextend(I64, bytes) };
+        let key = (self.b.current_block(), bytes);
+        let bytes = match self.type_of(bytes) {
+            I64 => bytes,
+            _ => *self.extended.entry(key).or_insert_with(|| self.b.ins().sextend(I64, bytes)),
+        };
         Address { base: self.b.ins().iadd(at.base, bytes), ..at }
     }
 
@@ -73,6 +77,15 @@ impl Simd<'_> {
 
     fn carry_load(&mut self, carrier: Carrier, at: Address) -> Value {
         self.carried(carrier, |b| b.ins().uload16x4(FLAGS, at.base, at.offset))
+    }
+
+    /// The word at `at` on every lane.
+    pub fn load_broadcast(&mut self, at: Address) -> Value {
+        if self.widens() {
+            return self.carry_load(Carrier::LoadBroadcast, at);
+        }
+        let word = self.load(I32, at);
+        self.splat(word)
     }
 
     /// Sixteen bytes, as the first quad.

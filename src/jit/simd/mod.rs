@@ -25,13 +25,22 @@ pub struct Simd<'f> {
     site: SourceLoc,
     /// What each negated float is the negation of, for fused multiplies to take in.
     negations: FxHashMap<Value, Value>,
+    /// The 64-bit form of each offset that a block has used.
+    extended: FxHashMap<(Option<ir::Block>, Value), Value>,
 }
 
 impl<'f> Simd<'f> {
     pub fn new(b: FunctionBuilder<'f>, width: Width) -> Self {
         let (location, site) = Default::default();
-        let mut simd =
-            Self { b, width, annotations: Annotations::default(), location, site, negations: FxHashMap::default() };
+        let mut simd = Self {
+            b,
+            width,
+            annotations: Annotations::default(),
+            location,
+            site,
+            negations: FxHashMap::default(),
+            extended: FxHashMap::default(),
+        };
         simd.site = simd.new_site(None);
         simd
     }
@@ -86,6 +95,17 @@ impl<'f> Simd<'f> {
         dfg.inst_args(inst).first().copied()
     }
 
+    fn is_zero(&self, value: Value) -> bool {
+        let dfg = &self.b.func.dfg;
+        let value = self.made_by(value, Opcode::Bitcast).unwrap_or(value);
+        match dfg.value_def(value).inst().map(|inst| dfg.insts[inst]) {
+            Some(ir::InstructionData::UnaryConst { constant_handle, .. }) => {
+                dfg.constants.get(constant_handle).iter().all(|&byte| byte == 0)
+            }
+            _ => false,
+        }
+    }
+
     pub fn cast(&mut self, value: Value, ty: Type) -> Value {
         if self.type_of(value) == ty {
             return value;
@@ -112,9 +132,12 @@ impl<'f> Simd<'f> {
         self.constant(I32X4, &[word])
     }
 
-    /// A 32- or 64-bit scalar on every lane.
+    /// A 32- or 64-bit scalar on every lane. A vector is taken to be that already.
     pub fn splat(&mut self, scalar: Value) -> Value {
         let ty = self.type_of(scalar);
+        if ty.is_vector() {
+            return scalar;
+        }
         let vector = ty.by(128 / ty.bits()).expect("a 32- or 64-bit scalar");
         if ty.bits() == 64 && self.widens() {
             let low = self.b.ins().scalar_to_vector(vector, scalar);
@@ -177,6 +200,12 @@ impl<'f> Simd<'f> {
     pub fn select(&mut self, mask: Value, then: Value, otherwise: Value) -> Value {
         if let Some(inverse) = self.made_by(mask, Opcode::Bnot) {
             return self.select(inverse, otherwise, then);
+        }
+        if self.is_zero(otherwise) {
+            return self.binary(Opcode::Band, I32X4, then, mask);
+        }
+        if self.is_zero(then) {
+            return self.and_not(otherwise, mask);
         }
         let [mask, then, otherwise] = [mask, then, otherwise].map(|value| self.cast(value, I32X4));
         if IS_X86 { self.b.ins().blendv(mask, then, otherwise) } else { self.b.ins().bitselect(mask, then, otherwise) }

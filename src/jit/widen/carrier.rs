@@ -25,6 +25,8 @@ pub enum Carrier {
     InsertQuad(u8),
     ExtractQuad(u8),
     Broadcast64,
+    /// To the left. Only at 512 bits.
+    Rotate(u8),
     RoundToInt,
     /// Leaves each half float in the low end of its lane.
     FloatToHalf,
@@ -38,6 +40,7 @@ pub enum Carrier {
     },
     /// These ride on a load or store, and use its address.
     LoadQuad,
+    LoadBroadcast,
     LoadBytes,
     LoadHalves,
     StoreQuad,

@@ -20,6 +20,8 @@ pub struct Step {
     /// The step that it may branch to.
     pub target: Option<usize>,
     pub is_target: bool,
+    /// It lies in cold code, after the return, so a branch back from it closes no loop.
+    pub rejoins: bool,
     pub dropped: bool,
     pub live_after: Registers,
 }
@@ -53,6 +55,8 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
     let instructions = decode(code.code_buffer(), 0);
     let mut ranges = code.buffer.get_srclocs_sorted().iter().peekable();
     let mut steps = Vec::with_capacity(instructions.len());
+    let returns = instructions.iter().rfind(|instruction| instruction.flow_control() == FlowControl::Return);
+    let cold_from = returns.map_or(u32::MAX, Instruction::next_ip32);
     for &instruction in &instructions {
         let offset = instruction.ip32();
         while ranges.next_if(|range| range.end <= offset).is_some() {}
@@ -78,7 +82,17 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
             .map_err(|_| "a branch into an instruction")?;
         let (location, dropped) =
             (site.map(|site| site.location).unwrap_or_default(), carrier == Some(Carrier::Discard));
-        steps.push(Step { instruction, location, form, carrier, target, is_target: false, dropped, live_after: 0 });
+        steps.push(Step {
+            instruction,
+            location,
+            form,
+            carrier,
+            target,
+            is_target: false,
+            rejoins: offset >= cold_from,
+            dropped,
+            live_after: 0,
+        });
     }
     for index in 0..steps.len() {
         if let Some(target) = steps[index].target {
@@ -117,7 +131,9 @@ impl Step {
     }
 
     pub fn writes(&self) -> Registers {
-        if self.instruction.flow_control() == FlowControl::IndirectCall {
+        if self.dropped {
+            0
+        } else if self.instruction.flow_control() == FlowControl::IndirectCall {
             Registers::MAX
         } else {
             bit(self.instruction.op0_register())
@@ -130,6 +146,12 @@ impl Step {
         }
         let first = u32::from(self.kind() != Some(Kind::Accumulates));
         (first..self.instruction.op_count()).fold(0, |all, operand| all | bit(self.instruction.op_register(operand)))
+    }
+
+    /// The displacement of the vector spill slot that it reads or writes.
+    pub fn spill_slot(&self) -> Option<u32> {
+        let spills = self.form.is_some() && !self.dropped && self.instruction.memory_base() == Register::RSP;
+        spills.then(|| self.instruction.memory_displacement32())
     }
 
     pub fn has_memory_operand(&self) -> bool {

@@ -3,13 +3,14 @@
 //! The frame is `[spill slots, scaled][two temporaries]`, aligned, below the saved pinned register.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{K1, K2, R15, RBP, RSP, XMM0, YMM0, ZMM0, ZMM16};
+use iced_x86::Register::{R15, RBP, RSP, XMM0, YMM0, ZMM0};
 use iced_x86::{Encoder, FlowControl, IcedError, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 use rustc_hash::FxHashMap;
 
 use super::carrier::{Annotations, Carrier};
-use super::decode::{Step, bit};
+use super::decode::Step;
 use super::table::{self, Form, Kind};
+use super::{avx512, peephole};
 use crate::ir::LANES;
 use crate::jit::machine::Machine;
 use crate::jit::target::Width;
@@ -17,11 +18,10 @@ use crate::jit::target::Width;
 const PAGE_BYTES: i32 = 4096;
 const FRAME_ALIGNMENT: i32 = 64;
 const ROUND_TO_NEAREST: u32 = 0;
-const ALL_ONES_LOGIC: u32 = 0xff;
 
-type Encoded = Result<(), IcedError>;
+pub type Encoded = Result<(), IcedError>;
 
-struct Writer {
+pub struct Writer {
     encoder: Encoder,
     position: usize,
     width: Width,
@@ -30,7 +30,8 @@ struct Writer {
     /// The size of the scaled spill slots.
     slots_bytes: i32,
     /// The register whose lanes `K1` mirrors.
-    mask_in_k1: Option<Register>,
+    pub mask_in_k1: Option<Register>,
+    slots_in_registers: FxHashMap<u32, Register>,
 }
 
 pub fn encode(narrow: &[u8], steps: &[Step], annotations: &Annotations, width: Width) -> Result<Machine, String> {
@@ -39,16 +40,23 @@ pub fn encode(narrow: &[u8], steps: &[Step], annotations: &Annotations, width: W
     let slots_bytes = frame.map_or(0, |instruction| instruction.immediate(1) as i32) * width.quads() as i32;
     let (entry, mut encoder) = (pool.len(), Encoder::new(64));
     encoder.set_buffer(pool);
-    let mut writer = Writer { encoder, position: entry, width, constants, slots_bytes, mask_in_k1: None };
+    let slots_in_registers =
+        if width == Width::W512 { avx512::slots_in_registers(steps) } else { FxHashMap::default() };
+    let mut writer =
+        Writer { slots_in_registers, encoder, position: entry, width, constants, slots_bytes, mask_in_k1: None };
     let mut starts = Vec::with_capacity(steps.len() + 1);
-    for step in steps {
+    for (index, step) in steps.iter().enumerate() {
         starts.push(writer.position);
-        writer.step(step, narrow).map_err(|error| format!("{:?}: {error}", step.instruction.mnemonic()))?;
+        writer
+            .step(step, &steps[index + 1..], narrow)
+            .map_err(|error| format!("{:?}: {error}", step.instruction.mnemonic()))?;
     }
     starts.push(writer.position);
     let mut machine = Machine::new(writer.encoder.take_buffer(), entry);
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| !step.dropped) {
-        machine.count(starts[index], step.location, &step.instruction);
+        let in_register = step.spill_slot().is_some_and(|slot| writer.slots_in_registers.contains_key(&slot));
+        let spills = step.spill_slot().is_some() && step.writes() == 0 && !in_register;
+        machine.count(starts[index], step.location, spills);
         if let Some(target) = step.target {
             let end = starts[index + 1];
             machine.bytes[end - 4..end].copy_from_slice(&(starts[target] as i32 - end as i32).to_le_bytes());
@@ -64,13 +72,17 @@ fn widen_constants(
     width: Width,
 ) -> Result<(Vec<u8>, FxHashMap<u64, u64>), String> {
     let (mut pool, mut places) = (Vec::new(), FxHashMap::default());
-    for step in steps.iter().filter(|step| step.instruction.is_ip_rel_memory_operand()) {
+    for step in steps.iter().filter(|step| !step.dropped && step.instruction.is_ip_rel_memory_operand()) {
         let address = step.instruction.ip_rel_memory_address();
         if places.contains_key(&address) {
             continue;
         }
         // A scalar constant may be the last eight bytes.
-        let bytes = narrow.get(address as usize..).ok_or("a constant outside the code")?;
+        let bytes = match address {
+            peephole::ZEROS => &[0; 16],
+            peephole::ONES => &[u8::MAX; 16],
+            _ => narrow.get(address as usize..).ok_or("a constant outside the code")?,
+        };
         let quad = bytemuck::cast::<[u8; 16], _>(std::array::from_fn(|byte| bytes.get(byte).copied().unwrap_or(0)));
         let wide: [u32; LANES] = annotations.widen_constant(quad);
         places.insert(address, pool.len() as u64);
@@ -94,12 +106,12 @@ fn sized(register: Register, bytes: usize) -> Register {
     if register.is_vector_register() { first + register.number() as u32 } else { register }
 }
 
-fn at(base: Register, displacement: i32) -> MemoryOperand {
+pub fn at(base: Register, displacement: i32) -> MemoryOperand {
     MemoryOperand::with_base_displ(base, displacement.into())
 }
 
 impl Writer {
-    fn put(&mut self, instruction: Instruction) -> Encoded {
+    pub fn put(&mut self, instruction: Instruction) -> Encoded {
         self.position += self.encoder.encode(&instruction, self.position as u64)?;
         Ok(())
     }
@@ -108,11 +120,11 @@ impl Writer {
         if self.width == Width::W512 { form.at_512 } else { form.at_256 }
     }
 
-    fn wide(&self, register: Register) -> Register {
+    pub fn wide(&self, register: Register) -> Register {
         sized(register, self.width.bytes())
     }
 
-    fn step(&mut self, step: &Step, narrow: &[u8]) -> Encoded {
+    fn step(&mut self, step: &Step, following: &[Step], narrow: &[u8]) -> Encoded {
         if step.is_target {
             self.mask_in_k1 = None;
         }
@@ -121,15 +133,11 @@ impl Writer {
         }
         let mut instruction = step.instruction;
         let moved = step.has_memory_operand() && self.move_memory(&mut instruction);
-        let compares = matches!(step.kind(), Some(Kind::Compare32)) && !step.is_idiom();
         match step.form {
-            Some(form) => self.vector(step, form, instruction)?,
+            Some(form) => self.vector(step, following, form, instruction)?,
             None => self.scalar(instruction, moved, narrow)?,
         }
-        let overwritten = self.mask_in_k1.is_some_and(|mask| bit(mask) & step.writes() != 0);
-        if compares || overwritten {
-            self.mask_in_k1 = compares.then(|| instruction.op0_register());
-        }
+        self.follow_k1(step);
         Ok(())
     }
 
@@ -209,6 +217,7 @@ impl Writer {
         instruction.set_code(self.code(form));
         let immediate = match carrier {
             Some(Carrier::InsertQuad(quad) | Carrier::ExtractQuad(quad)) => quad,
+            Some(Carrier::Rotate(amount)) => amount,
             Some(Carrier::FloatToHalf) => ROUND_TO_NEAREST as u8,
             _ => return instruction,
         };
@@ -217,8 +226,14 @@ impl Writer {
         instruction
     }
 
-    fn vector(&mut self, step: &Step, form: Form, narrow: Instruction) -> Encoded {
-        let wide = self.resized(form, narrow, step.carrier);
+    fn vector(&mut self, step: &Step, following: &[Step], form: Form, narrow: Instruction) -> Encoded {
+        let mut wide = self.resized(form, narrow, step.carrier);
+        if let Some(&register) = step.spill_slot().and_then(|slot| self.slots_in_registers.get(&slot))
+            && let Some(operand) = wide.op_kinds().position(|kind| kind == OpKind::Memory)
+        {
+            wide.set_op_kind(operand as u32, OpKind::Register);
+            wide.set_op_register(operand as u32, register);
+        }
         let [result, first, second] = [0, 1, 2].map(|operand| self.wide(narrow.op_register(operand)));
         match (step.carrier, self.width) {
             (Some(Carrier::FloatToHalf), _) => {
@@ -229,7 +244,7 @@ impl Writer {
                     wide.op0_register(),
                 )?)
             }
-            (_, Width::W512) => self.with_mask_registers(step, wide, narrow),
+            (_, Width::W512) => self.vector_512(step, following, wide),
             (Some(Carrier::Gather(displacement)), _) => {
                 self.gather_256(step, [result, first], Some(second), displacement)
             }
@@ -280,69 +295,8 @@ impl Writer {
             self.put(Instruction::with2(table::LOAD.at_256, register, at(RSP, offset))?)
         })
     }
-
-    fn mask_to_k1(&mut self, mask: Register) -> Encoded {
-        if self.mask_in_k1.replace(mask) == Some(mask) {
-            return Ok(());
-        }
-        self.put(Instruction::with2(EVEX_Vpmovd2m_kr_zmm, K1, self.wide(mask))?)
-    }
-
-    fn put_masked(&mut self, mut instruction: Instruction, mask: Register) -> Encoded {
-        instruction.set_op_mask(mask);
-        self.put(instruction)
-    }
-
-    fn with_mask_registers(&mut self, step: &Step, mut wide: Instruction, narrow: Instruction) -> Encoded {
-        let [result, first, second] = [0, 1, 2].map(|operand| self.wide(narrow.op_register(operand)));
-        match (step.carrier, step.kind()) {
-            (_, Some(Kind::Compare32)) if step.is_idiom() => self.put(Instruction::with4(
-                EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8,
-                result,
-                result,
-                result,
-                ALL_ONES_LOGIC,
-            )?),
-            (_, Some(kind @ (Kind::Compare32 | Kind::Compare64))) => {
-                let (bits, to_vector) =
-                    if kind == Kind::Compare32 { (K1, EVEX_Vpmovm2d_zmm_kr) } else { (K2, EVEX_Vpmovm2q_zmm_kr) };
-                wide.set_op0_register(bits);
-                self.put(wide)?;
-                self.put(Instruction::with2(to_vector, result, bits)?)
-            }
-            (_, Some(Kind::Blend)) => {
-                self.mask_to_k1(narrow.op3_register())?;
-                self.put_masked(wide, K1)
-            }
-            (_, Some(Kind::LaneBits)) => {
-                self.mask_to_k1(narrow.op1_register())?;
-                self.put(Instruction::with2(VEX_Kmovw_r32_kr, result.full_register32(), K1)?)
-            }
-            (Some(Carrier::MaskedLoad(displacement)), _) => {
-                self.mask_to_k1(narrow.op1_register())?;
-                let mut load = Instruction::with2(wide.code(), result, at(R15, displacement))?;
-                load.set_zeroing_masking(true);
-                self.put_masked(load, K1)
-            }
-            (Some(Carrier::MaskedStore(displacement)), _) => {
-                self.mask_to_k1(narrow.op1_register())?;
-                self.put_masked(Instruction::with2(wide.code(), at(R15, displacement), second)?, K1)
-            }
-            (Some(Carrier::Gather(displacement) | Carrier::GatherAll(displacement)), _) => {
-                self.put(match step.carrier {
-                    Some(Carrier::Gather(_)) => Instruction::with2(EVEX_Vpmovd2m_kr_zmm, K2, second)?,
-                    _ => Instruction::with3(VEX_Kxnorw_kr_kr_kr, K2, K1, K1)?,
-                })?;
-                // Cranelift never allocates the upper sixteen registers.
-                self.put(Instruction::with3(EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, ZMM16, ZMM16, ZMM16)?)?;
-                self.put_masked(Instruction::with2(wide.code(), ZMM16, lanes_at(first, displacement))?, K2)?;
-                self.put(Instruction::with2(table::LOAD.at_512, result, ZMM16)?)
-            }
-            _ => self.put(wide),
-        }
-    }
 }
 
-fn lanes_at(offsets: Register, displacement: i32) -> MemoryOperand {
+pub fn lanes_at(offsets: Register, displacement: i32) -> MemoryOperand {
     MemoryOperand::with_base_index_scale_displ_size(R15, offsets, 1, displacement.into(), 1)
 }

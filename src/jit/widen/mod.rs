@@ -4,10 +4,11 @@
 //! instructions in place of carriers, scales the spill slots and widens the constants. It works from an allow-list,
 //! because one instruction left at 128 bits would silently lose the upper lanes.
 
+mod avx512;
 pub mod carrier;
 mod decode;
 mod encode;
-mod fold;
+mod peephole;
 mod table;
 
 use carrier::Annotations;
@@ -20,7 +21,6 @@ use super::target::Width;
 /// The error says what the pass does not know.
 pub fn widen(code: &CompiledCode, annotations: &Annotations, width: Width) -> Result<Machine, String> {
     let mut steps = decode::steps(code, annotations)?;
-    fold::find_live_registers(&mut steps);
-    fold::fold_loads(&mut steps);
+    peephole::tidy(&mut steps);
     encode::encode(code.code_buffer(), &steps, annotations, width)
 }

@@ -194,6 +194,8 @@ pub fn of_carrier(carrier: Carrier) -> Form {
         }
         Carrier::MaskedLoad(_) => form(VEX_Vmaskmovps_ymm_ymm_m256, LOAD.at_512, MaskedLoad),
         Carrier::MaskedStore(_) => form(VEX_Vmaskmovps_m256_ymm_ymm, STORE.at_512, MaskedStore),
+        Carrier::Rotate(_) => form(INVALID, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, RegisterOnly),
+        Carrier::LoadBroadcast => form(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32, QuadSource),
         Carrier::LoadQuad => form(VEX_Vmovups_xmm_xmmm128, VEX_Vmovups_xmm_xmmm128, Narrow),
         Carrier::StoreQuad | Carrier::Discard => form(VEX_Vmovups_xmmm128_xmm, VEX_Vmovups_xmmm128_xmm, Narrow),
         Carrier::Fma { accumulates, negates_product, negates_addend } => {

@@ -85,6 +85,7 @@ fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4]) -> Option<Zmm> {
         Vpsllw | Vpsrlw | Vpsraw => by_count(2),
         Vpslld | Vpsrld | Vpsrad => by_count(4),
         Vpsllq | Vpsrlq => by_count(8),
+        Vprold => full(4, |lane| (get(x, 4, lane) as u32).rotate_left(get(y, 8, 0) as u32).into()),
         Vpsllvd | Vpsrlvd | Vpsravd => unsigned(4, &|x, y| shift(4, x, y)),
         Vpsllvq | Vpsrlvq => unsigned(8, &|x, y| shift(8, x, y)),
         Vpcmpeqd => mask(4, |lane| get(x, 4, lane) == get(y, 4, lane)),
