@@ -54,7 +54,7 @@ impl Translator<'_> {
             _ => Rounding::NearestEven,
         };
         let converted = values.iter().map(|&x| match inst.op {
-            Op::ConvertFToU if to.bits() < 32 => x.to_signed(to),
+            Op::ConvertFToU if to.bits() < 32 => x.fconvert(from.max(Type::F32)).fclamp(0.0, to.mask()).to_signed(to),
             Op::ConvertFToU => x.to_unsigned(to),
             Op::ConvertFToS => x.to_signed(to),
             Op::ConvertSToF => x.signed_to_float(to),
