@@ -4,7 +4,9 @@ use ash::vk::{self, Bool32};
 
 use super::CommandBuffer;
 use super::args::{find, slice};
-use crate::render::graphics::{BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate};
+use crate::render::graphics::{
+    BiasUnit, BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate,
+};
 
 macro_rules! setters {
     ($($name:ident($($parameter:ident: $type:ty),*) => $field:ident = $value:expr;)*) => {$(
@@ -72,13 +74,17 @@ pub unsafe fn cmd_set_scissor_with_count(cmd: &mut CommandBuffer, count: u32, sc
     cmd_set_scissor(cmd, 0, count, scissors);
 }
 
-pub unsafe fn depth_bias_representation(next: *const std::ffi::c_void) -> vk::DepthBiasRepresentationEXT {
-    find::<vk::DepthBiasRepresentationInfoEXT>(next).map(|info| info.depth_bias_representation).unwrap_or_default()
+pub unsafe fn depth_bias_representation(next: *const std::ffi::c_void) -> BiasUnit {
+    let unit = |info: &vk::DepthBiasRepresentationInfoEXT| BiasUnit {
+        representation: info.depth_bias_representation,
+        exact: info.depth_bias_exact != 0,
+    };
+    find(next).map(unit).unwrap_or_default()
 }
 
 pub unsafe fn cmd_set_depth_bias2(cmd: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
     cmd_set_depth_bias(cmd, info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
-    cmd.graphics.state().depth_bias.representation = depth_bias_representation(info.p_next);
+    cmd.graphics.state().depth_bias.unit = depth_bias_representation(info.p_next);
 }
 
 fn set_faces<T: Copy>([front, back]: &mut [T; 2], faces: vk::StencilFaceFlags, value: T) {

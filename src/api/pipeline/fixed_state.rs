@@ -67,7 +67,7 @@ impl Reader<'_> {
             constant: info.depth_bias_constant_factor,
             clamp: info.depth_bias_clamp,
             slope: info.depth_bias_slope_factor,
-            representation: depth_bias_representation(info.p_next),
+            unit: depth_bias_representation(info.p_next),
         };
         let clip = find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>(info.p_next);
         state.depth_clip = clip.map(|clip| clip.depth_clip_enable != 0);

@@ -60,6 +60,16 @@ impl Batch {
         self.captured.clear();
     }
 
+    /// Takes over the memory of a batch that has been reset.
+    pub fn adopt(&mut self, spare: Batch) {
+        (self.vertices, self.bins, self.binned) = (spare.vertices, spare.bins, spare.binned);
+    }
+
+    /// The memory that it holds on to, roughly.
+    pub fn capacity(&self) -> usize {
+        self.vertices.capacity() + self.bins.capacity()
+    }
+
     pub fn bytes(&self) -> usize {
         self.vertices.bytes() + self.bins.bytes()
     }

@@ -26,3 +26,17 @@ pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// Asks for the cache lines of a run of bytes, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(start: *const u8, bytes: usize) {
+    for line in (0..bytes).step_by(64).map(|offset| start.wrapping_add(offset)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = line;
+    }
+}

@@ -31,6 +31,10 @@ const ROUND_BYTES: usize = 6 << 20;
 /// How many recent plans a draw looks through for its own.
 const RECENT_PLANS: usize = 8;
 
+fn round_budget() -> usize {
+    ROUND_BYTES + ROUND_BYTES * pool::threads() / 4
+}
+
 #[derive(Default)]
 struct ThreadMemory {
     chain: Chain,
@@ -47,7 +51,7 @@ pub struct Renderer {
     plans: VecDeque<Arc<Plan>>,
     batches: VecDeque<Mutex<Batch>>,
     /// Batches whose memory is kept for reuse.
-    spare: Vec<Batch>,
+    spare: Mutex<Vec<Batch>>,
     threads: Vec<Mutex<Option<Box<ThreadMemory>>>>,
 }
 
@@ -179,7 +183,7 @@ impl Renderer {
     fn queue(&mut self, part: Part, weight: u32) -> Result<(), vk::Result> {
         let weight = weight.max(PART_WEIGHT);
         if self.batches.back_mut().is_none_or(|batch| batch.get_mut().weight + weight > BATCH_WEIGHT) {
-            self.batches.push_back(Mutex::new(self.spare.pop().unwrap_or_default()));
+            self.batches.push_back(Mutex::default());
         }
         let last = self.batches.len() - 1;
         let batch = self.batches[last].get_mut();
@@ -203,12 +207,24 @@ impl Renderer {
             self.frame.targets.iter_mut().flatten().for_each(|target| target.clear = None);
             for mut batch in self.batches.drain(..binned).rev().map(Mutex::into_inner) {
                 batch.reset();
-                self.spare.push(batch);
+                self.spare.get_mut().push(batch);
             }
+            self.trim_spare();
             if is_last {
                 return Ok(());
             }
         }
+    }
+
+    /// Batches of different passes grow in different places, which could add up to far more than a round needs.
+    fn trim_spare(&mut self) {
+        let (spare, mut total) = (self.spare.get_mut(), 0);
+        let fits = |batch: &&Batch| {
+            total += batch.capacity();
+            total <= 2 * round_budget()
+        };
+        let kept = spare.iter().rev().take_while(fits).count();
+        spare.drain(..spare.len() - kept);
     }
 
     /// Compiles in parallel what threads would otherwise wait for, one kernel after another.
@@ -227,10 +243,12 @@ impl Renderer {
 
     /// Bins batches from the first on, until the round's memory is used up.
     fn bin(&self) -> Result<(), vk::Result> {
-        let (used, budget) = (AtomicUsize::new(0), ROUND_BYTES + ROUND_BYTES * pool::threads() / 4);
+        let (used, budget) = (AtomicUsize::new(0), round_budget());
         pool::try_run(self.batches.len(), |index, worker| {
             let mut batch = self.batches[index].lock();
             if !batch.is_binned && (index == 0 || used.load(Ordering::Relaxed) < budget) {
+                let spare = self.spare.lock().pop();
+                batch.adopt(spare.unwrap_or_default());
                 let mut memory = self.threads[worker.index()].lock();
                 // SAFETY: `begin`'s caller keeps all that the draws refer to alive.
                 unsafe { batch.bin(&self.frame, &self.draws, &mut memory.get_or_insert_default().chain, worker)? };

@@ -21,12 +21,19 @@ pub struct VertexInput {
     pub rates: [VertexRate; MAX_VERTEX_BINDINGS],
 }
 
+/// What the constant factor of a depth bias counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BiasUnit {
+    pub representation: vk::DepthBiasRepresentationEXT,
+    pub exact: bool,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DepthBias {
     pub constant: f32,
     pub clamp: f32,
     pub slope: f32,
-    pub representation: vk::DepthBiasRepresentationEXT,
+    pub unit: BiasUnit,
 }
 
 #[derive(Clone, Copy, Debug)]

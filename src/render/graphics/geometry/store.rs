@@ -38,6 +38,10 @@ impl VertexStore {
         self.used = 0;
     }
 
+    pub fn capacity(&self) -> usize {
+        size_of_val(&*self.rows)
+    }
+
     pub fn bytes(&self) -> usize {
         self.used * size_of::<Row>()
     }

@@ -171,6 +171,11 @@ impl Bins {
         self.spans.clear();
     }
 
+    pub fn capacity(&self) -> usize {
+        self.primitives.capacity() * (size_of::<Primitive>() + size_of::<Span>())
+            + self.shapes.capacity() * size_of::<Shape>()
+    }
+
     pub fn bytes(&self) -> usize {
         let lists = size_of_val(&*self.primitives) + size_of_val(&*self.shapes) + size_of_val(&*self.spans);
         lists + size_of_val(&*self.starts) + size_of_val(&*self.entries)

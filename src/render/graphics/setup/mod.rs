@@ -98,11 +98,13 @@ impl Rules {
     /// What to add to the depth of a polygon with these corners and these planes.
     pub fn depth_bias(&self, corners: &[Corner], planes: &Planes) -> f32 {
         let Some((bias, format)) = &self.bias else { return 0.0 };
-        let exponent = match bias.representation {
+        let exponent = match bias.unit.representation {
             vk::DepthBiasRepresentationEXT::FLOAT => 127,
             vk::DepthBiasRepresentationEXT::LEAST_REPRESENTABLE_VALUE_FORMAT if format.is_float() => {
                 (corners.iter().map(|corner| corner.depth.abs().to_bits() >> 23).max().unwrap_or(0)).saturating_sub(23)
             }
+            // A float has too little to spare for one step of 24 bits to survive interpolation.
+            _ if format.channels[0].bits == 24 && !bias.unit.exact => 127 - 23,
             _ => 127 - format.channels[0].bits.min(24),
         };
         let offset = planes.slopes[0][0].abs().max(planes.slopes[1][0].abs()) * bias.slope

@@ -5,9 +5,11 @@ use ash::vk;
 use crate::format::Numeric;
 use crate::kernel::graphics::tile::{PLANE_WORDS, TILE_SIZE, word_index};
 use crate::render::graphics::frame::Target;
+use crate::render::graphics::isa::{prefetch, with_best_instructions};
 use crate::render::graphics::rect::Rect;
 use crate::resource::Surface;
 
+const PREFETCH_ROWS: usize = 6;
 const TILE_PIXELS: usize = TILE_SIZE * TILE_SIZE;
 
 /// The part of a tile that lies in the render area.
@@ -39,6 +41,7 @@ pub fn resolves_in_tile(target: &Target) -> bool {
 
 /// Leaves the average of each byte over all samples in the first plane.
 pub fn average_bytes(planes: &mut [u32], samples: u32) {
+    #[inline(always)]
     fn average<const SAMPLES: usize>(planes: &mut [u32]) {
         const LOW_BYTES: u32 = 0x00ff_00ff;
         let (first, rest) = planes.split_at_mut(PLANE_WORDS);
@@ -54,9 +57,9 @@ pub fn average_bytes(planes: &mut [u32], samples: u32) {
         }
     }
     match samples {
-        2 => average::<2>(planes),
-        4 => average::<4>(planes),
-        8 => average::<8>(planes),
+        2 => with_best_instructions(|| average::<2>(planes)),
+        4 => with_best_instructions(|| average::<4>(planes)),
+        8 => with_best_instructions(|| average::<8>(planes)),
         _ => {}
     }
 }
@@ -66,7 +69,7 @@ pub fn fill(planes: &mut [u32], surface: &Surface, texel: [u32; 4], rect: Option
     let words = texel[..surface.format.words()].iter().cycle().take(surface.samples as usize * surface.format.words());
     for (plane, &word) in planes.chunks_mut(PLANE_WORDS).zip(words) {
         match rect {
-            None => plane[..TILE_PIXELS].fill(word),
+            None => with_best_instructions(|| plane[..TILE_PIXELS].fill(word)),
             Some(rect) => rect.span(1).for_each(|y| rect.span(0).for_each(|x| plane[word_index(x, y)] = word)),
         }
     }
@@ -142,6 +145,10 @@ unsafe fn copy<const BYTES: usize, const STORE: bool>(planes: &mut [u32], first:
         return;
     }
     for y in rect.span(1).step_by(2) {
+        // A tile's rows are too short for the CPU to see the next one coming.
+        for ahead in (y + PREFETCH_ROWS..rect.span(1).end).take(2) {
+            prefetch(at(0, ahead), TILE_SIZE * BYTES);
+        }
         for x in rect.span(0).step_by(4) {
             // SAFETY: both runs of four texels are in `rect`, and they do not overlap.
             let rows: [&mut [[u8; BYTES]; 4]; 2] = unsafe { [&mut *at(x, y).cast(), &mut *at(x, y + 1).cast()] };
