@@ -47,9 +47,8 @@ impl Emitter<'_> {
             let zeros = Regs::from_elem(self.s.words(0), self.parts());
             result_rows.clone().for_each(|row| self.write_row(row, &zeros));
         }
-        self.for_each_lane(mask.as_ref(), false, |e, lane| {
-            let offset = e.read_lane(offsets, lane);
-            let at = e.s.index(base.plus(member.displacement), offset);
+        let update = |e: &mut Self, lane| {
+            let at = e.lane_address(base.plus(member.displacement), offsets, lane);
             let operands: Regs = operands.iter().map(|&operand| e.read_lane(operand, lane)).collect();
             let old = if group.flags.contains(AccessFlags::OWNED) {
                 let old = e.s.load(scalar_type(ty), at);
@@ -62,7 +61,12 @@ impl Emitter<'_> {
             if wanted {
                 e.write_lane(RESULT_ROW, lane, old);
             }
-        });
+        };
+        if group.flags.contains(AccessFlags::OWNED) && ty == Type::I32 {
+            self.for_each_lane_unrolled(mask.as_ref(), update);
+        } else {
+            self.for_each_lane(mask.as_ref(), false, update);
+        }
         if wanted {
             let words: Vec<Regs> = result_rows.map(|row| self.read_row(row)).collect();
             let registers = self.join_words(&words);

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self as clif, Block};
 use smallvec::smallvec;
 
 use super::guard::Strided;
+use super::rows::Spilled;
 use super::{Emitter, Regs};
 use crate::ir::variance::Certainty;
 use crate::ir::{AccessFlags, Op, Type};
@@ -288,8 +289,7 @@ impl Emitter<'_> {
             self.write_row(0, offsets);
             self.write_row(1, &zeros);
             self.for_each_lane(mask, false, |e, lane| {
-                let offset = e.read_lane(super::rows::Spilled::Rows { first: 0, long: false }, lane);
-                let at = e.s.index(at, offset);
+                let at = e.lane_address(at, Spilled::Rows { first: 0, long: false }, lane);
                 let value = e.s.load_int(member.bytes, at);
                 e.write_lane(1, lane, value);
             });

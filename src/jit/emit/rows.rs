@@ -53,11 +53,26 @@ impl Emitter<'_> {
         Spilled::Rows { first, long: halves(self.function.ty(value)) == 2 }
     }
 
-    /// Where a lane, given as an `I32`, lies in a row.
+    /// Where a lane, given as an `I32` or `I64`, lies in a row.
     pub fn lane_at(&mut self, row: i32, lane: clif::Value) -> Address {
-        let lane = self.s.b.ins().uextend(I64, lane);
+        if let Some(lane) = self.s.small_constant(lane) {
+            return self.row_at(row).plus(4 * lane);
+        }
+        let lane = if self.s.type_of(lane) == I64 { lane } else { self.s.b.ins().uextend(I64, lane) };
         let bytes = self.s.b.ins().ishl_imm_u(lane, 2);
         self.s.index(self.row_at(row), bytes)
+    }
+
+    /// `base` plus a lane's offset.
+    pub fn lane_address(&mut self, base: Address, offsets: Spilled, lane: clif::Value) -> Address {
+        let offset = match offsets {
+            Spilled::Uniform(offset) => offset,
+            Spilled::Rows { first, .. } => {
+                let at = self.lane_at(first, lane);
+                self.s.load_offset(at)
+            }
+        };
+        self.s.index(base, offset)
     }
 
     /// As an integer.
@@ -87,14 +102,35 @@ impl Emitter<'_> {
         self.s.store(integer, at);
     }
 
+    /// [`Self::for_each_lane`] for a `body` so short that the loop would cost more: a full mask gets sixteen copies.
+    pub fn for_each_lane_unrolled(&mut self, mask: Option<&Regs>, body: impl Fn(&mut Self, clif::Value)) {
+        let unrolled = |e: &mut Self| {
+            for lane in 0..LANES as i64 {
+                let lane = e.s.int(I64, lane);
+                body(e, lane);
+            }
+            Vec::new()
+        };
+        let Some(mask) = mask else { return drop(unrolled(self)) };
+        let full = |e: &mut Self, otherwise| {
+            e.require(std::iter::empty(), Some(mask.clone()), otherwise);
+            unrolled(e)
+        };
+        self.quick_or_slow(false, full, |e| {
+            e.for_each_lane(Some(mask), false, &body);
+            Vec::new()
+        });
+    }
+
     /// Runs `body` for each lane of `mask`, from the lowest. `body` reads no IR value.
     pub fn for_each_lane(&mut self, mask: Option<&Regs>, cold: bool, body: impl FnOnce(&mut Self, clif::Value)) {
         let lanes = self.lane_bits(mask);
+        let lanes = self.s.b.ins().uextend(I64, lanes);
         let [round, done] = [(); 2].map(|()| self.s.b.create_block());
         if cold {
             self.s.b.set_cold_block(round);
         }
-        let left = self.s.b.append_block_param(round, I32);
+        let left = self.s.b.append_block_param(round, I64);
         self.s.b.ins().brif(lanes, round, &[lanes.into()], done, &[]);
         self.s.b.switch_to_block(round);
         let lane = self.s.b.ins().ctz(left);

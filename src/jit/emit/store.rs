@@ -179,13 +179,17 @@ impl Emitter<'_> {
         let values: Vec<Spilled> =
             group.members.iter().map(|member| self.spill(self.stored(member), &mut next_row)).collect();
         let mask = self.writing_lanes(group);
-        self.for_each_lane(mask.as_ref(), cold, |e, lane: clif::Value| {
-            let offset = e.read_lane(offsets, lane);
-            let at = e.s.index(base, offset);
+        let write = |e: &mut Self, lane: clif::Value| {
+            let at = e.lane_address(base, offsets, lane);
             for (member, &value) in group.members.iter().zip(&values) {
                 let bits = e.read_lane(value, lane);
                 e.s.store_int(member.bytes, bits, at.plus(member.displacement));
             }
-        });
+        };
+        if self.offset_shape(group).certainty == Certainty::Varying && group.members.len() == 1 {
+            self.for_each_lane_unrolled(mask.as_ref(), write);
+        } else {
+            self.for_each_lane(mask.as_ref(), cold, write);
+        }
     }
 }

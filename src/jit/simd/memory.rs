@@ -26,6 +26,9 @@ impl Address {
 impl Simd<'_> {
     /// `at` plus a signed 32-bit or a 64-bit scalar.
     pub fn index(&mut self, at: Address, bytes: Value) -> Address {
+        if let Some(bytes) = self.small_constant(bytes) {
+            return at.plus(bytes);
+        }
         let key = (self.b.current_block(), bytes);
         let bytes = match self.type_of(bytes) {
             I64 => bytes,

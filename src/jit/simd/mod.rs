@@ -95,6 +95,15 @@ impl<'f> Simd<'f> {
         dfg.inst_args(inst).first().copied()
     }
 
+    /// The value of a small scalar constant that is not negative.
+    pub fn small_constant(&self, value: Value) -> Option<i32> {
+        let dfg = &self.b.func.dfg;
+        match dfg.insts[dfg.value_def(value).inst()?] {
+            ir::InstructionData::UnaryImm { imm, .. } => u16::try_from(imm.bits()).ok().map(i32::from),
+            _ => None,
+        }
+    }
+
     fn is_zero(&self, value: Value) -> bool {
         let dfg = &self.b.func.dfg;
         let value = self.made_by(value, Opcode::Bitcast).unwrap_or(value);
