@@ -27,8 +27,10 @@ const SURFACE_COMMIT: u32 = 6;
 const FORMAT_ARGB8888: u32 = 0;
 const FORMAT_XRGB8888: u32 = 1;
 
-/// Compositors send no frame callbacks to hidden surfaces, whose applications must still make progress.
-const HIDDEN_FRAME_INTERVAL: Duration = Duration::from_millis(250);
+/// Compositors send no frame callbacks to hidden surfaces, so one that takes this long means that the surface is hidden.
+const LONGEST_FRAME: Duration = Duration::from_millis(250);
+/// The pace at which a hidden surface's application goes on.
+const HIDDEN_FRAME: Duration = Duration::from_millis(16);
 
 /// An application's surface. It and its display outlive every use, as Vulkan demands of the application.
 #[derive(Clone, Copy)]
@@ -56,7 +58,16 @@ impl WaylandSurface {
         let shm = self.bind_shm(&queue)?;
         // SAFETY: as above.
         let surface = unsafe { queue.wrap(self.surface)? };
-        Ok(WaylandOutput { wayland: self.wayland, layout, buffers: Vec::new(), next_frame: None, shm, surface, queue })
+        Ok(WaylandOutput {
+            wayland: self.wayland,
+            layout,
+            buffers: Vec::new(),
+            next_frame: None,
+            hidden: false,
+            shm,
+            surface,
+            queue,
+        })
     }
 
     fn bind_shm(&self, queue: &EventQueue) -> Result<Proxy> {
@@ -80,6 +91,7 @@ pub(super) struct WaylandOutput {
     buffers: Vec<Proxy>,
     /// Fires when the compositor has used the last frame.
     next_frame: Option<Proxy>,
+    hidden: bool,
     shm: Proxy,
     surface: Proxy,
     /// Last, so that it is dropped after its proxies.
@@ -91,11 +103,12 @@ unsafe impl Send for WaylandOutput {}
 
 impl WaylandOutput {
     fn await_next_frame(&mut self) -> Result<()> {
-        let Some(callback) = self.next_frame.take() else { return Ok(()) };
-        let deadline = Instant::now() + HIDDEN_FRAME_INTERVAL;
+        let Some(callback) = &self.next_frame else { return Ok(()) };
+        let deadline = Instant::now() + if self.hidden { HIDDEN_FRAME } else { LONGEST_FRAME };
         while callback.event().get().is_none() && Instant::now() < deadline {
             self.queue.dispatch(Some(deadline))?;
         }
+        self.hidden = callback.event().get().is_none();
         Ok(())
     }
 }
@@ -129,7 +142,7 @@ impl Output for WaylandOutput {
         unsafe {
             self.surface.send(SURFACE_ATTACH, &[buffer.argument(), word(0), word(0)]);
             self.surface.send(SURFACE_DAMAGE, &[word(0), word(0), everything, everything]);
-            if frame.paced {
+            if frame.paced && !self.hidden {
                 let callback = self.surface.create(SURFACE_FRAME, &[NEW_ID], self.wayland.wl_callback_interface)?;
                 self.next_frame = Some(callback.note_events());
             }
