@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::counting::Counting;
 use super::{Command, DrawCount, Grid, IndirectDraw, Recording, wait_until};
-use crate::diag::Hub;
+use crate::diag::{DebugFlags, Hub, config};
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::{
     CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, VertexBuffers,
@@ -145,7 +145,12 @@ impl<'a> Executor<'a> {
             counters: self.queries.counters(),
             capture: capture.as_ref(),
         };
-        self.renderer.draw(&bound, draw).map_err(failed("a draw"))
+        self.renderer.draw(&bound, draw).map_err(failed("a draw"))?;
+        if config().debug.contains(DebugFlags::SERIAL) {
+            self.flush()?;
+            self.hub.end_command().map_err(|fault| fault.description)?;
+        }
+        Ok(())
     }
 
     unsafe fn draw_indirect(&mut self, &IndirectDraw { indices, arguments, count, stride }: &IndirectDraw) -> Result {

@@ -1,6 +1,7 @@
 """slangpy with debug information: the bounds checker reports in the terms of the Slang source."""
 
 import os
+import re
 from pathlib import Path
 
 from harness import report
@@ -27,6 +28,7 @@ for level in [spy.SlangDebugInfoLevel.minimal, spy.SlangDebugInfoLevel.maximal]:
 
 if device.info.adapter_name.startswith("Cranepipe"):
     logs = "".join(path.read_text() for path in Path("logs").iterdir())
-    assert logs.count("drift.slang:5: out-of-bounds buffer write to ") == 2, logs
-    assert logs.count("[15].velocity: index 15, size 15") == 2, logs
+    expected = r"drift.slang:\d: out-of-bounds buffer write to \S*particles\[15\].velocity: index 15, size 15"
+    assert len(re.findall(expected, logs)) == 2, logs
+    assert "| particles[id.x].velocity = float4(1);" in logs, logs
 report(device.info.adapter_name)

@@ -18,6 +18,8 @@ pub const SLOT_BYTES: u32 = 128;
 pub struct Frame {
     pub function: String,
     pub line: Option<Line>,
+    /// The last line of the function that may have run by now, which in a loop is past `line`.
+    pub furthest_line: u32,
     pub scope: Option<Id>,
     /// How many of the step's `OpFunctionCall`s lead here.
     pub calls: usize,
@@ -123,8 +125,13 @@ impl Lines {
         let mut frames = Vec::new();
         for (calls, &offset) in [(calls.len(), &offset)].into_iter().chain(calls.iter().enumerate().rev()) {
             let span = model.span(offset);
-            let frame =
-                |line, scope| Frame { function: function_name(model, scope, span.function), line, scope, calls };
+            let frame = |line: Option<Line>, scope| Frame {
+                function: function_name(model, scope, span.function),
+                line,
+                furthest_line: line.map_or(0, |line| line.number),
+                scope,
+                calls,
+            };
             frames.push(frame(self.at(offset), span.scope));
             let first = span.inlined_at.and_then(|id| model.inlined.get(&id));
             let inlined = std::iter::successors(first, |call| model.inlined.get(&call.outer?));
@@ -173,7 +180,9 @@ impl Program {
             let variable = &model.variables[&id];
             let declared = match (variable.line, frame.line) {
                 (Some(declared), Some(here)) => {
-                    self.lines.disassembly.is_some() || declared.file != here.file || declared.number <= here.number
+                    self.lines.disassembly.is_some()
+                        || declared.file != here.file
+                        || declared.number <= frame.furthest_line
                 }
                 _ => true,
             };

@@ -24,9 +24,9 @@ struct Pass<'a, 'b> {
     program: Arc<Program>,
     layout: Layout,
     mirror: Mirror<'b>,
-    /// The activation of the latest step, and the latest line of each.
+    /// The activation of the latest step, and the latest and the furthest line of each.
     activation: Activation,
-    lines: FxHashMap<Activation, Line>,
+    lines: FxHashMap<Activation, (Option<Line>, u32)>,
     /// For each open construct, the bindings of the values that end with its arm.
     temporaries: Vec<Vec<usize>>,
 }
@@ -138,7 +138,9 @@ impl<'b> Pass<'_, 'b> {
         let (lines, offset) = (&self.program.lines, self.b.location().0);
         let Some(line) = lines.at(offset) else { return };
         let activation = (calls.clone(), lines.model().span(offset).inlined_at);
-        let starts_line = self.lines.insert(activation.clone(), line) != Some(line);
+        let (latest, furthest) = self.lines.entry(activation.clone()).or_default();
+        let starts_line = latest.replace(line) != Some(line);
+        *furthest = line.number.max(*furthest);
         if starts_line || activation != self.activation {
             self.activation = activation;
             self.add_step(starts_line);
@@ -156,7 +158,8 @@ impl<'b> Pass<'_, 'b> {
 
     fn add_step(&mut self, starts_line: bool) {
         let calls = self.activation.0.clone();
-        let frames = self.program.lines.frames(self.b.location().0, &calls);
+        let mut frames = self.program.lines.frames(self.b.location().0, &calls);
+        frames[0].furthest_line = self.lines.get(&self.activation).map_or(0, |&(_, furthest)| furthest);
         self.layout.steps.push(Step { frames, calls, starts_line });
     }
 
