@@ -77,6 +77,20 @@ impl Builder {
         self.state.into_inner().function
     }
 
+    /// Makes room for a copy of `source`.
+    pub(super) fn reserve(&self, source: &Function) {
+        let State { function, constants, numbered, numbered_order, ranges, .. } = &mut *self.state.borrow_mut();
+        function.insts.reserve(source.len());
+        function.operands.reserve(source.operands.len());
+        function.names.reserve(source.names.len());
+        constants.reserve(source.constants.len());
+        if self.numbers_values {
+            numbered.reserve(source.len());
+            numbered_order.reserve(source.len());
+        }
+        ranges.reserve(if self.folds { source.len() } else { 0 });
+    }
+
     /// What has been built so far. Let go of it before building more.
     pub fn function(&self) -> Ref<'_, Function> {
         Ref::map(self.state.borrow(), |state| &state.function)

@@ -18,6 +18,7 @@ pub struct Replay<'s, 'b> {
 
 impl<'s, 'b> Replay<'s, 'b> {
     pub fn new(source: &'s Function, b: &'b Builder) -> Self {
+        b.reserve(source);
         Self {
             source,
             b,

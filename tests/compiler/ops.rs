@@ -45,7 +45,8 @@ fn operand<'b>(b: &'b Builder, rng: &mut Rng, row: u32, ty: Type, kind: Kind) ->
 fn kernel(rng: &mut Rng, op: Op, ty: Type, operands: &[Type]) -> Function {
     let b = Builder::with(false, true);
     for (row, mix) in (0..).zip(MIXES) {
-        let args: Vec<Expr> = (0..).zip(operands).zip(mix).map(|((row, &ty), kind)| operand(&b, rng, row, ty, kind)).collect();
+        let args: Vec<Expr> =
+            (0..).zip(operands).zip(mix).map(|((row, &ty), kind)| operand(&b, rng, row, ty, kind)).collect();
         let result = b.op(op, ty, &args);
         let stored = if ty == Type::Bool { result.select(b.u32(1), 0) } else { result };
         b.store(AccessFlags::empty(), b.arg(1), b.lane() * stored.ty().bytes() + row * ROW_BYTES, true, stored);

@@ -83,7 +83,8 @@ fn check_machine_code(program: Program, count: u64) {
         let flags = if case.seed % 4 == 3 { DebugFlags::NOOPT } else { DebugFlags::empty() };
         let function = case.optimized(flags);
         let fault = |width| match compile(&function, width) {
-            Ok(code) => difference(&case.expected, &execute(&code, &case.input, &case.output)).map(|fault| format!("at {width:?}, {fault}")),
+            Ok(code) => difference(&case.expected, &execute(&code, &case.input, &case.output))
+                .map(|fault| format!("at {width:?}, {fault}")),
             Err(fault) => Some(fault),
         };
         if let Some(fault) = widths().find_map(fault) {
@@ -91,7 +92,10 @@ fn check_machine_code(program: Program, count: u64) {
         }
     }
     if let Some((fault, function)) = faults.iter().min_by_key(|(_, function)| function.len()) {
-        panic!("{}the shortest is {fault}{function}", faults.iter().map(|(fault, _)| fault.as_str()).collect::<String>());
+        panic!(
+            "{}the shortest is {fault}{function}",
+            faults.iter().map(|(fault, _)| fault.as_str()).collect::<String>()
+        );
     }
 }
 

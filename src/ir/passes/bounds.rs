@@ -6,14 +6,21 @@
 use crate::ir::variance::Variance;
 use crate::ir::{Builder, Expr, Function, Label, Nesting, Op, Range, Replay, Value};
 
+const CONJUNCTION_DEPTH: u32 = 3;
+
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
-    if !function.contains(|op| op == Op::Loop) {
+    if !function.iter().any(|(value, _)| may_gain(function, value)) {
         return false;
     }
     let variance = Variance::new(function);
     let mut replay = Replay::new(function, b);
     for (value, inst) in function.iter() {
-        replay.copy(value);
+        let mut args = replay.args(value);
+        replay.locate(value);
+        if let Some(position) = condition_position(inst.op) {
+            args[position] = reconsider(args[position], CONJUNCTION_DEPTH);
+        }
+        replay.copy_with(value, &args);
         match inst.op {
             Op::If | Op::Else | Op::End => {
                 let (opener, holds) = match inst.op {
@@ -38,6 +45,37 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
         }
     }
     true
+}
+
+fn condition_position(op: Op) -> Option<usize> {
+    match op {
+        Op::If => Some(0),
+        Op::Load(_) | Op::Store(_) | Op::Atomic(..) => Some(2),
+        _ => None,
+    }
+}
+
+/// Whether a range could make the instruction cheaper.
+fn may_gain(function: &Function, value: Value) -> bool {
+    let (op, args) = (function.inst(value).op, function.args(value));
+    let has_constant_limit = |guard: Value| match (function.op(guard), function.args(guard)) {
+        (Some(Op::ULt), [_, limit]) => limit.is_constant(),
+        (op, _) => op == Some(Op::And),
+    };
+    match op {
+        Op::Load(_) | Op::Store(_) | Op::Atomic(..) => has_constant_limit(args[2]),
+        _ => op == Op::UToF,
+    }
+}
+
+/// Folds a condition anew, since it may have been worked out before what is known here.
+fn reconsider(condition: Expr<'_>, depth: u32) -> Expr<'_> {
+    if let Some([index, limit]) = condition.made_by(Op::ULt) {
+        return if index.range().max < limit.range().min { condition.b.bool(true) } else { condition };
+    }
+    let Some(terms) = condition.made_by(Op::And).filter(|_| depth > 0) else { return condition };
+    let [first, second] = terms.map(|term| reconsider(term, depth - 1));
+    if [first, second] == terms { condition } else { first & second }
 }
 
 /// Whether this is an `If` whose first arm never reaches its end.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, AccessFlags, Builder, Effect, Expr, Function, Label, Nesting, Op, Replay, Type, Value};
+use crate::ir::{Access, AccessFlags, Builder, Effect, Function, Label, Nesting, Op, Replay, Value};
 
 bitflags::bitflags! {
     /// The kinds of memory, which never overlap.
@@ -48,93 +48,52 @@ impl Regions {
 }
 
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
-    if !function.contains(|op| matches!(op, Op::Load(_)) && op.effect() == Effect::Read) {
+    let answers = find_answers(function, nesting);
+    if answers.is_empty() {
         return false;
     }
-    let changed_in_arms = Regions::changed_in_arms(function, nesting);
     let mut replay = Replay::new(function, b);
-    let mut known = Known { nesting, places: FxHashMap::default(), owned_since: 0, common_since: 0 };
     for (value, inst) in function.iter() {
-        let args = replay.args(value);
-        replay.locate(value);
-        let repeats = matches!(inst.op, Op::Loop | Op::Subgroups(_));
-        let changed = if repeats {
-            changed_in_arms[nesting.first_arm(Label(value)).index()]
-        } else {
-            Regions::changed_by(inst.op)
+        let (Op::Load(access), Some(&answer)) = (inst.op, answers.get(&value)) else {
+            replay.copy(value);
+            continue;
         };
-        known.forget(changed, value);
-        match inst.op {
-            Op::Load(access) if inst.op.effect() == Effect::Read => match known.read(access, &args, value) {
-                Some(content) => replay.define(value, content.loaded_as(inst.ty, access, args[2])),
-                None => {
-                    replay.copy_with(value, &args);
-                    known.note(access, &args, Content { by: value, value: replay.value(value), is_stored: false });
-                }
-            },
-            Op::Store(access) if !access.flags.contains(AccessFlags::VOLATILE) => {
-                replay.copy_with(value, &args);
-                known.note(access, &args, Content { by: value, value: args[3], is_stored: true });
-            }
-            _ => replay.copy_with(value, &args),
-        }
+        replay.locate(value);
+        let loaded = match replay.args(answer)[..] {
+            [_, _, guard, stored] if access.bytes < 4 => guard.select(stored & ((1u32 << (8 * access.bytes)) - 1), 0),
+            [_, _, guard, stored] => guard.select(stored.bitcast(inst.ty), b.zero(inst.ty)),
+            _ => replay.value(answer).bitcast(inst.ty),
+        };
+        replay.define(value, loaded);
     }
     true
 }
 
-#[derive(Clone, Copy)]
-struct Content<'b> {
-    /// The access, in the source.
-    by: Value,
-    value: Expr<'b>,
-    is_stored: bool,
-}
-
-impl<'b> Content<'b> {
-    fn loaded_as(self, ty: Type, access: Access, guard: Expr<'b>) -> Expr<'b> {
-        let value = self.value.bitcast(ty);
-        if !self.is_stored {
-            return value;
-        }
-        let value = if access.bytes < 4 { value & ((1u32 << (8 * access.bytes)) - 1) } else { value };
-        guard.select(value, value.b.zero(ty))
-    }
-}
-
-struct Known<'s, 'b> {
-    nesting: &'s Nesting,
-    /// By size, base, offset and guard.
-    places: FxHashMap<(u8, [Value; 3]), Content<'b>>,
-    /// The last instructions that can have changed each region.
-    owned_since: usize,
-    common_since: usize,
-}
-
-impl<'b> Known<'_, 'b> {
-    fn place(access: Access, args: &[Expr<'b>]) -> (u8, [Value; 3]) {
-        (access.bytes, std::array::from_fn(|position| args[position].value))
-    }
-
-    fn forget(&mut self, changed: Regions, at: Value) {
-        if changed.contains(Regions::OWNED) {
-            self.owned_since = at.index();
-        }
-        if changed.contains(Regions::COMMON) {
-            self.common_since = at.index();
-        }
-    }
-
-    fn note(&mut self, access: Access, args: &[Expr<'b>], content: Content<'b>) {
-        self.places.insert(Self::place(access, args), content);
-    }
-
-    fn read(&self, access: Access, args: &[Expr<'b>], load: Value) -> Option<Content<'b>> {
-        let since = match Regions::of(access) {
-            Regions::OWNED => self.owned_since,
-            Regions::COMMON => self.common_since,
-            _ => 0,
+/// For each load that can go, the earlier access that has its value.
+fn find_answers(function: &Function, nesting: &Nesting) -> FxHashMap<Value, Value> {
+    let changed_in_arms = Regions::changed_in_arms(function, nesting);
+    let (mut answers, mut last_access) = (FxHashMap::default(), FxHashMap::default());
+    // The last instruction that can have changed each region.
+    let mut changes = [Regions::OWNED, Regions::COMMON].map(|region| (region, Value::inst(0)));
+    for (value, inst) in function.iter() {
+        let changed = match inst.op {
+            Op::Loop | Op::Subgroups(_) => changed_in_arms[nesting.first_arm(Label(value)).index()],
+            op => Regions::changed_by(op),
         };
-        let content = *self.places.get(&Self::place(access, args))?;
-        (content.by.index() >= since && self.nesting.is_visible(content.by, load)).then_some(content)
+        changes.iter_mut().filter(|(region, _)| changed.contains(*region)).for_each(|(_, at)| *at = value);
+        let (Op::Load(access) | Op::Store(access)) = inst.op else { continue };
+        if inst.op.effect() == Effect::Pure || access.flags.contains(AccessFlags::VOLATILE) {
+            continue;
+        }
+        let place = (access.bytes, &function.args(value)[..3]);
+        let still_holds = |&earlier: &Value| {
+            nesting.is_visible(earlier, value)
+                && changes.iter().all(|&(region, at)| region != Regions::of(access) || at <= earlier)
+        };
+        match last_access.get(&place).copied().filter(|earlier| inst.op == Op::Load(access) && still_holds(earlier)) {
+            Some(earlier) => answers.insert(value, earlier),
+            None => last_access.insert(place, value),
+        };
     }
+    answers
 }

@@ -65,26 +65,35 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// How much the builder does with a pass's output. Copying is several times quicker than folding.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Care {
+    Copy,
+    Number,
+    Fold,
+}
+
 #[derive(Clone, Copy)]
 struct Pass {
     name: &'static str,
+    care: Care,
     /// Returns false, having built nothing, if there is nothing to do.
     run: fn(&Function, &Nesting, &Builder) -> bool,
 }
 
-const PROMOTE: Pass = Pass { name: "promote", run: promote::run };
-const DEAD_CODE: Pass = Pass { name: "dead_code", run: dead_code::run };
-const STRUCTURE: Pass = Pass { name: "structure", run: structure::run };
-const SELECT: Pass = Pass { name: "select", run: select::run };
-const TABLES: Pass = Pass { name: "tables", run: arrays::to_tables };
-const UNROLL: Pass = Pass { name: "unroll", run: unroll::run };
-const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", run: arrays::to_selects };
-const MEMORY: Pass = Pass { name: "memory", run: memory::run };
-const DIVIDE: Pass = Pass { name: "divide", run: divide::run };
-const ATOMICS: Pass = Pass { name: "atomics", run: atomics::run };
-const HOIST: Pass = Pass { name: "hoist", run: hoist::run };
-const BOUNDS: Pass = Pass { name: "bounds", run: bounds::run };
-const SCHEDULE: Pass = Pass { name: "schedule", run: schedule::run };
+const PROMOTE: Pass = Pass { name: "promote", care: Care::Fold, run: promote::run };
+const DEAD_CODE: Pass = Pass { name: "dead_code", care: Care::Copy, run: dead_code::run };
+const STRUCTURE: Pass = Pass { name: "structure", care: Care::Fold, run: structure::run };
+const SELECT: Pass = Pass { name: "select", care: Care::Fold, run: select::run };
+const TABLES: Pass = Pass { name: "tables", care: Care::Fold, run: arrays::to_tables };
+const UNROLL: Pass = Pass { name: "unroll", care: Care::Fold, run: unroll::run };
+const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", care: Care::Fold, run: arrays::to_selects };
+const MEMORY: Pass = Pass { name: "memory", care: Care::Fold, run: memory::run };
+const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run };
+const ATOMICS: Pass = Pass { name: "atomics", care: Care::Fold, run: atomics::run };
+const HOIST: Pass = Pass { name: "hoist", care: Care::Number, run: hoist::run };
+const BOUNDS: Pass = Pass { name: "bounds", care: Care::Fold, run: bounds::run };
+const SCHEDULE: Pass = Pass { name: "schedule", care: Care::Copy, run: schedule::run };
 
 /// Each pass, and those that follow it if it changed the function.
 const PIPELINE: &[(Pass, &[Pass])] = &[
@@ -95,7 +104,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SELECT, &[DEAD_CODE, STRUCTURE]),
     (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
     (SHORT_ARRAYS, &[PROMOTE]),
-    (MEMORY, &[]),
+    (MEMORY, &[MEMORY]),
     (DIVIDE, &[]),
     (ATOMICS, &[]),
     (HOIST, &[]),
@@ -139,7 +148,10 @@ struct Optimizer<'a, F> {
 impl<F: FnMut(&'static str, &Function)> Optimizer<'_, F> {
     /// Says whether the pass had work to do.
     fn run(&mut self, pass: &Pass) -> Result<bool, Error> {
-        let b = Builder::with(self.options.optimize, self.options.number_values);
+        let b = Builder::with(
+            self.options.optimize && pass.care == Care::Fold,
+            self.options.number_values && pass.care >= Care::Number,
+        );
         if !(pass.run)(&self.function, &self.nesting, &b) {
             return Ok(false);
         }

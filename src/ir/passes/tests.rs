@@ -168,7 +168,8 @@ fn the_verifier_names_the_guilty_pass() {
     let (function, options) = (Function::default(), Options { verify: true, ..Options::default() });
     let mut optimizer =
         super::Optimizer { nesting: Nesting::new(&function), function, options: &options, observe: |_, _: &_| {} };
-    let message = optimizer.run(&Pass { name: "mistype", run: mistype }).unwrap_err().to_string();
+    let message =
+        optimizer.run(&Pass { name: "mistype", care: super::Care::Copy, run: mistype }).unwrap_err().to_string();
     assert!(message.starts_with("invalid IR after mistype: the types do not fit the op"), "{message}");
 }
 

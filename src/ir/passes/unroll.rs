@@ -8,14 +8,15 @@ use smallvec::SmallVec;
 use crate::ir::{ArmId, Builder, Constant, Effect, Function, Label, Nesting, Op, Replay, Value, Values, scalar};
 
 const MOST_ROUNDS: usize = 64;
-/// Instructions that one loop may grow to.
-const BUDGET: usize = 256;
-/// The same for a loop that indexes an array by its counter: unrolled, the array can live in registers.
+/// What one loop may grow to, by [`weight`]. Its own upkeep runs beside the vector work, so unrolling saves little.
+const BUDGET: usize = 200;
+/// The same for a loop that indexes a short array by its counter: unrolled, the array can live in registers.
 const ARRAY_BUDGET: usize = 3000;
-/// Instructions that the function may grow by.
+/// A longer array would be spilled anyway.
+const LONGEST_ARRAY: u32 = 32;
+/// What the function may grow by.
 const TOTAL_BUDGET: usize = 12_000;
-/// What a loop that stays counts as, beyond its instructions.
-const LOOP_COST: usize = BUDGET / 2;
+const GUARD_WEIGHT: usize = 4;
 
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let unrolled = choose(function, nesting);
@@ -34,14 +35,28 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     true
 }
 
+/// The time that the back end spends on an instruction, in that for an addition.
+fn weight(function: &Function, value: Value) -> usize {
+    match function.inst(value).op {
+        Op::Load(_) if function.args(value)[2].is_constant() => 2,
+        Op::Load(_) => 2 + GUARD_WEIGHT,
+        Op::If | Op::Store(_) => 8,
+        Op::Atomic(..) | Op::Call(_) | Op::Barrier => 32,
+        Op::Loop => BUDGET / 2,
+        op => usize::from(op.effect() != Effect::Control),
+    }
+}
+
 /// Goes from the inside out, so that an outer loop is judged by what its inner ones become.
 fn choose(function: &Function, nesting: &Nesting) -> FxHashSet<Label> {
     let mut sizes = vec![0usize; nesting.arms().len()];
     let mut dynamic_accesses: Vec<Vec<Value>> = vec![Vec::new(); sizes.len()];
-    for (value, inst) in function.iter().filter(|(_, inst)| inst.op.effect() != Effect::Control || inst.op == Op::If) {
+    for (value, inst) in function.iter().filter(|(_, inst)| inst.op != Op::Loop) {
         let arm = nesting.arm_of(value);
-        sizes[arm.index()] += 1;
-        if matches!(inst.op, Op::Get(_) | Op::Set(_)) && !function.args(value)[0].is_constant() {
+        sizes[arm.index()] += weight(function, value);
+        if matches!(inst.op, Op::Get(local) | Op::Set(local) if function.local(local).len <= LONGEST_ARRAY)
+            && !function.args(value)[0].is_constant()
+        {
             dynamic_accesses[nesting[arm].cycle.index()].push(value);
         }
     }
@@ -51,10 +66,12 @@ fn choose(function: &Function, nesting: &Nesting) -> FxHashSet<Label> {
         if arm.op == Op::Loop {
             let growth = Counter::new(function, nesting, id).and_then(|counter| {
                 let budget = if accesses.iter().any(|&access| counter.indexes(access)) { ARRAY_BUDGET } else { BUDGET };
-                let body = size.saturating_sub(counter.known.len()).max(1);
-                counter.rounds((budget.min(room) / body).min(MOST_ROUNDS)).map(|rounds| rounds * body)
+                let body = size.saturating_sub(counter.upkeep()).max(1);
+                counter
+                    .rounds((budget.min(room) / body).clamp(usize::from(room >= body), MOST_ROUNDS))
+                    .map(|rounds| rounds * body)
             });
-            size = growth.unwrap_or(size + LOOP_COST);
+            size = growth.unwrap_or(size + weight(function, arm.label.0));
             if growth.is_some() {
                 chosen.insert(arm.label);
                 room -= size;
@@ -73,7 +90,7 @@ struct Counter<'a> {
     label: Label,
     /// In order. Parameters come first.
     known: Vec<Value>,
-    /// Known conditions on which the loop is left.
+    /// The `If`s that leave the loop on a known condition.
     exits: Vec<Value>,
 }
 
@@ -100,12 +117,27 @@ impl<'a> Counter<'a> {
             params.retain(|&(number, _)| counter.knows(next(number)));
             if params.len() == before {
                 let ahead = nesting.own_insts(function, body).take_while(|&value| value < first_continue);
-                counter.exits =
-                    ahead.filter(|&value| counter.is_exit(value)).map(|exit| function.args(exit)[0]).collect();
+                counter.exits = ahead.filter(|&value| counter.is_exit(value)).collect();
                 return (!counter.exits.is_empty()).then_some(counter);
             }
         }
         None
+    }
+
+    /// The weight that folds away in each copy: the counter, the displacements that it makes, and its guards.
+    fn upkeep(&self) -> usize {
+        let function = self.function;
+        let (mut displaced, mut guards): (Vec<Value>, usize) = (Vec::new(), 0);
+        for value in self.nesting.own_insts(function, self.nesting.first_arm(self.label)).filter(|&value| !self.knows(value)) {
+            let counts = |arg: &Value| !arg.is_constant() && (self.knows(*arg) || displaced.binary_search(arg).is_ok());
+            match (function.inst(value).op, function.args(value)) {
+                (Op::IAdd, args) if args.iter().any(counts) => displaced.push(value),
+                (Op::Shl | Op::IMul, [x, scale]) if counts(x) && scale.is_constant() => displaced.push(value),
+                (Op::Load(_), [_, _, guard]) if counts(guard) => guards += GUARD_WEIGHT,
+                _ => {}
+            }
+        }
+        self.known.iter().chain(&self.exits).chain(&displaced).map(|&value| weight(function, value)).sum::<usize>() + guards
     }
 
     fn knows(&self, value: Value) -> bool {
@@ -158,7 +190,8 @@ impl<'a> Counter<'a> {
                     }
                 });
             }
-            if self.exits.iter().any(|&exit| read(&values, exit).is_some_and(|taken| taken.bits != 0)) {
+            if self.exits.iter().any(|&exit| read(&values, function.args(exit)[0]).is_some_and(|taken| taken.bits != 0))
+            {
                 return Some(round);
             }
             (jump, earlier) = (self.nesting.continues(self.label)[0], values);

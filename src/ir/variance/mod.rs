@@ -221,6 +221,15 @@ impl<'f> Variance<'f> {
             Op::Load(access) if !all_uniform && arg(1).stride == 0 && !access.flags.contains(AccessFlags::VOLATILE) => {
                 arg(1).likely()
             }
+            Op::ULt | Op::SLt | Op::ULe | Op::SLe if !all_uniform => {
+                // Each is `x < limit`, or its negation, where a constant limit may be written one too low.
+                let (x, limit) = if matches!(op, Op::ULt | Op::SLt) { (0, 1) } else { (1, 0) };
+                let following = self.function.bits(args[x]).map(|bits| Shape::of_constant(bits.wrapping_add(1)));
+                uniform_if(
+                    arg(x).stays_on_one_side(arg(limit))
+                        || following.is_some_and(|at| arg(limit).stays_on_one_side(at)),
+                )
+            }
             _ if ty == Type::I32
                 && matches!(op.info().signature, Signature::Int(2) | Signature::Bits(2) | Signature::Shift) =>
             {

@@ -104,6 +104,13 @@ impl Shape {
         })
     }
 
+    /// Whether all lanes are below `limit` or none is: they fill an aligned span, which the limit cannot fall inside.
+    pub fn stays_on_one_side(self, limit: Self) -> bool {
+        let span = u32::try_from(self.stride).unwrap_or(0) * LANES as u32;
+        let is_aligned = span.is_power_of_two() && u32::from(self.align.min(limit.align)) >= span.trailing_zeros();
+        self.is_exact() && self.rows == 1 && limit.is_uniform() && is_aligned
+    }
+
     fn with_stride(self, stride: i32, align: u32) -> Self {
         Self::new(self.certainty, self.rows, stride.into(), align)
     }
