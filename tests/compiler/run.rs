@@ -28,11 +28,25 @@ fn with_bare_copy(input: &[u8], body: impl FnOnce(u64)) {
     }
 }
 
+/// Takes a 32-bit and a 64-bit operand, and mixes them into one result.
+fn mix_rows(user: u64, rows: &mut [u32], active: u16) {
+    for lane in 0..16 {
+        rows[lane] = (rows[lane] ^ user as u32).wrapping_add(rows[16 + 2 * lane]).rotate_left(rows[17 + 2 * lane])
+            ^ u32::from(active);
+    }
+}
+
+/// [`mix_rows`] for machine code.
+pub unsafe extern "C" fn mix(_: *mut u8, user: u64, rows: u64, active: u64) {
+    // SAFETY: its callers pass the two operands, which take three rows.
+    mix_rows(user, unsafe { &mut *(rows as *mut [u32; 48]) }, active as u16);
+}
+
 /// The output after the evaluator has run.
 pub fn evaluate(function: &Function, input: &[u8], output: &[u8]) -> Result<Vec<u8>, Fault> {
     let mut memory = Memory::default();
     let args = [memory.add(input.to_vec()), memory.add(output.to_vec()), memory.add(bare_copy(input))];
-    eval::run(function, &mut memory, args)?;
+    eval::run(function, &mut memory, args, mix_rows)?;
     Ok(memory.buffer(args[1]).to_vec())
 }
 

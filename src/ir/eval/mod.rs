@@ -16,15 +16,18 @@ const STEP_LIMIT: u64 = 50_000_000;
 pub enum Fault {
     /// An access outside every buffer. A `SAFE` load counts on inactive lanes too.
     Address(u64),
-    /// A call, or an op that only shaders have.
+    /// An op that only shaders have.
     Unsupported(Op),
     Hung,
 }
 
+/// Stands in for what `Op::Call` calls. It gets the user value, the rows and the active lanes' bits.
+pub type Callee = fn(user: u64, rows: &mut [u32], active: u16);
+
 /// Runs a function, promoted or not, with these values for `Op::Arg`.
-pub fn run(function: &Function, memory: &mut Memory, args: [u64; 3]) -> Result<(), Fault> {
+pub fn run(function: &Function, memory: &mut Memory, args: [u64; 3], callee: Callee) -> Result<(), Fault> {
     let scratch = memory.add(vec![0xa5; function.scratch_bytes as usize]);
-    let mut machine = Machine { function, nesting: Nesting::new(function), memory, args, scratch, steps: 0 };
+    let mut machine = Machine { function, nesting: Nesting::new(function), memory, args, callee, scratch, steps: 0 };
     let mut subgroup = Subgroup {
         next: 0,
         active: Mask::MAX,
@@ -121,6 +124,7 @@ struct Machine<'a> {
     nesting: Nesting,
     memory: &'a mut Memory,
     args: [u64; 3],
+    callee: Callee,
     scratch: u64,
     steps: u64,
 }

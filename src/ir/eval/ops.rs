@@ -37,6 +37,10 @@ impl Machine<'_> {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
                 self.access(op, access, ty, active, args)?
             }
+            Op::Call(results) => {
+                subgroup.arrived = self.call(value, results.into(), active, args);
+                [0; LANES]
+            }
             _ if op.is_lanewise() => from_fn(|lane| {
                 let typed = function
                     .args(value)
@@ -47,6 +51,20 @@ impl Machine<'_> {
             }),
             _ => return Err(Fault::Unsupported(op)),
         })
+    }
+
+    fn call(&self, call: Value, results: usize, active: Mask, args: &[Lanes]) -> Vec<Lanes> {
+        let mut rows: Vec<u32> = Vec::new();
+        for (&operand, lanes) in self.function.args(call).iter().zip(args).skip(2) {
+            match self.function.ty(operand).bits() {
+                1 => rows.extend(lanes.map(|bit| (bit as u32).wrapping_neg())),
+                64 => rows.extend(lanes.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32])),
+                _ => rows.extend(lanes.map(|bits| bits as u32)),
+            }
+        }
+        rows.resize(rows.len().max(results * LANES), 0);
+        (self.callee)(args[1][0], &mut rows, active);
+        rows.chunks(LANES).take(results).map(|row| from_fn(|lane| row[lane].into())).collect()
     }
 
     fn write_local(&self, subgroup: &mut Subgroup, local: Local, args: &[Lanes]) -> Lanes {

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 
 use super::bindings::BindingLowering;
 use crate::ir::shader::{Builtin, ImageAction, Lod};
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Values, inline};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
 use crate::resource::PipelineLayout;
 use ids::Index;
 
@@ -90,6 +90,28 @@ pub fn may_wait_for_others(function: &Function) -> bool {
         };
         sees_others && used[value.index()] && value.index() < loop_end
     })
+}
+
+/// Where shared memory may stop being all zeros. Stores before that, such as WGSL's initialisers, change nothing.
+fn first_shared_write(function: &Function) -> Value {
+    let partners = function.partners();
+    let mut outermost_loop: Option<Value> = None;
+    for (value, inst) in function.iter() {
+        outermost_loop = outermost_loop.filter(|opener| value < partners[opener.index()]);
+        let may_write = match inst.op {
+            Op::Store(access) if access.flags.contains(AccessFlags::OWNED) => {
+                function.op(function.args(value)[0]) != Some(Op::Shared)
+                    || function.bits(function.args(value)[3]) != Some(0)
+            }
+            Op::Atomic(_, access) => access.flags.contains(AccessFlags::OWNED),
+            op => matches!(op, Op::Call(_)),
+        };
+        if may_write {
+            return outermost_loop.unwrap_or(value);
+        }
+        outermost_loop = outermost_loop.or((inst.op == Op::Loop).then_some(value));
+    }
+    Value::inst(function.len())
 }
 
 pub fn build(shader: &Shader, layout: &PipelineLayout, packing: Packing) -> Function {
@@ -231,7 +253,9 @@ impl<'a, 'b> Kernel<'a, 'b> {
 
     fn run_shader(&self, invocation: &Invocation<'b>) {
         let one_subgroup = self.shader.workgroup_size.iter().product::<u32>() <= SUBGROUP;
-        inline(self.b, &self.shader.function, |_, op, ty, args| match op {
+        let still_zero = first_shared_write(&self.shader.function);
+        inline(self.b, &self.shader.function, |value, op, ty, args| match op {
+            Op::Store(access) if access.flags.contains(AccessFlags::OWNED) && value < still_zero => Some(Values::new()),
             Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty, invocation)]),
             Op::Shared => Some(smallvec![self.shared]),
             Op::Barrier if one_subgroup => {
