@@ -67,7 +67,7 @@ pub struct Member {
     pub terms: Terms,
 }
 
-/// Loads, or stores under one guard, at `base + root + displacement`, or one atomic.
+/// Loads or stores at `base + root + displacement`, or one atomic.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub base: Value,
@@ -88,6 +88,16 @@ impl Group {
 
     pub fn terms(&self) -> impl Iterator<Item = Term> {
         self.members.iter().flat_map(|member| member.terms.iter().copied())
+    }
+
+    /// Splits it wherever the guard changes.
+    pub fn by_guard(&self) -> impl Iterator<Item = Group> {
+        self.members.chunk_by(|a, b| a.terms == b.terms).map(|members| Group { members: members.into(), ..*self })
+    }
+
+    /// Whether writing one could change what the other reads.
+    fn may_overlap(&self, other: AccessFlags) -> bool {
+        !(self.flags | other).contains(AccessFlags::CONSTANT) && !(self.flags ^ other).contains(AccessFlags::OWNED)
     }
 
     fn same_place(&self, other: &Group) -> bool {
@@ -179,9 +189,9 @@ impl Grouper<'_> {
             group.root.map(|root| self.variance.shape(root)).filter(|shape| shape.is_exact()).map(|shape| shape.stride);
         // Without a test to share, these are as quick one by one, and each is then loaded where it is needed.
         let alone = member.terms.is_empty() && (uniform || stride == Some(0) || stride == Some(member.bytes));
-        if !access.flags.contains(AccessFlags::CONSTANT) {
-            self.store = None;
-        }
+        self.store.take_if(|last| {
+            access.flags.contains(AccessFlags::VOLATILE) || self.groups[last].may_overlap(access.flags)
+        });
         if access.flags.contains(AccessFlags::VOLATILE) {
             self.loads.clear();
         } else if !alone {
@@ -202,7 +212,8 @@ impl Grouper<'_> {
     }
 
     fn store(&mut self, value: Value, access: Access) {
-        self.loads.retain(|first| self.groups[first].flags.contains(AccessFlags::CONSTANT));
+        self.loads.drain(..self.loads.len().saturating_sub(MAX_OPEN_GROUPS));
+        self.loads.retain(|first| !self.groups[first].may_overlap(access.flags));
         let mut group = self.single(value, access);
         let member = &group.members[0];
         let stride = group.root.map_or(0, |root| self.variance.shape(root).stride);
@@ -213,8 +224,9 @@ impl Grouper<'_> {
                 other.displacement + other.bytes <= member.displacement
                     || member.displacement + member.bytes <= other.displacement
             };
-            let compatible =
-                open.same_place(&group) && open.members[0].terms == member.terms && open.members.iter().all(apart);
+            let compatible = open.same_place(&group)
+                && (stride != 0 || open.members[0].terms == member.terms)
+                && open.members.iter().all(apart);
             if compatible && open.admit(member, WINDOW_BYTES) {
                 group = self.groups.remove(&last).expect("just seen");
             }

@@ -33,7 +33,7 @@ impl Emitter<'_> {
         if !shape.is_uniform() {
             self.note(Note::Scatter);
         }
-        self.scatter(group, false);
+        group.by_guard().for_each(|part| self.scatter(&part, false));
     }
 
     fn store_uniform(&mut self, group: &Group) {
@@ -57,7 +57,7 @@ impl Emitter<'_> {
     }
 
     fn store_strided(&mut self, group: &Group) {
-        let (shape, terms) = (self.offset_shape(group), &group.members[0].terms);
+        let (shape, terms) = (self.offset_shape(group), group.terms().collect::<Vec<_>>());
         let words = self.window_words(group);
         // In memory of our own, inactive lanes can write back what they find.
         let blends = group.flags.contains(AccessFlags::OWNED | AccessFlags::SAFE) && self.is_one_row_of_words(group);
@@ -83,7 +83,7 @@ impl Emitter<'_> {
             if shape.is_exact() && e.can_mask(group) {
                 e.store_masked(group, &words[0]);
             } else {
-                e.scatter(group, cold);
+                group.by_guard().for_each(|part| e.scatter(&part, cold));
             }
             Vec::new()
         };
@@ -173,7 +173,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The path that always works.
+    /// The path that always works, for members under one guard.
     fn scatter(&mut self, group: &Group, cold: bool) {
         let (base, offsets, mut next_row) = (self.base(group), self.spill_offsets(group), 1);
         let values: Vec<Spilled> =

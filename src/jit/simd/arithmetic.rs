@@ -86,10 +86,7 @@ impl Simd<'_> {
             Op::FToS => self.float_to_int(x),
             Op::Bitcast | Op::RawBits => x,
             Op::HalfToFloat => self.halves_to_floats(x),
-            Op::FloatToHalf => {
-                let settled = self.settle_nan(F32X4, x);
-                self.floats_to_halves(settled)
-            }
+            Op::FloatToHalf => self.floats_to_halves(x),
             _ => self.packed(op, x, y),
         }
     }

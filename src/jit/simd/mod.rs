@@ -25,6 +25,8 @@ pub struct Simd<'f> {
     site: SourceLoc,
     /// What each negated float is the negation of, for fused multiplies to take in.
     negations: FxHashMap<Value, Value>,
+    /// The floats that half floats were rounded from, so that a chain of half-float ops need not spread them over lanes.
+    unrounded: FxHashMap<Value, Value>,
     /// The 64-bit form of each offset that a block has used.
     extended: FxHashMap<(Option<ir::Block>, Value), Value>,
 }
@@ -39,6 +41,7 @@ impl<'f> Simd<'f> {
             location,
             site,
             negations: FxHashMap::default(),
+            unrounded: FxHashMap::default(),
             extended: FxHashMap::default(),
         };
         simd.site = simd.new_site(None);

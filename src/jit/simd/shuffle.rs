@@ -115,13 +115,22 @@ impl Simd<'_> {
 
     /// Only where there is widening.
     pub fn halves_to_floats(&mut self, x: Value) -> Value {
-        let in_quads = self.pack_quads(x, 2);
-        let packed = self.gather_pairs(in_quads, 0);
+        let packed = match self.unrounded.get(&x) {
+            Some(&floats) => self.carry_unary(Carrier::FloatToHalf, floats),
+            None => {
+                let in_quads = self.pack_quads(x, 2);
+                self.gather_pairs(in_quads, 0)
+            }
+        };
         self.carry_unary(Carrier::HalfToFloat, packed)
     }
 
     /// Only where there is widening.
     pub fn floats_to_halves(&mut self, x: Value) -> Value {
-        self.carry_unary(Carrier::FloatToHalf, x)
+        let settled = self.settle_nan(F32X4, x);
+        let packed = self.carry_unary(Carrier::FloatToHalf, settled);
+        let halves = self.carry_unary(Carrier::SpreadHalves, packed);
+        self.unrounded.insert(halves, x);
+        halves
     }
 }

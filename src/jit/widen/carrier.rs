@@ -28,10 +28,11 @@ pub enum Carrier {
     /// To the left. Only at 512 bits.
     Rotate(u8),
     RoundToInt,
-    /// Leaves each half float in the low end of its lane.
+    /// To and from half floats that are packed into the register's low half.
     FloatToHalf,
-    /// From half floats packed into the register's low half.
     HalfToFloat,
+    /// Moves each of those to the low end of its lane.
+    SpreadHalves,
     /// Rides on `fma`, whose first operand shares the result's register. With `accumulates`, that one is the addend.
     Fma {
         accumulates: bool,

@@ -236,14 +236,6 @@ impl Writer {
         }
         let [result, first, second] = [0, 1, 2].map(|operand| self.wide(narrow.op_register(operand)));
         match (step.carrier, self.width) {
-            (Some(Carrier::FloatToHalf), _) => {
-                self.put(wide)?;
-                self.put(Instruction::with2(
-                    self.code(table::of_carrier(Carrier::LoadHalves)),
-                    result,
-                    wide.op0_register(),
-                )?)
-            }
             (_, Width::W512) => self.vector_512(step, following, wide),
             (Some(Carrier::Gather(displacement)), _) => {
                 self.gather_256(step, [result, first], Some(second), displacement)

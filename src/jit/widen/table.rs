@@ -188,7 +188,9 @@ pub fn of_carrier(carrier: Carrier) -> Form {
         }
         Carrier::HalfToFloat => form(VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae, HalfSource),
         Carrier::LoadBytes => form(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128, QuadSource),
-        Carrier::LoadHalves => form(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256, HalfSource),
+        Carrier::LoadHalves | Carrier::SpreadHalves => {
+            form(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256, HalfSource)
+        }
         Carrier::Gather(_) | Carrier::GatherAll(_) => {
             form(VEX_Vpgatherdd_ymm_vm32y_ymm, EVEX_Vpgatherdd_zmm_k1_vm32z, Gather)
         }
