@@ -68,6 +68,7 @@ pub const DEVICE: Extensions = &[
     ("VK_EXT_memory_budget", 1),
     ("VK_EXT_multi_draw", 1),
     ("VK_EXT_mutable_descriptor_type", 1),
+    ("VK_EXT_nested_command_buffer", 1),
     ("VK_EXT_non_seamless_cube_map", 1),
     ("VK_EXT_pipeline_creation_cache_control", 3),
     ("VK_EXT_pipeline_creation_feedback", 1),

@@ -100,6 +100,7 @@ rows! {
     vk::PhysicalDeviceMultiDrawFeaturesEXT,
     vk::PhysicalDeviceMultiviewFeatures,
     vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT,
+    vk::PhysicalDeviceNestedCommandBufferFeaturesEXT,
     vk::PhysicalDeviceNonSeamlessCubeMapFeaturesEXT,
     vk::PhysicalDevicePipelineCreationCacheControlFeatures,
     vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,

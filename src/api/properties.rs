@@ -280,6 +280,7 @@ unsafe fn write_vulkan14(link: Link) {
 unsafe fn write_others(link: Link) {
     write_descriptor_buffer(link);
     write_graphics(link);
+    fill!(link, vk::PhysicalDeviceNestedCommandBufferPropertiesEXT { max_command_buffer_nesting_level: 64 });
     fill!(link, vk::PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_DESCRIPTORS });
     fill!(link, vk::PhysicalDeviceExternalMemoryHostPropertiesEXT { min_imported_host_pointer_alignment: 4096 });
     fill!(

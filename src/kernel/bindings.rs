@@ -7,7 +7,9 @@ use smallvec::smallvec;
 
 use crate::ir::shader::{DescriptorKind, DescriptorSlot};
 use crate::ir::{AccessFlags, Builder, Expr, Op, Type, Values};
-use crate::resource::{BindingLayout, Bindings, BoundSet, BufferDescriptor, PipelineLayout, descriptor_size};
+use crate::resource::{
+    BindingLayout, Bindings, BoundSet, BufferDescriptor, PipelineLayout, SAMPLER_OFFSET, descriptor_size,
+};
 
 const NULL_BYTES: usize = descriptor_size(vk::DescriptorType::MUTABLE_EXT) as usize + 64;
 
@@ -54,7 +56,7 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
         let null = self.b.u64(NULL_DESCRIPTOR.as_ptr() as u64);
         let Some(binding) = self.binding(slot) else { return null };
         let Element { set, offset, valid } = self.element(slot, binding, index);
-        let half = if slot.kind == DescriptorKind::Sampler { binding.sampler_offset() } else { 0 };
+        let half = if slot.kind == DescriptorKind::Sampler { SAMPLER_OFFSET } else { 0 };
         valid.select(set + (offset + half).uconvert(Type::I64), null)
     }
 

@@ -121,7 +121,7 @@ fn numeric_of(format: &FormatInfo, component: usize) -> Numeric {
 pub fn unpack<'b>(format: &FormatInfo, words: &[Expr<'b>]) -> Components<'b> {
     let b = words[0].b;
     if format.channels[0].bits == 64 {
-        return [words[0], words[1], b.u32(0), b.u32(0)];
+        return [words[0], words[1], b.u32(0), b.u32(1)];
     }
     std::array::from_fn(|component| match (format.kind, format.channels[component]) {
         _ if !format.has_channel(component) => missing_component(b, format, component),

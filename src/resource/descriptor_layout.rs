@@ -8,8 +8,9 @@ use super::{BufferDescriptor, ImageDescriptor, SamplerDescriptor};
 
 /// Alignment of every binding within its set.
 pub const BINDING_ALIGNMENT: u32 = 16;
-/// Where the sampler of a combined image sampler starts. The image comes first.
-pub const COMBINED_SAMPLER_OFFSET: u32 = size_of::<ImageDescriptor>() as u32;
+/// Where the sampler starts in any descriptor that has one, with or without an image before it: code that reads a
+/// mutable descriptor cannot know which it is.
+pub const SAMPLER_OFFSET: u32 = size_of::<ImageDescriptor>() as u32;
 /// The largest set: kernels address descriptors with 32-bit offsets.
 pub const MAX_SET_BYTES: u64 = 1 << 30;
 
@@ -18,8 +19,7 @@ pub const fn descriptor_size(kind: vk::DescriptorType) -> u32 {
     use vk::DescriptorType as Type;
     (match kind {
         Type::INLINE_UNIFORM_BLOCK => 1,
-        Type::SAMPLER => size_of::<SamplerDescriptor>(),
-        Type::COMBINED_IMAGE_SAMPLER | Type::MUTABLE_EXT => {
+        Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER | Type::MUTABLE_EXT => {
             size_of::<ImageDescriptor>() + size_of::<SamplerDescriptor>()
         }
         Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER | Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => {
@@ -52,11 +52,6 @@ impl BindingLayout {
         let stride = descriptor_size(kind);
         let immutable_samplers = Vec::new();
         Self { number, kind, count, variable_count: false, stride, offset: 0, dynamic_offset: None, immutable_samplers }
-    }
-
-    /// Where an element's sampler starts: after the image if the descriptor has both.
-    pub fn sampler_offset(&self) -> u32 {
-        if self.kind == vk::DescriptorType::SAMPLER { 0 } else { COMBINED_SAMPLER_OFFSET }
     }
 
     fn is_dynamic(&self) -> bool {
@@ -143,6 +138,15 @@ mod tests {
         let placed: Vec<_> = layout.bindings.iter().map(|b| (b.number, b.offset, b.dynamic_offset)).collect();
         assert_eq!(placed, [(0, 0, None), (3, 16, Some(0)), (7, 48, Some(32))]);
         assert!(layout.binding(1).is_none());
+    }
+
+    #[test]
+    fn a_sampler_has_the_same_place_in_every_descriptor() {
+        for kind in
+            [vk::DescriptorType::SAMPLER, vk::DescriptorType::COMBINED_IMAGE_SAMPLER, vk::DescriptorType::MUTABLE_EXT]
+        {
+            assert_eq!(descriptor_size(kind), SAMPLER_OFFSET + size_of::<SamplerDescriptor>() as u32);
+        }
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::{prelude::VkResult, vk};
 
-use super::{BindingLayout, BoundSet, BufferDescriptor, BufferRange, READ_PADDING, SetLayout};
+use super::{BindingLayout, BoundSet, BufferDescriptor, BufferRange, READ_PADDING, SAMPLER_OFFSET, SetLayout};
 
 pub struct DescriptorSet {
     pub layout: Arc<SetLayout>,
@@ -92,7 +92,7 @@ impl Slot<'_> {
 
     fn restore_sampler(self) {
         if let Some(&sampler) = self.binding.immutable_samplers.get(self.element as usize) {
-            self.write(self.binding.sampler_offset(), sampler);
+            self.write(SAMPLER_OFFSET, sampler);
         }
     }
 }

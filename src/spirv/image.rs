@@ -71,7 +71,10 @@ fn texel_result<'b>(words: &[Expr<'b>], result: &types::Type) -> Result<Values<'
     let (ty, b) = (result.component()?, words[0].b);
     require!(ty.is_float() == words[0].ty().is_float() && ty != Type::Bool, "the result does not suit the image");
     let components: Values = match ty {
-        Type::I64 if words.len() >= 2 => [join(&words[..2], ty), b.zero(ty), b.zero(ty), b.bits(ty, 1)].into(),
+        Type::I64 if words.len() >= 2 => {
+            let alpha = words.get(3).map_or(b.bits(ty, 1), |alpha| alpha.uconvert(ty));
+            [join(&words[..2], ty), b.zero(ty), b.zero(ty), alpha].into()
+        }
         _ => words.iter().map(|word| if ty.is_float() { word.fconvert(ty) } else { word.uconvert(ty) }).collect(),
     };
     Ok(components.into_iter().take(result.value_scalars()?).collect())

@@ -11,8 +11,8 @@ use crate::api::handle::Handle;
 use crate::api::{CommandBuffer, Device};
 use crate::format::Format;
 use crate::resource::{
-    BINDING_ALIGNMENT, BoundSet, BufferDescriptor, BufferRange, COMBINED_SAMPLER_OFFSET, DescriptorSet,
-    ImageDescriptor, MAX_SET_BYTES, Memory, PipelineLayout, SetLayout,
+    BINDING_ALIGNMENT, BoundSet, BufferDescriptor, BufferRange, DescriptorSet, ImageDescriptor, MAX_SET_BYTES, Memory,
+    PipelineLayout, SAMPLER_OFFSET, SetLayout,
 };
 
 pub fn get_descriptor_set_layout_size(_: &Device, layout: &SetLayout, out: &mut u64) {
@@ -36,10 +36,10 @@ pub unsafe fn get_descriptor(_: &Device, info: &vk::DescriptorGetInfoEXT, size: 
         }
     };
     match info.ty {
-        Type::SAMPLER => out.write(0, sampler_descriptor(*info.data.p_sampler)),
+        Type::SAMPLER => out.write(SAMPLER_OFFSET.into(), sampler_descriptor(*info.data.p_sampler)),
         Type::COMBINED_IMAGE_SAMPLER => {
             out.write(0, image_descriptor(image().image_view));
-            out.write(COMBINED_SAMPLER_OFFSET.into(), sampler_descriptor(image().sampler));
+            out.write(SAMPLER_OFFSET.into(), sampler_descriptor(image().sampler));
         }
         Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => {
             out.write(0, image_descriptor(image().image_view));

@@ -9,9 +9,7 @@ use crate::api::Device;
 use crate::api::args::{find, slice};
 use crate::api::buffer::buffer_range;
 use crate::api::handle::{Allocator, Handle, create, handles};
-use crate::resource::{
-    BufferDescriptor, COMBINED_SAMPLER_OFFSET, DescriptorSet, ImageDescriptor, SamplerDescriptor, Slot,
-};
+use crate::resource::{BufferDescriptor, DescriptorSet, ImageDescriptor, SAMPLER_OFFSET, SamplerDescriptor, Slot};
 
 pub struct UpdateTemplate {
     entries: Vec<Entry>,
@@ -47,18 +45,18 @@ unsafe fn write_each<T>(set: &DescriptorSet, entry: &Entry, data: *const c_void,
 
 #[inline(always)]
 unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
-    let write_sampler = |slot: Slot, offset, sampler| {
+    let write_sampler = |slot: Slot, sampler| {
         if slot.binding.immutable_samplers.is_empty() {
-            slot.write(offset, sampler_descriptor(sampler));
+            slot.write(SAMPLER_OFFSET, sampler_descriptor(sampler));
         }
     };
     match entry.descriptor_type {
         Type::SAMPLER => {
-            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| write_sampler(slot, 0, info.sampler))
+            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| write_sampler(slot, info.sampler))
         }
         Type::COMBINED_IMAGE_SAMPLER => write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {
             slot.write(0, image_descriptor(info.image_view));
-            write_sampler(slot, COMBINED_SAMPLER_OFFSET, info.sampler);
+            write_sampler(slot, info.sampler);
         }),
         Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => {
             write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {

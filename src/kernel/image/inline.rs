@@ -10,7 +10,7 @@ use super::Operands;
 use super::operands::descriptor_count;
 use crate::ir::shader::{DescriptorKind, ImageAction, ImageOp};
 use crate::ir::{self, Function, Op, Value};
-use crate::resource::{Bindings, PipelineLayout};
+use crate::resource::{Bindings, PipelineLayout, SAMPLER_OFFSET};
 
 /// Inlined variants of one shader. Further combinations of states keep calling routines.
 const MAX_VARIANTS: usize = 16;
@@ -63,7 +63,7 @@ fn place_of(function: &Function, layout: &PipelineLayout, descriptor: Value) -> 
     let Op::Descriptor(slot) = function.op(descriptor)? else { return None };
     let binding = layout.binding(slot.set.into(), slot.binding)?;
     let index = function.bits(function.args(descriptor)[0]).filter(|&index| index < binding.count.into())?;
-    let half = if slot.kind == DescriptorKind::Sampler { binding.sampler_offset() } else { 0 };
+    let half = if slot.kind == DescriptorKind::Sampler { SAMPLER_OFFSET } else { 0 };
     Some(Place { set: slot.set.into(), offset: binding.offset + index as u32 * binding.stride + half })
 }
 
