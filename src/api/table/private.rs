@@ -1,4 +1,4 @@
-//! Commands outside the Vulkan registry.
+//! Commands that the registry does not list for the extensions offered.
 
 use crate::api::entry::{Requirement::*, entry_points};
 use crate::api::*;
@@ -13,5 +13,21 @@ entry_points! {
     }
     Device, Extension("VK_KHR_swapchain_maintenance1") => {
         vkReleaseSwapchainImagesKHR => wsi::swapchain::release_swapchain_images(a b),
+    }
+    // These must be found, although their features are off and no application may call them.
+    Device, Extension("VK_EXT_shader_object") => {
+        vkCmdSetConservativeRasterizationModeEXT => inert::nothing(a),
+        vkCmdSetCoverageModulationModeNV => inert::nothing(a),
+        vkCmdSetCoverageModulationTableEnableNV => inert::nothing(a),
+        vkCmdSetCoverageModulationTableNV => inert::nothing(a),
+        vkCmdSetCoverageReductionModeNV => inert::nothing(a),
+        vkCmdSetCoverageToColorEnableNV => inert::nothing(a),
+        vkCmdSetCoverageToColorLocationNV => inert::nothing(a),
+        vkCmdSetExtraPrimitiveOverestimationSizeEXT => inert::nothing(a),
+        vkCmdSetRepresentativeFragmentTestEnableNV => inert::nothing(a),
+        vkCmdSetSampleLocationsEnableEXT => inert::nothing(a),
+        vkCmdSetShadingRateImageEnableNV => inert::nothing(a),
+        vkCmdSetViewportSwizzleNV => inert::nothing(a),
+        vkCmdSetViewportWScalingEnableNV => inert::nothing(a),
     }
 }

@@ -205,7 +205,7 @@ impl Tessellator {
             [[along, 0], [ONE, along], [ONE - along, ONE], [0, ONE - along]][side]
         });
         if across.segments == 1 {
-            return self.corners.extend([0, 1, 2, 0, 2, 3]);
+            return self.corners.extend([0, 1, 3, 1, 2, 3]);
         }
         let (first, columns, rows) = (self.points.len() as u32, across.segments, up.segments);
         let at = |column: u32, row: u32| first + (row - 1) * (columns - 1) + column - 1;
