@@ -331,6 +331,8 @@ bitflags::bitflags! {
         const OWNED = 4;
         /// Never merged, moved or removed: volatile, coherent and atomic accesses.
         const VOLATILE = 8;
+        /// A hint: later loads are likely to lie further along the line from the first lane's address to the last's.
+        const WALKS = 16;
         /// The four lanes of each quad load the same word. Loads at offsets made from it are then one for each quad.
         const PER_QUAD = 16;
     }

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use ash::vk;
 
+use super::DecodedLevel;
+use super::decoded::StaleRows;
 use crate::format::{Format, Plane};
 
 pub const MAX_EXTENT: u32 = 16384;
@@ -19,6 +21,8 @@ pub const MAX_IMAGE_SIZE: u64 = 1 << 31;
 pub const IMAGE_ALIGNMENT: u64 = 64;
 /// Filters load a texel together with its right-hand neighbour, which the last texel does not have.
 const TAIL_PADDING: u64 = 64;
+/// Follows the decoded copy of a compressed image, with a [`StaleRows`] for each level.
+const STALE_TABLE_BYTES: u64 = (size_of::<[StaleRows; MAX_LEVELS]>() as u64).next_multiple_of(IMAGE_ALIGNMENT);
 
 #[derive(Clone, Copy, Debug)]
 pub struct ImageInfo {
@@ -109,7 +113,7 @@ impl ImageInfo {
         self.flags.contains(vk::ImageCreateFlags::DISJOINT) && self.format.is_ycbcr()
     }
 
-    /// Compressed images are decoded once, as they are written, provided that only transfers can write them.
+    /// Compressed images are decoded once after each write, provided that only transfers can write them.
     fn decoded_format(&self) -> Option<Format> {
         let written = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::COLOR_ATTACHMENT;
         let read = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_SRC;
@@ -172,6 +176,9 @@ impl Image {
             offset += if info.is_disjoint() { 0 } else { layout.size };
             planes.push(layout);
         }
+        if decoded.is_some() {
+            planes[1].size += STALE_TABLE_BYTES;
+        }
         Ok(Image { info, planes })
     }
 
@@ -205,9 +212,12 @@ impl Image {
         self.plane_surface(self.info.format.plane_index(aspect), level)
     }
 
-    /// A mip level of the decoded copy of a compressed image.
-    pub fn decoded_surface(&self, level: u32) -> Option<Surface> {
-        (self.planes.len() > self.info.format.plane_count()).then(|| self.plane_surface(1, level))
+    /// `None` unless the image is compressed and keeps a decoded copy.
+    pub fn decoded_level(&self, level: u32) -> Option<DecodedLevel> {
+        let copy = self.planes.get(1).filter(|_| self.info.format.is_compressed())?;
+        let table = copy.address.load(Ordering::Acquire).expose_provenance() as u64 + copy.size - STALE_TABLE_BYTES;
+        let stale = table + u64::from(level) * size_of::<StaleRows>() as u64;
+        Some(DecodedLevel { blocks: self.plane_surface(0, level), texels: self.plane_surface(1, level), stale })
     }
 
     pub fn subresource_layout(&self, subresource: vk::ImageSubresource) -> vk::SubresourceLayout {

@@ -1,6 +1,7 @@
 //! Memory, and what lives in it: buffers, images and descriptors.
 
 mod buffer;
+mod decoded;
 mod descriptor;
 mod descriptor_layout;
 mod descriptor_set;
@@ -15,6 +16,7 @@ pub use buffer::*;
 pub use descriptor::*;
 pub use descriptor_layout::*;
 pub use descriptor_set::*;
+pub use decoded::DecodedLevel;
 pub use image::*;
 pub use kept::Kept;
 pub use memory::*;

@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use super::state_id::StateIds;
-use super::{BufferRange, Image, MAX_LEVELS, Surface, fixed_lod};
+use super::{BufferRange, DecodedLevel, Image, MAX_LEVELS, Surface, fixed_lod};
 use crate::format::Format;
 
 /// The most texels in a texel buffer: the largest format then spans 2 GiB.
@@ -97,8 +97,10 @@ pub struct LevelRecord {
     /// Bytes from one sample plane, row, and layer or slice to the next.
     pub pitch: [u32; 3],
     pub float_extent: [f32; 3],
-    /// Makes the size a power of two.
-    pub padding: [u32; 5],
+    pub padding: u32,
+    /// In a decoded copy: [`DecodedLevel::stale`], and the address of the [`DecodedLevel`].
+    pub stale: u64,
+    pub decoded_level: u64,
 }
 
 impl From<Surface> for LevelRecord {
@@ -173,6 +175,8 @@ pub struct ImageView {
     pub info: ViewInfo,
     state: u32,
     record: Box<ViewRecord>,
+    /// The record points at these.
+    _decoded_levels: Vec<DecodedLevel>,
 }
 
 impl ViewInfo {
@@ -192,20 +196,27 @@ impl ViewInfo {
         if self.format.plane_count() > 1 { surface } else { surface.reinterpret(self.format) }
     }
 
-    fn describe(&self, image: &Image) -> (ViewState, ViewRecord) {
+    /// None if the image has no decoded copy, or the view reads its blocks in another way.
+    fn decoded_levels(&self, image: &Image) -> Vec<DecodedLevel> {
+        let levels = (0..self.level_count(image)).filter(|_| self.format.decodes_like(image.info.format));
+        levels.filter_map(|level| image.decoded_level(self.range.base_mip_level + level)).collect()
+    }
+
+    fn describe(&self, image: &Image, decoded: &[DecodedLevel]) -> (ViewState, ViewRecord) {
         let (first, aspect) = (self.range.base_mip_level, self.range.aspect_mask);
         let levels = 0..self.level_count(image);
-        let is_decoded = image.decoded_surface(first).is_some() && self.format.decodes_like(image.info.format);
+        let is_decoded = !decoded.is_empty();
         let mut record = if self.format.is_ycbcr() {
             let planes = [vk::ImageAspectFlags::PLANE_0, vk::ImageAspectFlags::PLANE_1, vk::ImageAspectFlags::PLANE_2];
             ViewRecord { last_level: 0, ..ViewRecord::new(planes.map(|p| self.surface(image, p, 0))) }
         } else if is_decoded {
-            ViewRecord::new(
-                levels.filter_map(|level| image.decoded_surface(first + level)).map(|s| self.select_layers(s)),
-            )
+            ViewRecord::new(decoded.iter().map(|level| self.select_layers(level.texels)))
         } else {
             ViewRecord::new(levels.map(|level| self.surface(image, aspect, level)))
         };
+        for (record, level) in record.levels.iter_mut().zip(decoded) {
+            (record.stale, record.decoded_level) = (level.stale, std::ptr::from_ref(level).expose_provenance() as u64);
+        }
         record.min_lod = fixed_lod(self.min_lod - first as f32).max(0);
         let state = ViewState {
             format: if self.format.is_ycbcr() { self.format } else { self.format.aspect(aspect) },
@@ -223,8 +234,9 @@ impl ViewInfo {
 impl ImageView {
     /// The image must already be bound to memory.
     pub fn new(image: Arc<Image>, info: ViewInfo) -> ImageView {
-        let (state, record) = info.describe(&image);
-        ImageView { image, info, state: state.id(), record: Box::new(record) }
+        let decoded_levels = info.decoded_levels(&image);
+        let (state, record) = info.describe(&image, &decoded_levels);
+        ImageView { image, info, state: state.id(), record: Box::new(record), _decoded_levels: decoded_levels }
     }
 
     /// The view's first level and all its layers, in the view's format. `aspect` chooses between depth and stencil.

@@ -1,7 +1,7 @@
 //! Loads, from the quickest form that their offsets and guards allow.
 
 use cranelift_codegen::ir::types::{F64, I32X4};
-use cranelift_codegen::ir::{self as clif, Block};
+use cranelift_codegen::ir::{self as clif, Block, InstBuilder};
 use smallvec::smallvec;
 
 use super::guard::Strided;
@@ -224,6 +224,19 @@ impl Emitter<'_> {
         }
     }
 
+    /// Prefetches for a few lanes, twice as far on as the offsets in row 0 span. The CPU's own prefetchers cannot
+    /// follow a walk that crosses an image's rows at an angle.
+    fn prefetch_ahead(&mut self, start: Address) {
+        let offsets = [0, 3, 12, 15].map(|lane| self.s.load_offset(self.row_at(0).plus(4 * lane)));
+        let span = self.s.b.ins().isub(offsets[3], offsets[0]);
+        let distance = self.s.b.ins().iadd(span, span);
+        let ahead = self.s.index(start, distance);
+        for offset in offsets {
+            let at = self.s.index(ahead, offset);
+            self.s.prefetch(at);
+        }
+    }
+
     fn load_scattered(&mut self, group: &Group) -> Vec<Regs> {
         // With no test to make, as for a texel, even one word comes sooner from separate loads than from a gather.
         let is_untested = group.flags.contains(AccessFlags::CONSTANT) && group.terms().next().is_none();
@@ -233,6 +246,9 @@ impl Emitter<'_> {
         let read = |e: &mut Self, offsets: Regs| {
             e.write_row(0, &offsets);
             let start = e.base(group).plus(group.start());
+            if group.flags.contains(AccessFlags::WALKS) {
+                e.prefetch_ahead(start);
+            }
             e.read_windows(group, |e, lane| {
                 let offset = e.s.load_offset(e.row_at(0).plus(4 * lane as i32));
                 e.s.index(start, offset)

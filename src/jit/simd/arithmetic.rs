@@ -238,7 +238,7 @@ impl Simd<'_> {
 
     /// By a constant, which is below the lane's size.
     pub fn shift(&mut self, op: Op, ty: Type, x: Value, amount: u32) -> Value {
-        let x = self.cast(x, ty);
+        let (words, x) = (x, self.cast(x, ty));
         if amount == 0 {
             return x;
         }
@@ -255,8 +255,12 @@ impl Simd<'_> {
             }
             Op::SShr if ty == I64X2 => self.with_sign_fill(x, |simd, x| simd.shift(Op::UShr, ty, x, amount)),
             _ => {
-                let amount = self.int(I32, amount.into());
-                self.shift_by_scalar(op, x, amount)
+                let scalar = self.int(I32, amount.into());
+                let shifted = self.shift_by_scalar(op, x, scalar);
+                if (op, ty, amount) == (Op::UShr, I32X4, 16) {
+                    self.high_halves.insert(shifted, words);
+                }
+                shifted
             }
         }
     }

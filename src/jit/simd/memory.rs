@@ -135,6 +135,14 @@ impl Simd<'_> {
         }
     }
 
+    /// Asks for the cache line at any address. It does nothing where there is no widening.
+    pub fn prefetch(&mut self, at: Address) {
+        if self.widens() {
+            let unused = self.int(I32, 0);
+            self.carried(Carrier::Prefetch, |b| b.ins().store(FLAGS, unused, at.base, at.offset));
+        }
+    }
+
     fn carried_if_wide(&mut self, carrier: Carrier, x: Value, at: Address) {
         if self.widens() {
             self.carried(carrier, |b| b.ins().store(FLAGS, x, at.base, at.offset));

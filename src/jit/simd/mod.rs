@@ -27,6 +27,10 @@ pub struct Simd<'f> {
     negations: FxHashMap<Value, Value>,
     /// The floats that half floats were rounded from, so that a chain of half-float ops need not spread them over lanes.
     unrounded: FxHashMap<Value, Value>,
+    /// The words that each of these values is the high halves of.
+    high_halves: FxHashMap<Value, Value>,
+    /// Lets both halves of a word share their shuffles, within one block.
+    sorted_halves: FxHashMap<(Option<cranelift_codegen::ir::Block>, Value), Value>,
     /// The 64-bit form of each offset that a block has used.
     extended: FxHashMap<(Option<ir::Block>, Value), Value>,
 }
@@ -42,6 +46,8 @@ impl<'f> Simd<'f> {
             site,
             negations: FxHashMap::default(),
             unrounded: FxHashMap::default(),
+            high_halves: FxHashMap::default(),
+            sorted_halves: FxHashMap::default(),
             extended: FxHashMap::default(),
         };
         simd.site = simd.new_site(None);

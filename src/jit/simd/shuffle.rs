@@ -113,14 +113,31 @@ impl Simd<'_> {
         self.shuffle(first, second, [0, 1, 4, 5])
     }
 
+    /// Every lane's low half, and then every lane's high half.
+    fn sort_halves(&mut self, words: Value) -> Value {
+        let key = (self.b.current_block(), words);
+        if let Some(&sorted) = self.sorted_halves.get(&key) {
+            return sorted;
+        }
+        let in_quads = self.shuffle_bytes(words, [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15]);
+        let half = self.width.lanes() as u32 / 2;
+        let sources: Vec<u32> = (0..2 * half).map(|lane| lane % half / 2 * 4 + lane % 2 + lane / half * 2).collect();
+        let sorted = self.permute(in_quads, &sources);
+        self.sorted_halves.insert(key, sorted);
+        sorted
+    }
+
     /// Only where there is widening.
     pub fn halves_to_floats(&mut self, x: Value) -> Value {
         let packed = match self.unrounded.get(&x) {
             Some(&floats) => self.carry_unary(Carrier::FloatToHalf, floats),
-            None => {
-                let in_quads = self.pack_quads(x, 2);
-                self.gather_pairs(in_quads, 0)
-            }
+            None => match self.high_halves.get(&x) {
+                Some(&words) if self.width.quads() == 2 => {
+                    let sorted = self.sort_halves(words);
+                    self.quad(sorted, 1)
+                }
+                _ => self.sort_halves(x),
+            },
         };
         self.carry_unary(Carrier::HalfToFloat, packed)
     }

@@ -45,6 +45,8 @@ pub enum Carrier {
     LoadBytes,
     LoadHalves,
     StoreQuad,
+    /// Rides on a scalar store.
+    Prefetch,
     /// `(offsets, mask)`, with a displacement.
     Gather(i32),
     /// `(offsets)` on all lanes.

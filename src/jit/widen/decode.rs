@@ -57,7 +57,7 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
     let mut steps = Vec::with_capacity(instructions.len());
     let returns = instructions.iter().rfind(|instruction| instruction.flow_control() == FlowControl::Return);
     let cold_from = returns.map_or(u32::MAX, Instruction::next_ip32);
-    for &instruction in &instructions {
+    for mut instruction in instructions.iter().copied() {
         let offset = instruction.ip32();
         while ranges.next_if(|range| range.end <= offset).is_some() {}
         let site = ranges
@@ -65,7 +65,12 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
             .filter(|range| range.start <= offset)
             .and_then(|range| annotations.sites.get(range.loc.bits() as usize));
         let carrier = site.and_then(|site| site.carrier).filter(|&carrier| rides_on(carrier, &instruction));
+        if carrier == Some(Carrier::Prefetch) {
+            instruction.set_code(iced_x86::Code::Prefetcht0_m8);
+            instruction.set_op1_register(Register::None);
+        }
         let form = match carrier {
+            Some(Carrier::Prefetch) => None,
             Some(carrier) => Some(table::of_carrier(carrier)),
             None if (0..instruction.op_count()).all(|operand| bit(instruction.op_register(operand)) == 0) => None,
             None => {
@@ -105,6 +110,7 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
 /// The register allocator's moves and spills share a carrier's source location.
 fn rides_on(carrier: Carrier, instruction: &Instruction) -> bool {
     match carrier {
+        Carrier::Prefetch => instruction.op0_kind() == OpKind::Memory && instruction.memory_base() != Register::RSP,
         Carrier::StoreQuad | Carrier::Discard => {
             instruction.op0_kind() == OpKind::Memory
                 && instruction.memory_base() != Register::RSP

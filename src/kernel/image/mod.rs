@@ -14,7 +14,7 @@ pub use inline::{ImageStates, Inliner};
 pub use operands::Operands;
 pub use routine::{lower, take_failure};
 
-use super::sample::Lookup;
+use super::sample::{Lookup, decode};
 use super::sample::source::{Level, Source};
 use super::texel::Components;
 use crate::ir::shader::{Dim, ImageAction, ImageFlags, ImageOp};
@@ -46,11 +46,14 @@ impl<'b> View<'b> {
     }
 
     /// `index` is uniform and names a level that exists.
+    fn level_record(&self, index: Expr<'b>) -> Expr<'b> {
+        self.address() + (index * size_of::<LevelRecord>() + offset_of!(ViewRecord, levels)).uconvert(Type::I64)
+    }
+
     fn level(&self, index: Expr<'b>) -> Level<'b> {
         let b = self.builder();
         if !self.state.is_buffer {
-            let offset = index * size_of::<LevelRecord>() + offset_of!(ViewRecord, levels);
-            return Level::load(self.address() + offset.uconvert(Type::I64));
+            return Level::load(self.level_record(index));
         }
         let (elements, zero) = (b.field(Type::I32, self.descriptor, offset_of!(ImageDescriptor, elements)), b.u32(0));
         let (extent, float_extent) = ([elements, b.u32(1), b.u32(1)], [b.f32(1.0); 3]);
@@ -62,7 +65,11 @@ impl<'b> View<'b> {
     }
 
     pub fn source(&self, level: Expr<'b>) -> Source<'b> {
-        Source::new(self.level(level), &self.state)
+        let mut source = Source::new(self.level(level), &self.state);
+        if self.state.is_decoded {
+            source.level.address = decode::fresh_address(self.level_record(level));
+        }
+        source
     }
 
     pub fn last_level(&self) -> Expr<'b> {

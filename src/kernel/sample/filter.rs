@@ -7,7 +7,7 @@ use super::cube::Face;
 use super::flow::branch;
 use super::source::Source;
 use crate::format::{Kind, Numeric};
-use crate::ir::{Expr, Op, Type, Values};
+use crate::ir::{AccessFlags, Expr, Op, Type, Values};
 use crate::kernel::texel::{self, Components};
 
 /// The texels that one lookup reads, and what is done to each before they are combined.
@@ -86,8 +86,9 @@ impl<'b> Footprint<'b> {
 
     /// Loads texels one by one, and puts the border in the place of those outside.
     fn load_each(&self) -> Values<'b> {
+        let flags = if self.taps().len() == 1 { self.source.flags } else { self.source.flags - AccessFlags::WALKS };
         let load = |tap: [usize; 3]| {
-            let words = self.source.load(self.index(tap));
+            let words = Source { flags, ..self.source }.load(self.index(tap));
             let outside = self.axes[0].is_border(tap[0]) | self.axes[1].is_border(tap[1]) | self.axes[2].is_border(tap[2]);
             let Some(border) = self.border.filter(|_| outside.as_bits() != Some(0)) else { return words };
             let border = texel::pack(&self.source.format, border);
@@ -113,7 +114,10 @@ impl<'b> Footprint<'b> {
                 too_small = too_small | axis.size.ult(axis.taps());
             }
         }
-        let pairs = || self.taps().chunks(2).flat_map(|row| source.load_pair(inner.index(row[0]))).flatten().collect();
+        // Where a walk over the image is headed shows in the first row as well as in any.
+        let row_source = |row| Source { flags: if row == 0 { source.flags } else { source.flags - AccessFlags::WALKS }, ..*source };
+        let pair = |(row, taps): (usize, &[[usize; 3]])| row_source(row).load_pair(inner.index(taps[0]));
+        let pairs = || self.taps().chunks(2).enumerate().flat_map(pair).flatten().collect();
         let quick = || if as_pairs { pairs() } else { inner.load_each() };
         if near_edge.as_bits() == Some(0) { quick() } else { branch(near_edge.any() | too_small, exact, quick) }
     }

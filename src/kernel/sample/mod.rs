@@ -4,6 +4,7 @@
 
 pub mod address;
 mod cube;
+pub mod decode;
 pub mod filter;
 mod flow;
 pub mod levels;
@@ -25,7 +26,7 @@ use self::source::Source;
 use super::image::{Operands, View, swizzle};
 use super::texel::{self, Components};
 use crate::ir::shader::{Dim, ImageAction, ImageOp, Lod};
-use crate::ir::{Expr, Type, Values};
+use crate::ir::{AccessFlags, Expr, Type, Values};
 use crate::resource::{LOD_BITS, LOD_ONE, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, fixed_lod};
 
 /// One `Sample`, `Gather` or `QueryLod`.
@@ -131,8 +132,9 @@ impl<'a, 'b> Lookup<'a, 'b> {
         }
     }
 
-    fn footprint(&self, source: Source<'b>, coordinates: &[Expr<'b>], is_linear: Expr<'b>) -> Footprint<'b> {
+    fn footprint(&self, mut source: Source<'b>, coordinates: &[Expr<'b>], is_linear: Expr<'b>) -> Footprint<'b> {
         let (b, sampler) = (is_linear.b, &self.sampler);
+        source.flags.set(AccessFlags::WALKS, coordinates.len() > 1);
         let is_seamless = self.face.is_some() && sampler.seamless_cubes;
         let seam = self.face.filter(|_| is_seamless && is_linear.as_bits() != Some(0));
         let is_gather = matches!(self.op.action, ImageAction::Gather(_));
@@ -212,7 +214,7 @@ impl<'a, 'b> Lookup<'a, 'b> {
             })
         } else if anisotropy.is_some() || (self.blends_levels() && level.as_bits().is_none()) {
             self.blend(level, is_linear, anisotropy)
-        } else if level.as_bits().is_some() {
+        } else if level.as_bits().is_some() && self.operands.reference.is_none() {
             footprint(b.u32(0)).filter_often_aligned()
         } else {
             let ty = texel::component_type(&state.format);

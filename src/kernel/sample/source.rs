@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use crate::format::{Format, FormatInfo, MAX_DECODED_BLOCK_BYTES};
-use crate::ir::{AccessFlags, Builder, Expr, LANES, Type, Values};
+use crate::format::{Format, FormatInfo};
+use crate::ir::{AccessFlags, Builder, Expr, Type, Values};
 use crate::kernel::texel::{self, Components};
 use crate::resource::{LevelRecord, ViewState};
 
@@ -81,7 +81,7 @@ impl<'b> Source<'b> {
 
     pub fn load(&self, at: [Expr<'b>; 3]) -> Values<'b> {
         match self.compressed {
-            Some(format) => self.decode(format, at),
+            Some(format) => super::decode::texel(self, format, at),
             None => self.load_words(self.level.offset(&self.format, at), self.format.words()),
         }
     }
@@ -109,37 +109,4 @@ impl<'b> Source<'b> {
         components
     }
 
-    fn decode(&self, format: Format, [x, y, layer]: [Expr<'b>; 3]) -> Values<'b> {
-        let (b, [width, height]) = (self.builder(), format.block);
-        let offset = self.level.offset(&format, [x / width, y / height, layer]);
-        let texel = self.guard.select(y % height * width + x % width, u32::MAX);
-        let operands = [offset, texel, b.u32(format.vk.as_raw() as u32)];
-        let target = b.u64((decode_texels as *const ()).expose_provenance() as u64);
-        b.call(target, self.level.address, &operands, self.format.words() as u8)
-    }
-}
-
-/// Decodes one texel for each active lane, for the images that keep no decoded copy.
-///
-/// # Safety
-/// `rows` holds the operands that [`Source::decode`] passes, and each block that they name is readable.
-unsafe extern "C" fn decode_texels(_scratch: *mut u8, base: u64, rows: u64, active: u64) {
-    // SAFETY: the caller passes three aligned rows, which are ours until we return.
-    let rows = unsafe { &mut *(rows as *mut [[u32; LANES]; 3]) };
-    let [offsets, texels, formats] = *rows;
-    let (mut decoded, mut decoded_offset) = ([0; MAX_DECODED_BLOCK_BYTES], None);
-    for lane in (0..LANES).filter(|lane| active >> lane & 1 == 1) {
-        let mut texel = [0; 8];
-        let format = Format::from_vk(ash::vk::Format::from_raw(formats[lane] as i32));
-        if let Some(format) = format.filter(|_| texels[lane] != u32::MAX) {
-            if decoded_offset.replace(offsets[lane]) != Some(offsets[lane]) {
-                let block = (base + u64::from(offsets[lane])) as *const u8;
-                // SAFETY: the lane's guard held, so its block lies within the level.
-                format.decode_block(unsafe { std::slice::from_raw_parts(block, format.bytes as usize) }, &mut decoded);
-            }
-            let bytes = format.decoded().map_or(0, |decoded| decoded.bytes as usize);
-            texel[..bytes].copy_from_slice(&decoded[texels[lane] as usize * bytes..][..bytes]);
-        }
-        [rows[0][lane], rows[1][lane]] = bytemuck::cast(texel);
-    }
 }

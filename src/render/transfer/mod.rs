@@ -1,17 +1,18 @@
 //! Copies, fills, clears, blits and resolves. Each is reduced to addresses when it is recorded.
 
 mod blit;
-mod decode;
 pub mod plan;
 mod rows;
+
+use std::ops::Range;
 
 use ash::vk;
 
 pub use self::blit::{Blit, Region};
-pub use self::decode::Decode;
 pub use self::plan::{ImagePlace, MemoryPlace};
 pub use self::rows::{Rows, Shape};
-use crate::resource::Surface;
+use crate::render::pool;
+use crate::resource::{DecodedLevel, Surface};
 
 #[derive(Clone, Debug)]
 pub enum Transfer {
@@ -27,7 +28,9 @@ pub enum Transfer {
         texel: [u32; 4],
         texel_bytes: u8,
     },
-    Decode(Box<Decode>),
+    /// Notes that these rows of blocks have been written.
+    Invalidate(Box<DecodedLevel>, Range<u32>),
+    Decode(Box<DecodedLevel>),
     Blit(Box<Blit>),
 }
 
@@ -56,9 +59,8 @@ impl Transfer {
             Transfer::Copy { shape, .. } | Transfer::Fill { shape, .. } => {
                 (shape.row_bytes * shape.rows * shape.slices) as u64
             }
-            Transfer::Decode(decode) => {
-                4096 * decode.extent.into_iter().chain([decode.blocks.layers]).map(u64::from).product::<u64>()
-            }
+            Transfer::Invalidate(..) => 0,
+            Transfer::Decode(level) => 64 * level.texels.size() as u64,
             Transfer::Blit(blit) => 32 * blit.texels(),
         }
     }
@@ -75,7 +77,8 @@ impl Transfer {
                 Transfer::Fill { to, shape, texel, texel_bytes } => {
                     rows::fill(*to, *shape, &bytemuck::bytes_of(texel)[..usize::from(*texel_bytes)]);
                 }
-                Transfer::Decode(decode) => decode.run(),
+                Transfer::Invalidate(level, rows) => level.invalidate(rows),
+                Transfer::Decode(level) => pool::run(pool::threads(), |_, _| level.refresh()),
                 Transfer::Blit(blit) => blit.run()?,
             }
         }

@@ -2,10 +2,10 @@
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
 
-use super::{Decode, Region, Rows, Shape, Transfer};
+use super::{Region, Rows, Shape, Transfer};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::texel::pack_constant;
-use crate::resource::{Image, Surface};
+use crate::resource::{DecodedLevel, Image, Surface};
 
 /// Where a region starts in an image.
 #[derive(Clone, Copy)]
@@ -43,25 +43,34 @@ impl ImagePlace<'_> {
         self.image.surface(self.subresource.aspect_mask, self.subresource.mip_level)
     }
 
-    /// The region's layers, or its `depth` slices of a 3D image.
-    fn slices(&self, level: Surface, depth: u32) -> Surface {
+    /// The first of the region's layers, or of its `depth` slices of a 3D image, and their number.
+    fn layers(&self, depth: u32) -> [u32; 2] {
         match self.is_3d() {
-            true => level.slice(self.offset.z as u32, depth),
-            false => level.slice(self.subresource.base_array_layer, self.subresource.layer_count),
+            true => [self.offset.z as u32, depth],
+            false => [self.subresource.base_array_layer, self.subresource.layer_count],
         }
     }
 
-    /// What must follow a write of this many blocks.
-    fn decode(&self, shape: Shape, depth: u32) -> Option<Transfer> {
-        let texels = self.slices(self.image.decoded_surface(self.subresource.mip_level)?, depth);
-        let blocks = self.slices(self.level(), depth);
-        let extent = [shape.row_bytes as u32 / blocks.format.bytes, shape.rows as u32];
-        Some(Transfer::Decode(Box::new(Decode { blocks, texels, offset: self.corner(), extent })))
+    fn slices(&self, level: Surface, depth: u32) -> Surface {
+        let [first, count] = self.layers(depth);
+        level.slice(first, count)
+    }
+
+    fn decoded(&self) -> Option<Box<DecodedLevel>> {
+        self.image.decoded_level(self.subresource.mip_level).map(Box::new)
+    }
+
+    /// What must follow a write of this shape.
+    fn invalidate(&self, shape: Shape) -> Option<Transfer> {
+        let (level, [layer, _]) = (self.decoded()?, self.layers(1));
+        let row = self.corner()[1] / level.blocks.format.block[1];
+        let rows = level.rows_of(layer..layer + shape.slices as u32, row..row + shape.rows as u32);
+        Some(Transfer::Invalidate(level, rows))
     }
 
     /// The box from here to `end`, in the decoded copy if there is one.
     fn region_to(&self, end: vk::Offset3D) -> Region {
-        let level = self.image.decoded_surface(self.subresource.mip_level).unwrap_or_else(|| self.level());
+        let level = self.decoded().map_or_else(|| self.level(), |level| level.texels);
         let surface = if self.is_3d() { level } else { self.slices(level, 1) };
         let [near, far] = if self.is_3d() { [self.offset.z, end.z] } else { [0, surface.layers as i32] };
         Region { surface, corners: [[self.offset.x, self.offset.y, near], [end.x, end.y, far]] }
@@ -81,7 +90,7 @@ impl MemoryPlace {
 
 pub fn upload(memory: MemoryPlace, place: ImagePlace, extent: vk::Extent3D) -> impl Iterator<Item = Transfer> {
     let (from, to, shape) = memory.pair_with(place, extent);
-    std::iter::once(Transfer::Copy { from, to, shape }).chain(place.decode(shape, extent.depth))
+    std::iter::once(Transfer::Copy { from, to, shape }).chain(place.invalidate(shape))
 }
 
 pub fn download(memory: MemoryPlace, place: ImagePlace, extent: vk::Extent3D) -> [Transfer; 1] {
@@ -94,17 +103,17 @@ pub fn copy(from: ImagePlace, to: ImagePlace, extent: vk::Extent3D) -> impl Iter
         let [source, destination] = [from, to].map(|place| place.slices(place.level(), extent.depth));
         let size = [extent.width, extent.height];
         let copy = Transfer::copy(&source, from.corner(), &destination, to.corner(), size);
-        std::iter::once(copy).chain(to.decode(Shape::of(&source, size), extent.depth))
+        std::iter::once(copy).chain(to.invalidate(Shape::of(&source, size)))
     })
 }
 
 /// Each side is given by two opposite corners.
 pub fn blit(from: [ImagePlace; 2], to: [ImagePlace; 2], filter: vk::Filter) -> impl Iterator<Item = Transfer> {
     let ends = [from[1].offset, to[1].offset];
-    let pairs = from[0].aspects().zip(to[0].aspects());
-    pairs.map(move |(from, to)| {
+    let blits = from[0].aspects().zip(to[0].aspects()).map(move |(from, to)| {
         in_driver_context(|| Transfer::blit(from.region_to(ends[0]), to.region_to(ends[1]), filter))
-    })
+    });
+    from[0].decoded().map(Transfer::Decode).into_iter().chain(blits)
 }
 
 pub fn resolve(from: ImagePlace, to: ImagePlace, extent: vk::Extent3D) -> [Transfer; 1] {

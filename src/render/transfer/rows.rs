@@ -6,7 +6,7 @@ use crate::render::pool;
 use crate::resource::Surface;
 
 /// Enough work to be worth handing to another thread.
-pub(super) const PIECE_BYTES: usize = 192 << 10;
+const PIECE_BYTES: usize = 192 << 10;
 /// A whole number of texels of every size, and of cache lines.
 const PATTERN_BYTES: usize = 192;
 
@@ -89,7 +89,7 @@ impl Shape {
 }
 
 /// Covers `0..count` with ranges of `per_piece`. A single one runs at once on this thread.
-pub(super) fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync) {
+fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync) {
     let per_piece = per_piece.max(1);
     match count.div_ceil(per_piece) {
         0 => {}
