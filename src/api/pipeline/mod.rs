@@ -9,6 +9,7 @@ pub mod shader;
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
@@ -120,6 +121,20 @@ unsafe fn write_feedback(feedback: &vk::PipelineCreationFeedbackCreateInfo, star
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
     device.instance.messengers.deliver();
     pipeline.release();
+    return_free_memory();
+}
+
+/// glibc keeps the many small blocks of destroyed pipelines until it is asked to hand them back.
+fn return_free_memory() {
+    const INTERVAL: u32 = 4096;
+    static DESTROYED: AtomicU32 = AtomicU32::new(1);
+    if DESTROYED.fetch_add(1, Ordering::Relaxed).is_multiple_of(INTERVAL) {
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it has no preconditions.
+        unsafe {
+            libc::malloc_trim(0)
+        };
+    }
 }
 
 pub fn cmd_bind_pipeline(cmd: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
