@@ -19,7 +19,13 @@ pub fn workloads() -> Vec<Workload> {
 }
 
 /// One dispatch over storage buffers, with `parameters` as push constants.
-fn dispatch<'a>(b: &'a Bench, code: &[u32], buffers: &[Buffer], parameters: &[usize], groups: [usize; 2]) -> Case<'a> {
+pub fn dispatch<'a>(
+    b: &'a Bench,
+    code: &[u32],
+    buffers: &[Buffer],
+    parameters: &[usize],
+    groups: [usize; 2],
+) -> Case<'a> {
     let pipeline = b.compute(code, &buffers.iter().map(Storage).collect::<Vec<Binding>>());
     b.case(|cmd| {
         if !parameters.is_empty() {
@@ -29,11 +35,11 @@ fn dispatch<'a>(b: &'a Bench, code: &[u32], buffers: &[Buffer], parameters: &[us
     })
 }
 
-fn floats(b: &Bench, seed: u64, count: usize) -> Buffer<'_> {
+pub fn floats(b: &Bench, seed: u64, count: usize) -> Buffer<'_> {
     b.gpu.buffer(&random_floats(seed, count))
 }
 
-fn output(b: &Bench, words: usize) -> Buffer<'_> {
+pub fn output(b: &Bench, words: usize) -> Buffer<'_> {
     b.gpu.zeroed_buffer(4 * words)
 }
 

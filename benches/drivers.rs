@@ -43,9 +43,10 @@ impl Driver {
         self
     }
 
-    /// lavapipe crashes on draws at 512 bits.
-    pub fn runs(&self, group: Group) -> bool {
-        self.name != WIDE_LAVAPIPE || matches!(group, Group::Compute | Group::Compile)
+    /// lavapipe crashes on draws at 512 bits, and no peer has 16x16 cooperative matrices.
+    pub fn runs(&self, workload: &Workload) -> bool {
+        let computes = matches!(workload.group, Group::Compute | Group::Compile);
+        self.name == CRANEPIPE || ((computes || self.name != WIDE_LAVAPIPE) && !workload.is_cooperative())
     }
 
     pub fn measure(&self, workload: &Workload, arguments: &Arguments) -> Result<Measurement, String> {

@@ -11,24 +11,26 @@ pub fn cores() -> usize {
 }
 
 /// Floating-point operations, and bytes read and written, per second.
-pub fn measure(threads: usize) -> Work {
-    const BYTES: usize = 32 << 20;
+pub fn measure(threads: usize, clock: Clock) -> Work {
+    const BYTES: usize = 64 << 20;
     const ROUNDS: usize = 1 << 22;
     let on_all_threads = |work: &(dyn Fn(usize) + Sync)| {
-        Clock::WALL.best(0.1, || {
+        clock.best(0.1, || {
             std::thread::scope(|scope| (0..threads).for_each(|index| drop(scope.spawn(move || work(index)))))
         })
     };
-    let buffers: Vec<_> = (0..threads).map(|_| Mutex::new((vec![1u8; BYTES], vec![2u8; BYTES]))).collect();
-    let copy_time = on_all_threads(&|thread| {
-        let (from, to) = &mut *buffers[thread].lock().unwrap();
-        black_box(to).copy_from_slice(from);
-    });
+    let buffers: Vec<_> =
+        (0..threads).map(|_| Mutex::new((vec![1u8; BYTES / threads], vec![2u8; BYTES / threads]))).collect();
+    let stream = |pass: fn(&mut [u8], &[u8])| {
+        on_all_threads(&|thread| {
+            let (from, to) = &mut *buffers[thread].lock().unwrap();
+            pass(black_box(to), from);
+        })
+    };
+    let copying = (2 * BYTES) as f64 / stream(<[u8]>::copy_from_slice);
+    let updating = (3 * BYTES) as f64 / stream(|to, from| to.iter_mut().zip(from).for_each(|(to, from)| *to ^= from));
     let fma_time = on_all_threads(&|_| _ = black_box(widest_fma(ROUNDS)));
-    Work {
-        flops: (widest_fma(1) * ROUNDS * threads) as f64 / fma_time,
-        bytes: (2 * BYTES * threads) as f64 / copy_time,
-    }
+    Work { flops: (widest_fma(1) * ROUNDS * threads) as f64 / fma_time, bytes: copying.max(updating) }
 }
 
 /// Runs rounds of independent multiply-adds and returns the operations in one round.

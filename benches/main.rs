@@ -2,6 +2,7 @@
 //!
 //! Each measurement is a process of its own, so that one driver's caches, threads and crashes do not touch the next.
 
+mod applications;
 mod compute;
 mod drivers;
 mod graphics;
@@ -62,7 +63,8 @@ pub struct Arguments {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let mut workloads = [compute::workloads(), graphics::workloads(), overhead::workloads()].concat();
+    let mut workloads =
+        [applications::workloads(), compute::workloads(), graphics::workloads(), overhead::workloads()].concat();
     if let Some(id) = &arguments.measure {
         let workload = workloads.iter().find(|workload| workload.id() == *id).expect("no such workload");
         println!("{}", measure::measure(workload, &arguments).to_json());
@@ -82,7 +84,7 @@ fn compare(workloads: &[Workload], arguments: &Arguments) -> bool {
     for workload in workloads {
         let mut row = Row::new(*workload, drivers.len());
         for _ in 0..arguments.rounds {
-            for (index, driver) in drivers.iter().enumerate().filter(|(_, driver)| driver.runs(workload.group)) {
+            for (index, driver) in drivers.iter().enumerate().filter(|(_, driver)| driver.runs(workload)) {
                 row.add(index, driver.measure(workload, arguments));
             }
         }

@@ -17,8 +17,9 @@ const CELL: usize = 32;
 pub struct Clock(libc::clockid_t);
 
 impl Clock {
-    pub const WALL: Self = Self(libc::CLOCK_MONOTONIC);
-    const CPU: Self = Self(libc::CLOCK_PROCESS_CPUTIME_ID);
+    pub fn new(arguments: &Arguments) -> Self {
+        Self(if arguments.cpu_time { libc::CLOCK_PROCESS_CPUTIME_ID } else { libc::CLOCK_MONOTONIC })
+    }
 
     fn now(self) -> f64 {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -51,7 +52,7 @@ pub struct Measurement {
     pub peak_bytes: f64,
     pub work: Work,
     pub hash: u64,
-    /// A frame's mean colours.
+    /// Means over parts of a result that is checked against the peers'.
     pub thumbnail: Vec<f64>,
 }
 
@@ -71,7 +72,7 @@ impl Measurement {
 }
 
 pub fn measure(workload: &Workload, arguments: &Arguments) -> Measurement {
-    let clock = if arguments.cpu_time { Clock::CPU } else { Clock::WALL };
+    let clock = Clock::new(arguments);
     let bench = |cold| Bench { gpu: open(workload), group: workload.group, cold, clock, preparation: 0.0.into() };
     let cold = {
         let bench = bench(true);
@@ -90,10 +91,8 @@ pub fn measure(workload: &Workload, arguments: &Arguments) -> Measurement {
 fn open(workload: &Workload) -> Gpu {
     let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
     let extensions: &[&CStr] = &[ash::khr::cooperative_matrix::NAME];
-    let options = match workload.name {
-        "matmul_cooperative" => Options { extensions, features: Some(&mut matrices), ..Options::default() },
-        _ => Options::default(),
-    };
+    let cooperative = Options { extensions, features: Some(&mut matrices), ..Options::default() };
+    let options = if workload.is_cooperative() { cooperative } else { Options::default() };
     Gpu::new(loader(), options)
 }
 
@@ -108,6 +107,18 @@ fn check(gpu: &Gpu, case: &Case, workload: &Workload, thumbnail: &mut Vec<f64>) 
             assert!(pixels.iter().any(|pixel| *pixel != pixels[0]), "the frame is blank");
             *thumbnail = mean_colors(&pixels, width as usize, height as usize);
             pixels.concat()
+        }
+        Output::Compared(buffer) => {
+            let floats = buffer.read::<f32>();
+            assert!(
+                floats.iter().all(|x| x.is_finite()) && floats.iter().any(|&x| x != floats[0]),
+                "the result is blank"
+            );
+            // The mean of each part, on a scale where the frames' tolerance is about one percent.
+            let mean =
+                |part: &[f32]| part.iter().map(|&x| f64::from(x).asinh() * 400.0).sum::<f64>() / part.len() as f64;
+            *thumbnail = floats.chunks(floats.len().div_ceil(509)).map(mean).collect();
+            buffer.read()
         }
         Output::None => Vec::new(),
     }

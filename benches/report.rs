@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use crate::drivers::{CRANEPIPE, Driver};
-use crate::measure::Measurement;
+use crate::measure::{Clock, Measurement};
 use crate::workload::{Group, Work, Workload};
 use crate::{Arguments, limits};
 
@@ -57,7 +57,7 @@ impl Row {
         if let Some(distance) =
             self.peers().map(distance).min_by(f64::total_cmp).filter(|&least| least > FRAME_TOLERANCE)
         {
-            self.results[0] = Some(Err(format!("the frame differs from the peers' by {distance:.1}")));
+            self.results[0] = Some(Err(format!("the result differs from the peers' by {distance:.1}")));
         }
     }
 }
@@ -78,7 +78,7 @@ pub struct Report {
 impl Report {
     pub fn new(drivers: &[Driver], arguments: &Arguments) -> Self {
         let threads = arguments.threads.unwrap_or_else(limits::cores);
-        let limits = limits::measure(if arguments.cpu_time { 1 } else { threads });
+        let limits = limits::measure(threads, Clock::new(arguments));
         let (gigaflops, gigabytes) = (limits.flops * 1e-9, limits.bytes * 1e-9);
         println!("{threads} threads. Native limits: {gigaflops:.0} GFLOP/s, {gigabytes:.1} GB/s. Times are in ms.\n");
         let drivers: Vec<_> = drivers.iter().map(|driver| driver.name).collect();

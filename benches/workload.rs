@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 
-use cranepipe_client::{Binding, Gpu, Graphics, Image, Pipeline, Recorder};
+use cranepipe_client::{Binding, Buffer, Gpu, Graphics, Image, Pipeline, Recorder};
 
 use crate::measure::Clock;
 
@@ -42,6 +42,10 @@ pub struct Workload {
 }
 
 impl Workload {
+    pub fn is_cooperative(&self) -> bool {
+        self.name.ends_with("cooperative")
+    }
+
     pub fn id(&self) -> String {
         format!("{}/{}", self.group.name(), self.name)
     }
@@ -67,6 +71,8 @@ pub enum Output<'a> {
     Checked(Box<dyn Fn() -> Vec<u8> + 'a>),
     /// An RGBA8 picture, to be compared with the peers'.
     Frame(Image),
+    /// Floats, to be compared with the peers'.
+    Compared(Buffer<'a>),
     None,
 }
 
@@ -84,6 +90,10 @@ impl<'a> Case<'a> {
 
     pub fn check<T: bytemuck::Pod>(self, check: impl Fn() -> Vec<T> + 'a) -> Self {
         Self { output: Output::Checked(Box::new(move || bytemuck::cast_slice(&check()).to_vec())), ..self }
+    }
+
+    pub fn compare(self, floats: Buffer<'a>) -> Self {
+        Self { output: Output::Compared(floats), ..self }
     }
 
     pub fn frame(self, image: Image) -> Self {
