@@ -135,7 +135,7 @@ impl Writer {
         let moved = step.has_memory_operand() && self.move_memory(&mut instruction);
         match step.form {
             Some(form) => self.vector(step, following, form, instruction)?,
-            None => self.scalar(instruction, moved, narrow)?,
+            None => self.scalar(instruction, moved || step.carrier.is_some(), narrow)?,
         }
         self.follow_k1(step);
         Ok(())
@@ -159,7 +159,7 @@ impl Writer {
         instruction.memory_base() == RSP
     }
 
-    fn scalar(&mut self, mut instruction: Instruction, moved: bool, narrow: &[u8]) -> Encoded {
+    fn scalar(&mut self, mut instruction: Instruction, changed: bool, narrow: &[u8]) -> Encoded {
         let copies = |to, from| {
             instruction.mnemonic() == Mnemonic::Mov
                 && (instruction.op0_register(), instruction.op1_register()) == (to, from)
@@ -177,7 +177,7 @@ impl Writer {
         if instruction.op0_kind() == OpKind::NearBranch64 {
             instruction.as_near_branch();
             self.put(instruction)?;
-        } else if moved {
+        } else if changed {
             self.put(instruction)?;
         } else {
             narrow[instruction.ip() as usize..][..instruction.len()]
