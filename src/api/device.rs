@@ -10,6 +10,7 @@ use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
 use super::instance::InstanceState;
 use super::{PhysicalDevice, Queue, extensions, features};
 use crate::diag::{Hub, debugger};
+use crate::render::graphics::Renderer;
 
 #[repr(C)]
 pub struct Device {
@@ -58,7 +59,8 @@ pub unsafe fn create_device(
     if extensions.contains(&"VK_CRANEPIPE_pipeline_log") {
         hub.keep_history();
     }
-    let queue = Arc::new(Queue::new(hub.clone()));
+    let renderer = Renderer::new(extensions.contains(&"VK_EXT_depth_range_unrestricted"));
+    let queue = Arc::new(Queue::new(hub.clone(), renderer));
     create(out, Device { loader: LoaderSlot::default(), instance, hub, queue, queue_flags, extensions })
 }
 

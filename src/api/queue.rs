@@ -10,6 +10,7 @@ use super::args::{enumerate, enumerate_with, find, find_mut, slice};
 use super::handle::{Handle, LoaderSlot, handles};
 use crate::device::{self, Submission, SyncObject};
 use crate::diag::{Hub, Messengers};
+use crate::render::graphics::Renderer;
 
 /// Every command here ends by giving the application's messengers what shaders have printed.
 #[repr(C)]
@@ -31,8 +32,12 @@ const FAMILY: vk::QueueFamilyProperties = vk::QueueFamilyProperties {
 };
 
 impl Queue {
-    pub fn new(hub: Arc<Hub>) -> Self {
-        Self { loader: LoaderSlot::default(), messengers: hub.messengers().clone(), inner: device::Queue::new(hub) }
+    pub fn new(hub: Arc<Hub>, renderer: Renderer) -> Self {
+        Self {
+            loader: LoaderSlot::default(),
+            messengers: hub.messengers().clone(),
+            inner: device::Queue::new(hub, renderer),
+        }
     }
 
     /// Submits the batches in order, and signals the fence after the last.

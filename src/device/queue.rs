@@ -70,11 +70,11 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(hub: Arc<Hub>) -> Self {
+    pub fn new(hub: Arc<Hub>, renderer: Renderer) -> Self {
         let shared = Arc::new(Shared {
             hub,
             backlog: Mutex::default(),
-            renderer: Mutex::default(),
+            renderer: Mutex::new(renderer),
             work_arrived: Condvar::new(),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
@@ -111,7 +111,8 @@ impl Queue {
             shared.work_arrived.notify_one();
         } else {
             shared.run(&mut backlog, submission);
-drop(backlog); }
+            drop(backlog);
+        }
         self.status()
     }
 

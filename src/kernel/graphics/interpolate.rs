@@ -3,13 +3,13 @@
 use std::mem::offset_of;
 
 use super::record::{ROW_BYTES, row};
-use super::tile::{FragmentJob, Plane, Planes, PrimitiveRecord};
+use super::tile::{FragmentJob, Plane, Planes, PrimitiveRecord, RECORDS};
 use crate::ir::{AccessFlags, Expr, Type};
 
 /// A position for each lane, relative to the origin of the primitive's planes.
 pub(super) type Position<'b> = [Expr<'b>; 2];
 
-/// The offset of a [`PrimitiveRecord`].
+/// The offset of a [`PrimitiveRecord`] in its first row.
 #[derive(Clone, Copy)]
 pub(super) struct Primitive<'b>(pub Expr<'b>);
 
@@ -26,7 +26,7 @@ impl<'b> Primitive<'b> {
     }
 
     pub fn field(self, ty: Type, offset: usize) -> Expr<'b> {
-        self.read(ty, offset_of!(FragmentJob, primitives), self.0 + offset)
+        self.read(ty, offset_of!(FragmentJob, primitives), self.0 + offset * RECORDS)
     }
 
     /// A float of its [`Planes`].
@@ -34,19 +34,13 @@ impl<'b> Primitive<'b> {
         self.field(Type::F32, offset_of!(PrimitiveRecord, planes) + offset)
     }
 
-    /// `offsets` are those of the two slopes and of the value at the origin.
-    fn plane(self, offsets: [usize; 3], [x, y]: Position<'b>) -> Expr<'b> {
-        let [slope_x, slope_y, at_origin] = offsets.map(|offset| self.coefficient(offset));
+    fn plane(self, offset: usize, [x, y]: Position<'b>) -> Expr<'b> {
+        let [slope_x, slope_y, at_origin] = [0, 4, 8].map(|part| self.coefficient(offset + part));
         x.fma(slope_x, y.fma(slope_y, at_origin))
     }
 
-    fn one_of_four(self, index: usize, at: Position<'b>) -> Expr<'b> {
-        let first = [offset_of!(Planes, slopes), offset_of!(Planes, slopes) + 16, offset_of!(Planes, at_origin)];
-        self.plane(first.map(|offset| offset + 4 * index), at)
-    }
-
     pub fn depth(self, at: Position<'b>) -> Expr<'b> {
-        self.one_of_four(0, at)
+        self.plane(offset_of!(Planes, depth), at)
     }
 
     pub fn clamp_depth(self, depth: Expr<'b>) -> Expr<'b> {
@@ -55,11 +49,11 @@ impl<'b> Primitive<'b> {
     }
 
     pub fn inverse_w(self, at: Position<'b>) -> Expr<'b> {
-        self.one_of_four(1, at)
+        self.plane(offset_of!(Planes, inverse_w), at)
     }
 
     pub fn local(self, axis: usize, at: Position<'b>) -> Expr<'b> {
-        self.plane([0, 4, 8].map(|part| offset_of!(Planes, local) + axis * size_of::<Plane>() + part), at)
+        self.plane(offset_of!(Planes, local) + axis * size_of::<Plane>(), at)
     }
 
     fn vertex(self, vertex: usize, row: usize) -> Expr<'b> {
@@ -78,7 +72,7 @@ impl<'b> Primitive<'b> {
 
     pub fn interpolate(self, row: usize, perspective: bool, at: Position<'b>) -> Expr<'b> {
         let [second, third] = [0, 1].map(|index| {
-            let over_w = self.one_of_four(2 + index, at);
+            let over_w = self.plane(offset_of!(Planes, weights) + index * size_of::<Plane>(), at);
             let w = match perspective {
                 true => self.0.b.f32(1.0) / self.inverse_w(at),
                 false => self.vertex(index + 1, row::POSITION + 3),

@@ -41,9 +41,10 @@ pub struct Plane {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct Planes {
     pub origin: [f32; 2],
-    /// Four planes side by side: depth, 1/w, and the perspective-correct weights of the second and third vertex over w.
-    pub slopes: [[f32; 4]; 2],
-    pub at_origin: [f32; 4],
+    pub depth: Plane,
+    pub inverse_w: Plane,
+    /// The perspective-correct weights of the second and third vertex, over w.
+    pub weights: [Plane; 2],
     /// A point's coordinate, or the pixels along and across a line.
     pub local: [Plane; 2],
     pub line_length: f32,
@@ -51,13 +52,19 @@ pub struct Planes {
     pub stipple_start: f32,
 }
 
+/// The records in a job. Their rows take an odd number of cache lines.
+pub const RECORDS: usize = 112;
+
+/// A job's records are stored transposed, with a row for each word, so that they can be set up as vectors.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct PrimitiveRecord {
     /// Where the vertices' records are in the job's, in bytes.
     pub vertices: [u32; 3],
     pub provoking: u32,
-    /// Where this primitive's blocks end, in bytes from the start of the list.
+    /// These two words make a list of their own, of the primitives that have blocks: the offset of each one's record,
+    /// and where its blocks end, in bytes.
+    pub listed: u32,
     pub blocks_end: u32,
     /// One if back-facing.
     pub face: u32,
@@ -123,12 +130,12 @@ pub struct FragmentJob {
     /// The first plane of each attachment.
     pub targets: [u64; TARGETS],
     pub vertices: u64,
-    /// At least one [`PrimitiveRecord`], each with at least one block.
+    /// The rows of [`PrimitiveRecord`]s.
     pub primitives: u64,
     /// For each block, the bytes x and y of its first pixel in the tile, then sixteen lane bits for each sample.
     /// A kernel that packs quads has [`QuadGroup`]s here.
     pub blocks: u64,
-    /// The bytes of primitives, or of quad groups.
+    /// The bytes of a row that listed primitives take, or the bytes of quad groups. Not zero.
     pub length: u32,
     pub origin: [u32; 2],
     pub layer: u32,

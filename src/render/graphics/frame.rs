@@ -75,6 +75,7 @@ pub(super) struct Frame {
     pub area: Rect,
     pub layers: u32,
     pub view_mask: u32,
+    pub unrestricted_depth: bool,
     pub targets: [Option<Target>; TARGETS],
     /// Each target's offset, in bytes.
     pub target_offsets: [u64; TARGETS],

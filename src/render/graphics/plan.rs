@@ -5,10 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::frame::TargetSet;
+use super::frame::{Frame, TargetSet};
 use super::geometry::{Class, Tessellation, Topology};
 use super::program::{Kernel, Link, Recipe};
-use super::rect::Rect;
 use super::setup::Rules;
 use super::{GraphicsState, MAX_COLOR_TARGETS, Program, VertexAttribute};
 use crate::format::{Format, Numeric};
@@ -66,7 +65,7 @@ pub(super) struct FragmentPlan {
 impl Program {
     /// Compiles the kernels that a draw with this state would run, rather than leaving them to the first draw.
     pub fn precompile(self: &Arc<Self>, state: &Arc<GraphicsState>, formats: &TargetFormats) -> Result<(), vk::Result> {
-        Plan::new(self, state, formats, Rect::default(), false)
+        Plan::new(self, state, formats, &Frame::default(), false)
             .all_kernels()
             .try_for_each(|kernel| kernel.code().map(drop))
     }
@@ -77,7 +76,7 @@ impl Plan {
         program: &Arc<Program>,
         state: &Arc<GraphicsState>,
         formats: &TargetFormats,
-        area: Rect,
+        frame: &Frame,
         counts: bool,
     ) -> Self {
         let topology = Topology::new(state);
@@ -92,7 +91,7 @@ impl Plan {
         let tessellated =
             tessellation.map_or(topology.size as usize, |tessellation| tessellation.domain.primitive_size());
         let class = Class::of_size(emitted.map_or(tessellated, |strip| strip.size as usize));
-        let rules = Rules::new(state, &program.last().output, formats.depth, area);
+        let rules = Rules::new(state, &program.last().output, formats.depth, frame);
         let fragment = FragmentPlan::new(program, state, formats, class, counts);
         Self {
             program: program.clone(),

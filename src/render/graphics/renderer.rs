@@ -44,6 +44,7 @@ struct ThreadMemory {
 /// Runs one pass after another, keeping its memory in between.
 #[derive(Default)]
 pub struct Renderer {
+    unrestricted_depth: bool,
     frame: Frame,
     formats: TargetFormats,
     draws: Vec<QueuedDraw>,
@@ -56,6 +57,11 @@ pub struct Renderer {
 }
 
 impl Renderer {
+    /// With `unrestricted_depth`, float depth may lie outside the range from zero to one.
+    pub fn new(unrestricted_depth: bool) -> Self {
+        Self { unrestricted_depth, ..Self::default() }
+    }
+
     /// Starts a pass, dropping what a failed one left behind.
     ///
     /// # Safety
@@ -64,7 +70,7 @@ impl Renderer {
         self.batches.clear();
         self.draws.clear();
         self.plans.clear();
-        self.frame = Frame::new(rendering);
+        self.frame = Frame { unrestricted_depth: self.unrestricted_depth, ..Frame::new(rendering) };
         self.formats = self.frame.formats();
         self.draws_in_pass = 0;
         self.threads.resize_with(pool::threads(), Mutex::default);
@@ -140,7 +146,7 @@ impl Renderer {
         }
         // A kernel that expects more samples than an attachment has would write past its planes.
         let formats = self.formats.only(self.frame.select(|target| target.surface.samples == bound.state.samples));
-        let plan = Arc::new(Plan::new(bound.program, bound.state, &formats, self.frame.area, counts));
+        let plan = Arc::new(Plan::new(bound.program, bound.state, &formats, &self.frame, counts));
         if bound.program.reads_attachments() && self.frame.select(|target| target.clear.is_some()) != 0 {
             self.flush()?;
         }

@@ -30,9 +30,9 @@ pub fn build(source: Option<Source>, key: &FragmentKey, layout: &RecordLayout, p
         return builder.finish();
     }
     let next_block = b.var(b.u32(0));
-    repeat(b, b.u32(0), length, size_of::<PrimitiveRecord>(), |record| {
-        let primitive = Primitive(record);
-        let blocks_end = primitive.field(Type::I32, offset_of!(PrimitiveRecord, blocks_end));
+    repeat(b, b.u32(0), length, 4, |place| {
+        let primitive = Primitive(Primitive(place).field(Type::I32, offset_of!(PrimitiveRecord, listed)));
+        let blocks_end = Primitive(place).field(Type::I32, offset_of!(PrimitiveRecord, blocks_end));
         let smooth = source.iter().flat_map(|source| &source.shader.inputs).filter(|input| !input.flat);
         // Built here, these are computed once for all of the primitive's blocks.
         smooth.filter_map(|input| layout.row(input.slot)).for_each(|row| _ = primitive.differences(row));

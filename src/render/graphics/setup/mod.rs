@@ -14,15 +14,15 @@ use project::{Viewport, outcode};
 use shape::{Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
 use smallvec::SmallVec;
 
+use super::frame::Frame;
 use super::geometry::{Primitives, VertexStore};
 use super::isa::with_best_instructions;
-use super::rect::Rect;
 use super::{DepthBias, GraphicsState, MAX_LINE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
 use crate::format::Format;
 use crate::ir::shader::slot;
 use crate::kernel::graphics::record::{RecordLayout, row};
 use crate::kernel::graphics::sample_offsets;
-use crate::kernel::graphics::tile::Planes;
+use crate::kernel::graphics::tile::Plane;
 
 pub const ONE_PIXEL: i32 = 1 << SUBPIXEL_BITS;
 
@@ -54,13 +54,13 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub(super) fn new(state: &GraphicsState, layout: &RecordLayout, depth: Option<Format>, area: Rect) -> Self {
+    pub(super) fn new(state: &GraphicsState, layout: &RecordLayout, depth: Option<Format>, frame: &Frame) -> Self {
         let viewport_row = layout.row(slot::VIEWPORT_INDEX);
         let viewports = viewport_row.map_or(1, |_| (state.viewport_count as usize).clamp(1, MAX_VIEWPORTS));
         let offsets = sample_offsets(state.samples).iter().flatten();
         let distances = layout.distance_rows(slot::CLIP_DISTANCE).chain(layout.distance_rows(slot::CULL_DISTANCE));
         Self {
-            viewports: (0..viewports).map(|index| Viewport::new(state, index, area)).collect(),
+            viewports: (0..viewports).map(|index| Viewport::new(state, index, frame)).collect(),
             samples: state.samples,
             sample_mask: state.sample_mask,
             reach: offsets.map(|&offset| (i32::from(offset) - 8).abs() * ONE_PIXEL / 16).max().unwrap_or(0),
@@ -95,8 +95,8 @@ impl Rules {
         self.bias.is_some()
     }
 
-    /// What to add to the depth of a polygon with these corners and these planes.
-    pub fn depth_bias(&self, corners: &[Corner], planes: &Planes) -> f32 {
+    /// What to add to the depth of a polygon with these corners and this depth plane.
+    pub fn depth_bias(&self, corners: &[Corner], depth: &Plane) -> f32 {
         let Some((bias, format)) = &self.bias else { return 0.0 };
         let exponent = match bias.unit.representation {
             vk::DepthBiasRepresentationEXT::FLOAT => 127,
@@ -107,7 +107,7 @@ impl Rules {
             _ if format.channels[0].bits == 24 && !bias.unit.exact => 127 - 23,
             _ => 127 - format.channels[0].bits.min(24),
         };
-        let offset = planes.slopes[0][0].abs().max(planes.slopes[1][0].abs()) * bias.slope
+        let offset = depth.slope[0].abs().max(depth.slope[1].abs()) * bias.slope
             + f32::from_bits(exponent << 23) * bias.constant;
         match bias.clamp {
             clamp if clamp > 0.0 => offset.min(clamp),
@@ -185,8 +185,8 @@ impl<'a> Setup<'a> {
         if rules.culls[usize::from(placed.0.is_back)] {
             return true;
         }
-        let planes = if area == 0.0 { Planes::default() } else { triangle_planes(&largest, area) };
-        let bias = rules.depth_bias(&polygon, &planes);
+        let slope = if area == 0.0 { Plane::default() } else { triangle_planes(&largest, area).depth };
+        let bias = rules.depth_bias(&polygon, &slope);
         let polygon: Polygon = polygon.iter().map(|&corner| Corner { depth: corner.depth + bias, ..corner }).collect();
         match rules.polygon_mode {
             vk::PolygonMode::LINE => self.outline(placed, &polygon),

@@ -7,6 +7,7 @@ use super::{ONE_PIXEL, Rules};
 use crate::ir::LANES;
 use crate::kernel::graphics::record::row;
 use crate::render::graphics::GraphicsState;
+use crate::render::graphics::frame::Frame;
 use crate::render::graphics::geometry::{Chunks, Row, VertexStore};
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::rect::Rect;
@@ -55,7 +56,7 @@ pub struct Projected {
 }
 
 impl Viewport {
-    pub fn new(state: &GraphicsState, index: usize, area: Rect) -> Self {
+    pub fn new(state: &GraphicsState, index: usize, frame: &Frame) -> Self {
         let vk::Viewport { x, y, width, height, min_depth, max_depth } = state.viewports[index];
         let (depth_scale, depth_offset) = match state.negative_one_to_one {
             true => ((max_depth - min_depth) / 2.0, (max_depth + min_depth) / 2.0),
@@ -64,7 +65,7 @@ impl Viewport {
         let first_pixel = |edge: f32| (edge - 0.5).ceil() as i32;
         let pixels =
             Rect { min: [x, y.min(y + height)].map(first_pixel), max: [x + width, y.max(y + height)].map(first_pixel) };
-        let scissor = Rect::from(state.scissors[index]).intersect(area);
+        let scissor = Rect::from(state.scissors[index]).intersect(frame.area);
         Self {
             scale: [width / 2.0, height / 2.0, depth_scale],
             offset: [x + width / 2.0, y + height / 2.0, depth_offset],
@@ -72,6 +73,8 @@ impl Viewport {
             triangle_scissor: scissor.intersect(pixels),
             depth_range: if state.depth_clamp {
                 [min_depth.min(max_depth), min_depth.max(max_depth)]
+            } else if frame.unrestricted_depth {
+                [f32::NEG_INFINITY, f32::INFINITY]
             } else {
                 [0.0, 1.0]
             },

@@ -1,11 +1,9 @@
 //! What every primitive comes down to: a convex outline in fixed point, and planes to interpolate over it.
 
-use wide::f32x4;
-
 use super::ONE_PIXEL;
 use crate::ir::LANES;
 use crate::kernel::graphics::record::row;
-use crate::kernel::graphics::tile::Planes;
+use crate::kernel::graphics::tile::{Plane, Planes};
 use crate::render::graphics::SUBPIXEL_BITS;
 use crate::render::graphics::geometry::VertexStore;
 use crate::render::graphics::rect::Rect;
@@ -37,11 +35,13 @@ impl Corner {
     }
 }
 
-/// The half-plane where `slope . point + constant >= 0`. The default is the whole plane.
+/// A half-plane: where its value is not negative. The default is the whole plane.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Edge {
     pub slope: [i32; 2],
-    pub constant: i64,
+    through: Point,
+    /// One if points on the edge are outside.
+    excluded: i32,
 }
 
 impl Edge {
@@ -49,9 +49,21 @@ impl Edge {
     #[inline(always)]
     pub fn between(from: Point, to: Point) -> Self {
         let slope = [from[1] - to[1], to[0] - from[0]];
-        let is_top_left = (i64::from(slope[0]) << 32) + i64::from(slope[1]) > 0;
-        let at_from = i64::from(slope[0]) * i64::from(from[0]) + i64::from(slope[1]) * i64::from(from[1]);
-        Self { slope, constant: i64::from(is_top_left) - 1 - at_from }
+        let is_top_left = 2 * slope[0] + i32::from(slope[1] > 0) > 0;
+        Self { slope, through: from, excluded: i32::from(!is_top_left) }
+    }
+
+    #[inline(always)]
+    pub fn value(&self, point: Point) -> i64 {
+        let along = |axis: usize| i64::from(self.slope[axis]) * i64::from(point[axis] - self.through[axis]);
+        along(0) + along(1) - i64::from(self.excluded)
+    }
+
+    /// The low 32 bits of [`Self::value`], which are all of it near a short edge.
+    #[inline(always)]
+    pub fn near_value(&self, point: Point) -> i32 {
+        let along = |axis: usize| self.slope[axis].wrapping_mul(point[axis] - self.through[axis]);
+        along(0).wrapping_add(along(1)).wrapping_sub(self.excluded)
     }
 }
 
@@ -63,7 +75,11 @@ pub fn doubled_area([a, b, c]: [Point; 3]) -> f64 {
 
 #[inline(always)]
 pub fn triangle_edges([a, b, c]: [Point; 3], area: f64) -> [Edge; 3] {
-    let (b, c) = std::hint::select_unpredictable(area > 0.0, (b, c), (c, b));
+    let either = |clockwise: Point, otherwise: Point| {
+        let pick = |axis: usize| std::hint::select_unpredictable(area > 0.0, clockwise[axis], otherwise[axis]);
+        [pick(0), pick(1)]
+    };
+    let (b, c) = (either(b, c), either(c, b));
     [Edge::between(a, b), Edge::between(b, c), Edge::between(c, a)]
 }
 
@@ -98,15 +114,24 @@ pub fn to_pixels(value: i32) -> f32 {
 /// The planes through `corners`, given the slopes of the screen-space weights of the second and the third.
 #[inline(always)]
 pub fn planes_through(corners: &[Corner; 3], [second, third]: [[f32; 2]; 2]) -> Planes {
-    let values = |corner: &Corner| {
-        let factors = f32x4::new([1.0, 1.0, corner.weights[0], corner.weights[1]]);
-        f32x4::new([corner.depth, corner.inverse_w, corner.inverse_w, corner.inverse_w]) * factors
+    let plane = |at_origin: f32, at_second: f32, at_third: f32| {
+        let (to_second, to_third) = (at_second - at_origin, at_third - at_origin);
+        Plane {
+            slope: [to_second * second[0] + to_third * third[0], to_second * second[1] + to_third * third[1]],
+            at_origin,
+        }
     };
-    let at_origin = values(&corners[0]);
-    let (to_second, to_third) = (values(&corners[1]) - at_origin, values(&corners[2]) - at_origin);
-    let slope = |axis: usize| (to_second * second[axis] + to_third * third[axis]).to_array();
-    let origin = [to_pixels(corners[0].at[0]), to_pixels(corners[0].at[1])];
-    Planes { origin, slopes: [slope(0), slope(1)], at_origin: at_origin.to_array(), ..Planes::default() }
+    let [a, b, c] = corners;
+    let weight = |index: usize| {
+        plane(a.weights[index] * a.inverse_w, b.weights[index] * b.inverse_w, c.weights[index] * c.inverse_w)
+    };
+    Planes {
+        origin: [to_pixels(a.at[0]), to_pixels(a.at[1])],
+        depth: plane(a.depth, b.depth, c.depth),
+        inverse_w: plane(a.inverse_w, b.inverse_w, c.inverse_w),
+        weights: [weight(0), weight(1)],
+        ..Planes::default()
+    }
 }
 
 /// `area` is the corners' [`doubled_area`], and not zero.
@@ -139,7 +164,7 @@ mod tests {
             let (from, step) = ([random.i32(-999..999), random.i32(-999..999)], [random.i32(-3..3), random.i32(1..3)]);
             let step = if random.bool() { step } else { [step[1], step[0]] };
             let [on, to] = [1, 2].map(|times| [from[0] + times * step[0], from[1] + times * step[1]]);
-            let holds = |edge: Edge| i64::from(edge.slope[0] * on[0] + edge.slope[1] * on[1]) + edge.constant >= 0;
+            let holds = |edge: Edge| edge.value(on) >= 0;
             assert_ne!(holds(Edge::between(from, to)), holds(Edge::between(to, from)));
         }
     }

@@ -7,7 +7,7 @@ use crate::kernel::graphics::{MAX_SAMPLES, sample_offsets};
 use crate::render::graphics::SUBPIXEL_BITS;
 use crate::render::graphics::rect::Rect;
 use crate::render::graphics::setup::ONE_PIXEL;
-use crate::render::graphics::setup::shape::Edge;
+use crate::render::graphics::setup::shape::{Edge, Point};
 
 /// What one primitive can add to a list.
 const MOST_WORDS: usize = (TILE_SIZE / BLOCK_SIZE).pow(2) * (1 + MAX_SAMPLES);
@@ -29,8 +29,8 @@ static LANES_FROM: [[u16; 5]; 2] = {
 pub const WINDOW_SIZE: i32 = 8;
 
 /// The same for a window.
-static WINDOW_LANES_FROM: [[u64; 9]; 2] = {
-    let (mut table, mut index) = ([[0; 9]; 2], 0);
+static WINDOW_LANES_FROM: [[u64; 16]; 2] = {
+    let (mut table, mut index) = ([[0; 16]; 2], 0);
     while index < 2 * 8 * 64 {
         let (axis, count, lane) = (index / 512, index / 64 % 8, index % 64);
         let quad = [lane / 4 % 4, lane / 16];
@@ -83,7 +83,7 @@ impl BlockList {
 /// Where the samples of a tile's first pixel are.
 #[derive(Clone, Copy)]
 pub struct SampleGrid<const SAMPLES: usize> {
-    positions: [[i64; 2]; SAMPLES],
+    positions: [Point; SAMPLES],
     /// All lanes for a sample that the sample mask keeps.
     enabled: [u16; SAMPLES],
 }
@@ -93,9 +93,8 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     #[inline(always)]
     pub fn new(origin: [i32; 2], sample_mask: u32, by_center: bool) -> Self {
         let offset = |sample: usize| if by_center { [8, 8] } else { sample_offsets(SAMPLES as u32)[sample] };
-        let position = |sample, axis: usize| {
-            i64::from(origin[axis] * ONE_PIXEL + i32::from(offset(sample)[axis]) * ONE_PIXEL / 16)
-        };
+        let position =
+            |sample, axis: usize| origin[axis] * ONE_PIXEL + i32::from(offset(sample)[axis]) * ONE_PIXEL / 16;
         Self {
             positions: std::array::from_fn(|sample| [position(sample, 0), position(sample, 1)]),
             enabled: std::array::from_fn(|sample| if sample_mask >> sample & 1 == 1 { u16::MAX } else { 0 }),
@@ -137,28 +136,18 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
         }
     }
 
-    /// The covered samples of 8x8 pixels, as four rows of four quads, with no branch. The triangle must lie in the
-    /// window, so that its edge functions fit in 16 bits. `bounds` counts from the window.
+    /// The covered samples of a window, as four rows of four quads, with no branch.
     #[inline(always)]
-    pub fn cover_window(&self, edges: &[Edge; 3], [x, y]: [i32; 2], bounds: Rect) -> [u64; SAMPLES] {
-        let from = |axis: usize, skipped: i32| WINDOW_LANES_FROM[axis][skipped as usize];
-        let lanes = from(0, bounds.min[0]) & !from(0, bounds.max[0]) & from(1, bounds.min[1]) & !from(1, bounds.max[1]);
+    pub fn cover_window(&self, window: &Window) -> [u64; SAMPLES] {
+        let from = |axis: usize, shift: u32| WINDOW_LANES_FROM[axis][(window.bounds >> shift) as usize % 16];
+        let lanes = from(0, 0) & from(1, 8) & !(from(0, 16) | from(1, 24));
         let mut masks = [0; SAMPLES];
         for (sample, mask) in masks.iter_mut().enumerate() {
-            let position = [
-                self.positions[sample][0] + i64::from(x * ONE_PIXEL),
-                self.positions[sample][1] + i64::from(y * ONE_PIXEL),
-            ];
-            let mut signs = [[i16x8::ZERO; 2]; 4];
-            for edge in edges {
-                let (across, down) = (i16x8::splat(edge.slope[0] as i16), i16x8::splat(edge.slope[1] as i16));
-                let within =
-                    across * i16x8::new([0, 1, 0, 1, 2, 3, 2, 3]) + (down & i16x8::new([0, 0, -1, -1, 0, 0, -1, -1]));
-                let mut left = i16x8::splat(value_at(edge, position) as i16) + within;
-                for row in &mut signs {
-                    *row = [row[0] | left, row[1] | (left + (across << 2))];
-                    left += down << 1;
-                }
+            let [x, y] = sample_offsets(SAMPLES as u32)[sample];
+            let mut signs = [[0i16; 16]; 4];
+            for [across, down, value] in window.edges {
+                let value = (value + (across * i32::from(x) + down * i32::from(y)) * (ONE_PIXEL / 16)) >> SUBPIXEL_BITS;
+                add_edge(&mut signs, across as i16, down as i16, value as i16);
             }
             let row =
                 |row: usize| (i8x16::from_i16x16_saturate(bytemuck::cast(signs[row])).move_mask() as u64) << (16 * row);
@@ -168,10 +157,26 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     }
 }
 
-/// An edge function without its sub-pixel bits, which keeps its sign, and lets a step of one pixel add just the slope.
+/// 8x8 pixels that hold all of a triangle, whose edge functions thus fit in 16 bits there.
+pub struct Window {
+    /// Each edge's slopes, and its value at the window's top left corner.
+    pub edges: [[i32; 3]; 3],
+    /// A byte each for the first column and row that may be covered, then for those just past the last.
+    pub bounds: u32,
+}
+
 #[inline(always)]
-fn value_at(edge: &Edge, [x, y]: [i64; 2]) -> i64 {
-    (i64::from(edge.slope[0]) * x + i64::from(edge.slope[1]) * y + edge.constant) >> SUBPIXEL_BITS
+fn add_edge(signs: &mut [[i16; 16]; 4], across: i16, down: i16, value: i16) {
+    const COLUMNS: [i16; 16] = [0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7];
+    const IS_LOWER: [i16; 16] = [0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1];
+    let mut values: [i16; 16] = std::array::from_fn(|lane| {
+        across.wrapping_mul(COLUMNS[lane]).wrapping_add(down & IS_LOWER[lane]).wrapping_add(value)
+    });
+    for row in signs {
+        for (sign, value) in row.iter_mut().zip(&mut values) {
+            (*sign, *value) = (*sign | *value, value.wrapping_add(down << 1));
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -204,7 +209,8 @@ fn across_edges(value: impl Fn(usize) -> Option<i32>) -> i32x4 {
     i32x4::new([value(0).unwrap_or(0), value(1).unwrap_or(0), value(2).unwrap_or(0), value(3).unwrap_or(0)])
 }
 
-/// Edge functions over a tile's pixels, with a lane for each edge.
+/// Edge functions over a tile's pixels, with a lane for each edge. Dropping their sub-pixel bits keeps their signs,
+/// and lets a step of one pixel add just the slope.
 struct Walker<const SAMPLES: usize, const EDGES: usize> {
     slopes: [i32x4; 2],
     /// At each sample of the tile's first pixel.
@@ -220,8 +226,9 @@ impl<const SAMPLES: usize, const EDGES: usize> Walker<SAMPLES, EDGES> {
         let mut walker =
             Self { slopes: [slopes(0), slopes(1)], values: [i32x4::ZERO; SAMPLES], quads: [[i32x4::ZERO; 4]; EDGES] };
         for (values, position) in walker.values.iter_mut().zip(grid.positions) {
-            *values =
-                across_edges(|edge| Some(value_at(edges.get(edge)?, position).clamp(-EDGE_LIMIT, EDGE_LIMIT) as i32));
+            *values = across_edges(|edge| {
+                Some((edges.get(edge)?.value(position) >> SUBPIXEL_BITS).clamp(-EDGE_LIMIT, EDGE_LIMIT) as i32)
+            });
         }
         for (quads, edge) in walker.quads.iter_mut().zip(edges) {
             let (across, down) = (i32x4::splat(edge.slope[0]), i32x4::splat(edge.slope[1]));
@@ -280,14 +287,15 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(6);
         let grid = SampleGrid::<4>::new([640, 64], u32::MAX, false);
         for _ in 0..300 {
-            let mut near_a_side = |first: i32| {
-                first * ONE_PIXEL + [-200, 7 * ONE_PIXEL][random.usize(..2)] + random.i32(..456).rem_euclid(456)
-            };
+            let mut near_a_side =
+                |first: i32| first * ONE_PIXEL + [-200, 7 * ONE_PIXEL][random.usize(..2)] + random.i32(..456);
             let points = [(); 3].map(|()| [near_a_side(642), near_a_side(68)]);
             let (edges, bounds) = (triangle_edges(points, doubled_area(points)), Rect { min: [3, 4], max: [10, 11] });
             let mut list = BlockList::default();
             grid.cover::<3, 4>(&edges, bounds, |at, masks| list.push(at, masks));
-            let masks = grid.cover_window(&edges, [2, 4], bounds.relative_to([2, 4]));
+            let edges =
+                edges.map(|edge| [edge.slope[0], edge.slope[1], edge.near_value([642 * ONE_PIXEL, 68 * ONE_PIXEL])]);
+            let masks = grid.cover_window(&Window { edges, bounds: u32::from_le_bytes([1, 0, 8, 7]) });
             let covered = (0..256).filter(|bit| masks[bit / 64] >> (bit % 64) & 1 == 1);
             let mut samples: Vec<_> = covered
                 .map(|bit| [2 + (bit >> 1 & 6 | bit & 1), 4 + (bit >> 3 & 6 | bit >> 1 & 1), bit / 64])
@@ -312,10 +320,8 @@ mod tests {
             let all =
                 bounds.span(0).flat_map(|x| bounds.span(1).flat_map(move |y| [0, 2, 3].map(|sample| [x, y, sample])));
             let is_inside = |at: &[usize; 3]| {
-                let [x, y] = [0, 1].map(|axis| grid.positions[at[2]][axis] + at[axis] as i64 * i64::from(ONE_PIXEL));
-                edges
-                    .iter()
-                    .all(|edge| i64::from(edge.slope[0]) * x + i64::from(edge.slope[1]) * y + edge.constant >= 0)
+                let [x, y] = [0, 1].map(|axis| grid.positions[at[2]][axis] + at[axis] as i32 * ONE_PIXEL);
+                edges.iter().all(|edge| edge.value([x, y]) >= 0)
             };
             assert_eq!(listed(&list), all.filter(is_inside).collect::<Vec<_>>());
         }

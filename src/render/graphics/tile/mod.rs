@@ -1,6 +1,7 @@
 //! Takes one tile through a round's batches: loads what draws need, shades them in order, and stores what changed.
 
 mod cover;
+mod group;
 mod memory;
 mod quads;
 mod shade;

@@ -6,32 +6,38 @@
 use bytemuck::Zeroable;
 use wide::i32x4;
 
-use crate::kernel::graphics::tile::{PrimitiveRecord, QuadGroup, TILE_SIZE};
+use crate::kernel::graphics::tile::{QuadGroup, TILE_SIZE};
 
 const ROW_QUADS: usize = TILE_SIZE / 2;
 const TILE_QUADS: usize = ROW_QUADS * ROW_QUADS;
 const LAYERS: usize = 16;
 /// Room for a whole tile and the padding of the last group, and an odd number of cache lines.
-const LAYER_QUADS: usize = TILE_QUADS + 16;
+const LAYER_QUADS: usize = TILE_QUADS + 8;
+
+/// Writing this many whether or not they exist spares most small primitives a branch that cannot be predicted.
+const EAGER_QUADS: usize = 4;
+/// Quads that may wait. One primitive adds at most a tile's worth.
+const CAPACITY: usize = 2 * TILE_QUADS;
 
 #[derive(Zeroable)]
-struct Layers {
-    /// The quad's index in the tile, row by row, in the high half, and its record's offset in the low half.
-    quads: [[u32; LAYER_QUADS]; LAYERS],
-    coverage: [[u32; LAYER_QUADS]; LAYERS],
-    lengths: [u32; LAYERS],
-    /// How many layers have each of the tile's quads.
-    depths: [u8; TILE_QUADS],
+struct Memory {
+    /// Each quad's coverage in the high word. The low word has its index in the tile, row by row, in the high half, and
+    /// its record's offset in the low half.
+    waiting: [u64; CAPACITY + EAGER_QUADS],
+    layers: [[u64; LAYER_QUADS]; LAYERS],
 }
 
 pub struct QuadList {
-    layers: Box<Layers>,
+    memory: Box<Memory>,
+    /// The part of `waiting` that is in use.
+    first: usize,
+    end: usize,
     groups: Vec<QuadGroup>,
 }
 
 impl Default for QuadList {
     fn default() -> Self {
-        Self { layers: bytemuck::zeroed_box(), groups: Vec::new() }
+        Self { memory: bytemuck::zeroed_box(), first: 0, end: 0, groups: Vec::new() }
     }
 }
 
@@ -39,7 +45,7 @@ impl QuadList {
     /// Whether another primitive might not fit.
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.layers.lengths[LAYERS - 1] > 0
+        self.end + TILE_QUADS >= CAPACITY
     }
 
     /// Adds the covered quads of a window, `WIDTH` quads wide, whose first pixel is `[x, y]` in the tile.
@@ -50,45 +56,66 @@ impl QuadList {
         [x, y]: [i32; 2],
         masks: [u64; SAMPLES],
     ) {
-        let (layers, first) = (&mut *self.layers, y / 2 * ROW_QUADS as i32 + x / 2);
+        let first = ((y * (ROW_QUADS as i32 / 2) + (x >> 1)) << 16) as u32 | 4 * record as u32;
         let lanes = masks.iter().fold(0, |any, &mask| any | mask);
         let pairs = lanes | lanes >> 2;
         let mut first_lanes = (pairs | pairs >> 1) & 0x1111_1111_1111_1111;
-        while first_lanes != 0 {
-            let lane = first_lanes.trailing_zeros();
-            first_lanes &= first_lanes - 1;
-            let quad = first.wrapping_add_unsigned(lane / 4 / WIDTH * ROW_QUADS as u32 + lane / 4 % WIDTH) as usize
-                % TILE_QUADS;
-            let layer = usize::from(layers.depths[quad]) % LAYERS;
-            let place = layers.lengths[layer] as usize % TILE_QUADS;
-            (layers.depths[quad], layers.lengths[layer]) = (layer as u8 + 1, place as u32 + 1);
-            layers.quads[layer][place] = (quad << 16 | (record * size_of::<PrimitiveRecord>())) as u32;
-            layers.coverage[layer][place] =
-                (0..SAMPLES).fold(0, |bits, sample| bits | ((masks[sample] >> lane) as u32 & 15) << (4 * sample));
+        let mut next = self.end;
+        self.end += first_lanes.count_ones() as usize;
+        loop {
+            for entry in &mut self.memory.waiting[next % CAPACITY..][..EAGER_QUADS] {
+                let lane = first_lanes.trailing_zeros() % 64;
+                first_lanes &= first_lanes.wrapping_sub(1);
+                let coverage =
+                    (0..SAMPLES).fold(0, |bits, sample| bits | (masks[sample] >> lane & 15) << (32 + 4 * sample));
+                *entry = coverage
+                    | u64::from(first.wrapping_add((lane / 4 / WIDTH * ROW_QUADS as u32 + lane / 4 % WIDTH) << 16));
+            }
+            next += EAGER_QUADS;
+            if WIDTH * WIDTH <= EAGER_QUADS as u32 || first_lanes == 0 {
+                return;
+            }
         }
     }
 
-    /// Empties the layers into subgroups.
+    /// Makes subgroups of the earliest quads, as many as the layers take. There are none when no quad waits.
     #[inline(always)]
     pub fn take_groups(&mut self, origin: [i32; 2]) -> &[QuadGroup] {
-        let Layers { quads, coverage, lengths, depths } = &mut *self.layers;
         self.groups.clear();
-        for ((quads, coverage), &length) in
-            quads.iter_mut().zip(coverage).zip(&*lengths).take_while(|(_, length)| **length > 0)
-        {
-            let length = length as usize;
-            // A quad that covers nothing, just past the tile, where planes have padding.
-            let filler = (TILE_QUADS as u32) << 16 | quads[length - 1] & 0xffff;
-            quads[length..length + 3].fill(filler);
-            coverage[length..length + 3].fill(0);
-            let fours = quads.as_chunks().0.iter().zip(coverage.as_chunks().0).take(length.div_ceil(4));
-            self.groups.extend(fours.map(
-                #[inline(always)]
-                |(&quads, &coverage)| group(origin, quads, coverage),
-            ));
+        if self.first == self.end {
+            (self.first, self.end) = (0, 0);
+            return &[];
         }
-        (*lengths, *depths) = ([0; _], [0; _]);
+        let lengths = self.fill_layers();
+        for (layer, length) in self.memory.layers.iter_mut().zip(lengths).take_while(|(_, length)| *length > 0) {
+            // A quad that covers nothing, just past the tile, where planes have padding.
+            let filler = (TILE_QUADS as u64) << 16 | layer[length - 1] & 0xffff;
+            layer[length..length + 3].fill(filler);
+            for four in &layer.as_chunks::<4>().0[..length.div_ceil(4)] {
+                let half = |shift: u32| std::array::from_fn(|place| (four[place] >> shift) as u32);
+                self.groups.push(group(origin, half(0), half(32)));
+            }
+        }
         &self.groups
+    }
+
+    /// Returns the layers' lengths.
+    #[inline(always)]
+    fn fill_layers(&mut self) -> [usize; LAYERS] {
+        let Memory { waiting, layers } = &mut *self.memory;
+        let (mut lengths, mut depths, mut taken) = ([0; LAYERS], [0u8; TILE_QUADS], 0);
+        for &quad in &waiting[self.first..self.end] {
+            let depth = &mut depths[(quad >> 16) as usize % TILE_QUADS];
+            let (Some(layer), Some(length)) =
+                (layers.get_mut(usize::from(*depth)), lengths.get_mut(usize::from(*depth)))
+            else {
+                break;
+            };
+            layer[*length % TILE_QUADS] = quad;
+            (*depth, *length, taken) = (*depth + 1, *length + 1, taken + 1);
+        }
+        self.first += taken;
+        lengths
     }
 }
 
@@ -130,6 +157,7 @@ mod tests {
                 }
             }
             assert_eq!(count, 180);
+            assert!(list.take_groups([0, 0]).is_empty());
         }
     }
 }

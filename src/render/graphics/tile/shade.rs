@@ -1,12 +1,14 @@
 //! Rasterizes one draw's primitives in one tile, and hands their blocks to the fragment kernel.
 
+use std::mem::offset_of;
+
 use ash::vk;
 
 use super::Tile;
-use super::cover::{BlockList, SampleGrid, WINDOW_SIZE};
-use super::memory::Region;
+use super::cover::{BlockList, SampleGrid};
+use super::group::Group;
 use super::quads::QuadList;
-use crate::kernel::graphics::tile::{FragmentCounts, FragmentJob, Packing, PrimitiveRecord};
+use crate::kernel::graphics::tile::{FragmentCounts, FragmentJob, Packing, PrimitiveRecord, RECORDS};
 use crate::render::graphics::Counter;
 use crate::render::graphics::batch::{Batch, BinnedPart};
 use crate::render::graphics::draw::QueuedDraw;
@@ -14,14 +16,9 @@ use crate::render::graphics::geometry::Piece;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::program::Kernel;
 use crate::render::graphics::rect::Rect;
-use crate::render::graphics::setup::Rules;
-use crate::render::graphics::setup::shape::{
-    Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes,
-};
+use crate::render::graphics::setup::shape::Edge;
 use crate::render::pool::Worker;
 
-/// Few enough that the records are still in the first-level cache when the kernel reads them.
-const MOST_RECORDS: usize = 128;
 /// The bits of a primitive's place in its draw that count within its piece.
 const ORDER_BITS: u32 = 12;
 
@@ -53,58 +50,89 @@ impl Shading<'_, '_> {
     }
 
     fn run_with<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
+        let (rules, primitives) = (&self.draw.plan.rules, &self.batch.bins.primitives);
+        let viewport = |index: u32| primitives[index as usize].viewport;
+        let mut rest = indices;
+        while let Some(&first) = rest.first() {
+            let mut group = &rest[..rest.len().min(RECORDS)];
+            if rules.viewports.len() > 1 {
+                group = &group[..group.iter().take_while(|&&index| viewport(index) == viewport(first)).count()];
+            }
+            let scissor = rules.viewports[usize::from(viewport(first))].triangle_scissor;
+            self.set_up::<QUADS>(group, scissor);
+            with_best_instructions(
+                #[inline(always)]
+                || self.rasterize::<SAMPLES, QUADS>(group),
+            )?;
+            rest = &rest[group.len()..];
+        }
+        Ok(())
+    }
+
+    /// The primitives share a viewport, whose scissor this is.
+    #[inline(never)]
+    fn set_up<const QUADS: bool>(&mut self, indices: &[u32], scissor: Rect) {
+        let (rules, batch, region, group) =
+            (&self.draw.plan.rules, self.batch, self.tile.region, &mut *self.queue.group);
+        let (piece, first) = (self.piece.number << ORDER_BITS, self.part.first_primitive);
         with_best_instructions(
             #[inline(always)]
             || {
-                let mut rest = indices;
-                while !rest.is_empty() {
-                    let (taken, records) = self.rasterize::<SAMPLES, QUADS>(rest);
-                    rest = &rest[taken..];
-                    let (blocks, length) = match QUADS {
-                        _ if records == 0 => continue,
-                        false => (self.queue.blocks.take(), records * size_of::<PrimitiveRecord>()),
-                        true => {
-                            let groups = self.queue.quads.take_groups(self.tile.region.origin);
-                            (groups.as_ptr() as u64, size_of_val(groups))
-                        }
-                    };
-                    self.shade(blocks, length)?;
-                }
-                Ok(())
+                group.gather(batch, rules, indices, |index| piece | (index - first).min((1 << ORDER_BITS) - 1));
+                group.set_up::<QUADS>(indices.len(), rules, scissor, region);
             },
-        )
+        );
+        if rules.has_depth_bias() {
+            group.add_depth_bias(indices.len(), rules);
+        }
     }
 
-    /// Fills the queue. Returns how many primitives it took, and how many of them cover anything.
     #[inline(always)]
-    fn rasterize<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> (usize, usize) {
-        let (rules, bins, store, region) =
-            (&self.draw.plan.rules, &self.batch.bins, &self.batch.vertices, self.tile.region);
-        let (viewports, first_order) = (&rules.viewports[..], self.piece.number << ORDER_BITS);
-        let grid = SampleGrid::<SAMPLES>::new(region.origin, rules.sample_mask, false);
-        let mut raster = Raster::<SAMPLES, QUADS> { region, queue: &mut *self.queue, records: 0 };
-        for (taken, &index) in indices.iter().enumerate() {
-            if raster.is_full() {
-                return (taken, raster.records);
+    fn rasterize<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
+        let (bins, region, sample_mask) = (&self.batch.bins, self.tile.region, self.draw.plan.rules.sample_mask);
+        let (grid, has_shapes) =
+            (SampleGrid::<SAMPLES>::new(region.origin, sample_mask, false), !bins.shapes.is_empty());
+        for (lane, &index) in (0..RECORDS).zip(indices) {
+            let queue = &mut *self.queue;
+            if has_shapes && let Some(shape) = bins.shapes.get(bins.primitives[index as usize].shape as usize) {
+                queue.group.records.set(offset_of!(PrimitiveRecord, planes), lane, shape.planes);
+                let grid = if shape.by_center { SampleGrid::new(region.origin, sample_mask, true) } else { grid };
+                queue.push::<SAMPLES, QUADS, 4>(
+                    lane,
+                    &grid,
+                    &shape.edges,
+                    shape.bounds.relative_to(region.origin).intersect(region.rect),
+                );
+            } else if QUADS && let Some((window, at)) = queue.group.window(lane) {
+                queue.quads.push::<SAMPLES, 4>(lane, at, grid.cover_window(&window));
+            } else {
+                let (edges, bounds) = queue.group.outline(lane);
+                queue.push::<SAMPLES, QUADS, 3>(lane, &grid, &edges, bounds);
             }
-            let primitive = &bins.primitives[index as usize];
-            let ([a, b, c], viewport) = (primitive.vertices, &viewports[usize::from(primitive.viewport)]);
-            let covers = match bins.shapes.get(primitive.shape as usize) {
-                Some(shape) => raster.shape(shape, rules),
-                None => {
-                    let corners = [Corner::load(store, a, 0), Corner::load(store, b, 1), Corner::load(store, c, 2)];
-                    raster.triangle(&grid, &corners, viewport.triangle_scissor, rules)
-                }
-            };
-            let (blocks_end, record) = (raster.queue.blocks.bytes(), raster.record());
-            (record.vertices, record.provoking) =
-                ([a * 4, b * 4, c * 4], if rules.provokes_last { c * 4 } else { a * 4 });
-            (record.blocks_end, record.face, record.id) = (blocks_end, primitive.is_back.into(), primitive.id);
-            record.order = first_order | (index - self.part.first_primitive).min((1 << ORDER_BITS) - 1);
-            record.depth_range = viewport.depth_range;
-            raster.records += usize::from(covers);
+            if if QUADS { queue.quads.is_full() } else { queue.blocks.is_full() } {
+                self.drain::<QUADS>()?;
+            }
         }
-        (indices.len(), raster.records)
+        self.drain::<QUADS>()
+    }
+
+    #[inline(never)]
+    fn drain<const QUADS: bool>(&mut self) -> Result<(), vk::Result> {
+        if !QUADS {
+            let (blocks, listed) = (self.queue.blocks.take(), std::mem::take(&mut self.queue.listed));
+            return if listed > 0 { self.shade(blocks, 4 * listed) } else { Ok(()) };
+        }
+        loop {
+            let (quads, origin) = (&mut self.queue.quads, self.tile.region.origin);
+            let groups = with_best_instructions(
+                #[inline(always)]
+                move || QuadList::take_groups(quads, origin),
+            );
+            match (groups.as_ptr() as u64, size_of_val(groups)) {
+                (_, 0) => return Ok(()),
+                (address, length) => self.shade(address, length)?,
+            }
+        }
     }
 
     /// Runs the kernel on what is queued.
@@ -120,7 +148,7 @@ impl Shading<'_, '_> {
             bindings: draw.bindings_address(),
             constants: &raw const fragment.constants as u64,
             targets: tile.frame.target_offsets.map(|offset| planes + offset),
-            primitives: self.queue.records.as_ptr() as u64,
+            primitives: &raw const self.queue.group.records as u64,
             vertices: self.batch.vertices.address(0),
             blocks,
             length: length as u32,
@@ -141,92 +169,45 @@ impl Shading<'_, '_> {
 
 /// Primitives and what they cover, waiting for a kernel.
 pub(super) struct Queue {
-    records: [PrimitiveRecord; MOST_RECORDS],
+    group: Box<Group>,
     blocks: BlockList,
+    /// How many primitives have blocks in the list.
+    listed: usize,
     quads: QuadList,
 }
 
 impl Default for Queue {
     fn default() -> Self {
-        Self { records: [PrimitiveRecord::default(); _], blocks: BlockList::default(), quads: QuadList::default() }
+        Self { group: bytemuck::zeroed_box(), blocks: BlockList::default(), listed: 0, quads: QuadList::default() }
     }
 }
 
-/// Queues what primitives cover, and their planes. Its methods say whether that was anything.
-struct Raster<'a, const SAMPLES: usize, const QUADS: bool> {
-    region: Region,
-    queue: &'a mut Queue,
-    records: usize,
-}
-
-impl<const SAMPLES: usize, const QUADS: bool> Raster<'_, SAMPLES, QUADS> {
+impl Queue {
     #[inline(always)]
-    fn is_full(&self) -> bool {
-        self.records == MOST_RECORDS || if QUADS { self.queue.quads.is_full() } else { self.queue.blocks.is_full() }
-    }
-
-    /// That of the primitive in hand.
-    #[inline(always)]
-    fn record(&mut self) -> &mut PrimitiveRecord {
-        &mut self.queue.records[self.records % MOST_RECORDS]
-    }
-
-    #[inline(always)]
-    fn within_tile(&self, bounds: Rect) -> Rect {
-        bounds.relative_to(self.region.origin).intersect(self.region.rect)
-    }
-
-    #[inline(always)]
-    fn triangle(&mut self, grid: &SampleGrid<SAMPLES>, corners: &[Corner; 3], scissor: Rect, rules: &Rules) -> bool {
-        let points = [corners[0].at, corners[1].at, corners[2].at];
-        let (area, whole) = (doubled_area(points), pixel_bounds(points, rules.reach));
-        // Most triangles that get this far cover something, and a branch would cost more than it saves.
-        let mut planes = triangle_planes(corners, area);
-        if rules.has_depth_bias() {
-            planes.at_origin[0] += rules.depth_bias(corners, &planes);
-        }
-        self.record().planes = planes;
-        let (edges, bounds) = (triangle_edges(points, area), self.within_tile(whole.intersect(scissor)));
-        let whole = whole.relative_to(self.region.origin);
-        let window = [whole.min[0] & !1, whole.min[1] & !1];
-        if !QUADS || (whole.max[0] - window[0]).max(whole.max[1] - window[1]) > WINDOW_SIZE {
-            return self.outline(grid, &edges, bounds);
-        }
-        let masks = grid.cover_window(&edges, window, bounds.relative_to(window));
-        self.queue.quads.push::<SAMPLES, 4>(self.records, window, masks);
-        masks != [0; SAMPLES]
-    }
-
-    #[inline(always)]
-    fn shape(&mut self, shape: &Shape, rules: &Rules) -> bool {
-        self.record().planes = shape.planes;
-        let grid = SampleGrid::new(self.region.origin, rules.sample_mask, shape.by_center);
-        self.outline(&grid, &shape.edges, self.within_tile(shape.bounds))
-    }
-
-    #[inline(always)]
-    fn outline<const EDGES: usize>(&mut self, grid: &SampleGrid<SAMPLES>, edges: &[Edge; EDGES], bounds: Rect) -> bool {
-        let Queue { blocks, quads, .. } = &mut *self.queue;
-        if !QUADS {
-            let before = blocks.bytes();
-            grid.cover::<EDGES, 4>(
+    fn push<const SAMPLES: usize, const QUADS: bool, const EDGES: usize>(
+        &mut self,
+        lane: usize,
+        grid: &SampleGrid<SAMPLES>,
+        edges: &[Edge; EDGES],
+        bounds: Rect,
+    ) {
+        let Self { group, blocks, listed, quads } = self;
+        if QUADS {
+            return grid.cover::<EDGES, 2>(
                 edges,
                 bounds,
                 #[inline(always)]
-                |at, masks| blocks.push(at, masks),
+                |at, masks| quads.push::<SAMPLES, 2>(lane, at, masks.map(u64::from)),
             );
-            return blocks.bytes() > before;
         }
-        let (record, mut covers) = (self.records, false);
-        grid.cover::<EDGES, 2>(
+        let before = blocks.bytes();
+        grid.cover::<EDGES, 4>(
             edges,
             bounds,
             #[inline(always)]
-            |at, masks| {
-                covers |= masks != [0; SAMPLES];
-                quads.push::<SAMPLES, 2>(record, at, masks.map(u64::from));
-            },
+            |at, masks| blocks.push(at, masks),
         );
-        covers
+        group.records.set(offset_of!(PrimitiveRecord, listed), *listed, [4 * lane as u32, blocks.bytes()]);
+        *listed += usize::from(blocks.bytes() > before);
     }
 }
