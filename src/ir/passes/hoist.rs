@@ -3,10 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::memory::Regions;
+use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, ArmId, Builder, Effect, Function, Nesting, Op, Replay, Value};
 
-/// Outside innermost loops a hoisted value will be spilled, so it must save more than the load that brings it back.
+/// Outside tight loops a hoisted value will be spilled, so it must save more than the load that brings it back.
 const WORTH_A_SPILL: u8 = 2;
+/// The most instructions in a loop that has registers to spare.
+const TIGHT_LOOP: usize = 80;
 
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let exits = choose(function, nesting);
@@ -42,15 +45,12 @@ struct Candidate {
 /// By instruction: the cycle just ahead of which it goes.
 fn choose(function: &Function, nesting: &Nesting) -> Vec<Option<ArmId>> {
     let candidates = find_candidates(function, nesting);
-    let mut is_innermost = vec![true; nesting.arms().len()];
-    for (id, _) in nesting.arms().filter(|(id, arm)| arm.cycle == *id) {
-        is_innermost[nesting.outer_cycle(id).index()] = false;
-    }
     let mut exits = vec![None; function.len()];
     for (value, _) in function.iter().rev() {
         let Candidate { exit, cost, .. } = candidates[value.index()];
         let cycle = nesting[nesting.arm_of(value)].cycle;
-        let is_tight = is_innermost[cycle.index()] && nesting[cycle].op == Op::Loop && nesting.arm_of(value) == cycle;
+        let is_tight =
+            nesting[cycle].body.len() <= TIGHT_LOOP && nesting[cycle].op == Op::Loop && nesting.arm_of(value) == cycle;
         if cost >= if is_tight { 1 } else { WORTH_A_SPILL } && !is_displacement(function, value) {
             exits[value.index()] = exit;
         }
@@ -70,6 +70,7 @@ fn is_displacement(function: &Function, value: Value) -> bool {
 
 fn find_candidates(function: &Function, nesting: &Nesting) -> Vec<Candidate> {
     let changed = Regions::changed_in_arms(function, nesting);
+    let variance = std::cell::LazyCell::new(|| Variance::new(function));
     let mut candidates: Vec<Candidate> = Vec::with_capacity(function.len());
     for (value, inst) in function.iter() {
         let mut candidate = Candidate { level: nesting[nesting.arm_of(value)].cycle, exit: None, cost: 0 };
@@ -79,28 +80,31 @@ fn find_candidates(function: &Function, nesting: &Nesting) -> Vec<Candidate> {
             }
             op => (op.effect() == Effect::Pure).then_some(Regions::empty()),
         };
-        if let Some(reads) = reads {
+        if let Some(reads) = reads.filter(|_| candidate.level != ArmId::ROOT) {
             let args = function.args(value).iter().filter(|arg| !arg.is_constant()).map(|arg| candidates[arg.index()]);
             let floor = args.clone().map(|arg| arg.level).max().unwrap_or(ArmId::ROOT);
             while candidate.level > floor && !changed[candidate.level.index()].intersects(reads) {
                 (candidate.exit, candidate.level) = (Some(candidate.level), nesting.outer_cycle(candidate.level));
             }
-            candidate.cost = args
-                .filter(|arg| arg.exit.is_some())
-                .fold(own_cost(function, value), |sum, arg| sum.saturating_add(arg.cost));
+            candidate.cost = match (inst.op, function.args(value)) {
+                _ if candidate.exit.is_none() => 0,
+                (Op::Load(_), &[_, offset, guard])
+                    if guard.is_constant() && (offset.is_constant() || variance.is_uniform(value)) =>
+                {
+                    1
+                }
+                _ => args.fold(own_cost(inst.op), |sum, arg| sum.saturating_add(arg.cost)),
+            };
         }
         candidates.push(candidate);
     }
     candidates
 }
 
-fn own_cost(function: &Function, value: Value) -> u8 {
-    match (function.inst(value).op, function.args(value)) {
-        (Op::Arg(_) | Op::Lane | Op::Scratch(_), _) => 0,
-        (Op::Load(_), [_, offset, guard]) if offset.is_constant() && guard.is_constant() => 1,
-        (Op::Load(_) | Op::Lookup(_) | Op::FDiv | Op::Sqrt | Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => {
-            WORTH_A_SPILL
-        }
+fn own_cost(op: Op) -> u8 {
+    match op {
+        Op::Arg(_) | Op::Lane | Op::Scratch(_) => 0,
+        Op::Load(_) | Op::Lookup(_) | Op::FDiv | Op::Sqrt | Op::UDiv | Op::SDiv | Op::URem | Op::SRem => WORTH_A_SPILL,
         _ => 1,
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! - A block that only wraps its last construct becomes part of it.
 //! - An `If` with an arm that never reaches its end becomes `If { exit }`, followed by the other arm.
+//! - A long ladder of `else if`s becomes one block with an exit for each rung, which keeps one mask alive and not many.
 //! - A loop that never repeats becomes a block, and a parameter that never changes becomes its initial value.
 
 use std::ops::Range;
@@ -10,10 +11,12 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{ArmId, Builder, Function, Label, Nesting, Op, Replay, Value, Values};
 
+const SHORTEST_LADDER: usize = 6;
+
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let plan = Plan::new(function, nesting);
     let has_work = |label: Label, op| match op {
-        Op::If => plan.exit_arm(label).is_some(),
+        Op::If => plan.ladders.contains_key(&label) || plan.exit_arm(label).is_some(),
         Op::Loop => {
             nesting.continues(label).is_empty()
                 || function.projections(label.0).any(|param| plan.is_fixed(label, param))
@@ -31,6 +34,7 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
                 b.end();
                 rewriter.replay.define_label(label, b.begin_block());
             }
+            Step::AfterRung => drop(b.end()),
         }
     }
     true
@@ -43,11 +47,19 @@ struct Plan<'a> {
     hosts: FxHashMap<Label, Label>,
     /// For each construct that ends such a block, the block.
     wrappers: FxHashMap<Label, Label>,
+    /// Each rung, and the next. A rung wraps the next as a block would, and the first is the host of all.
+    ladders: FxHashMap<Label, Option<Label>>,
 }
 
 impl<'a> Plan<'a> {
     fn new(function: &'a Function, nesting: &'a Nesting) -> Self {
-        let mut plan = Self { function, nesting, hosts: FxHashMap::default(), wrappers: FxHashMap::default() };
+        let mut plan = Self {
+            function,
+            nesting,
+            hosts: FxHashMap::default(),
+            wrappers: FxHashMap::default(),
+            ladders: FxHashMap::default(),
+        };
         for (id, arm) in nesting.arms().rev().filter(|(_, arm)| arm.op == Op::Block) {
             let Some(inner) = plan.last_construct(id) else { continue };
             let host = plan.host(inner);
@@ -56,10 +68,28 @@ impl<'a> Plan<'a> {
                 plan.wrappers.insert(inner, arm.label);
             }
         }
+        for (id, arm) in nesting.arms().filter(|(_, arm)| arm.op == Op::If) {
+            if nesting.first_arm(arm.label) == id && !plan.ladders.contains_key(&arm.label) {
+                plan.add_ladder(arm.label);
+            }
+        }
         plan
     }
 
-    /// The construct after which a block does nothing but break to itself.
+    fn add_ladder(&mut self, first: Label) {
+        let is_if = |label: &Label| self.function.inst(label.0).op == Op::If;
+        let next = |&rung: &Label| self.last_construct(self.nesting.else_arm(rung)).filter(is_if);
+        let rungs: Vec<Label> = std::iter::successors(Some(first), next).collect();
+        if rungs.len() >= SHORTEST_LADDER {
+            for &[outer, inner] in rungs.array_windows() {
+                self.ladders.extend([(outer, Some(inner)), (inner, None)]);
+                self.wrappers.insert(inner, outer);
+                self.hosts.insert(inner, first);
+            }
+        }
+    }
+
+    /// The construct after which an arm does nothing but break to its own construct.
     fn last_construct(&self, block: ArmId) -> Option<Label> {
         let arm = &self.nesting[block];
         let op = |index| self.function.inst(Value::inst(index)).op;
@@ -108,6 +138,7 @@ enum Step {
     Copy(Range<usize>),
     /// Closes the `If` that holds the exit, and opens a block for the other arm.
     AfterExit(Label),
+    AfterRung,
 }
 
 struct Rewriter<'s, 'b> {
@@ -124,6 +155,9 @@ impl Rewriter<'_, '_> {
             self.replay.locate(value);
             match function.inst(value).op {
                 Op::Block if self.plan.hosts.contains_key(&label) => {}
+                Op::If if let Some(&next) = self.plan.ladders.get(&label) => {
+                    return self.begin_rung(label, next, insts.end);
+                }
                 Op::If if let Some([exit, other]) = self.plan.exit_arm(label) => {
                     let condition = self.replay.args(value)[0];
                     self.replay.b.begin_if(if exit < other { condition } else { !condition });
@@ -141,6 +175,19 @@ impl Rewriter<'_, '_> {
                 _ => self.replay.copy(value),
             }
         }
+    }
+
+    fn begin_rung(&mut self, label: Label, next: Option<Label>, stop: usize) {
+        let (b, nesting) = (self.replay.b, self.plan.nesting);
+        if self.plan.host(label) == label {
+            self.replay.define_label(label, b.begin_block());
+            self.steps.push(Step::Copy(nesting.end(label).index()..stop));
+        }
+        b.begin_if(self.replay.args(label.0)[0]);
+        let [then, mut otherwise] =
+            [nesting.first_arm(label), nesting.else_arm(label)].map(|arm| nesting[arm].body.clone());
+        otherwise.end = next.map_or(otherwise.end, |next| next.index() + 1);
+        self.steps.extend([Step::Copy(otherwise), Step::AfterRung, Step::Copy(then)]);
     }
 
     fn begin_loop(&mut self, label: Label) {

@@ -65,6 +65,19 @@ fn a_front_end_loop_takes_its_natural_form() {
 }
 
 #[test]
+fn a_long_ladder_is_flattened() {
+    let function = optimized(|b| {
+        for rung in 0..20 {
+            b.begin_if(input(b, 0).equals(rung));
+            output(b, input(b, rung));
+            b.begin_else();
+        }
+        (0..20).for_each(|_| drop(b.end()));
+    });
+    assert_eq!(Nesting::new(&function).arms().map(|(_, arm)| arm.depth).max(), Some(2), "{function}");
+}
+
+#[test]
 fn early_returns_become_selects() {
     let function = optimized(|b| {
         let (x, body) = (input(b, 0), b.begin_block());

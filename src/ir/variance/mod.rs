@@ -13,6 +13,9 @@ use smallvec::SmallVec;
 
 use crate::ir::{Access, AccessFlags, Constant, Function, LANES, Label, Op, Signature, Type, Value, scalar};
 
+/// A chain of parameters, each fed by the next, takes a round for each link. Past this, its loop counts as varying.
+const PATIENT_ROUNDS: u32 = 24;
+
 /// A place in a construct, in the order in which control meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
@@ -65,6 +68,7 @@ pub struct Variance<'f> {
     /// Values that follow from the lane's index alone.
     known: FxHashMap<Value, [u32; LANES]>,
     constructs: FxHashMap<Label, Construct>,
+    rounds: u32,
 }
 
 /// An open construct during one round.
@@ -79,9 +83,12 @@ struct Open {
 impl<'f> Variance<'f> {
     pub fn new(function: &'f Function) -> Self {
         let shapes = vec![Shape::UNIFORM; function.len()];
-        let mut variance = Self { function, shapes, known: FxHashMap::default(), constructs: FxHashMap::default() };
+        let mut variance =
+            Self { function, shapes, known: FxHashMap::default(), constructs: FxHashMap::default(), rounds: 0 };
         variance.find_lane_constants();
-        while variance.round() {}
+        while variance.round() {
+            variance.rounds += 1;
+        }
         variance
     }
 
@@ -175,7 +182,18 @@ impl<'f> Variance<'f> {
         }
         let newly_waits = parks && !std::mem::replace(&mut target.waits[place as usize], true);
         let params_changed = self.merge(label, place, args) && place == Place::Latch;
+        if params_changed && self.rounds >= PATIENT_ROUNDS {
+            self.give_up_on_params(label, args);
+        }
         newly_waits || params_changed
+    }
+
+    /// Addresses are spared, since a call needs uniform ones.
+    fn give_up_on_params(&mut self, label: Label, args: &[Value]) {
+        let params = &mut self.constructs.get_mut(&label).expect("verified structure").params;
+        for (shape, _) in params.iter_mut().zip(args).filter(|&(_, &arg)| self.function.ty(arg) != Type::I64) {
+            *shape = Shape::VARYING;
+        }
     }
 
     fn merge(&mut self, label: Label, place: Place, args: &[Value]) -> bool {

@@ -111,6 +111,7 @@ impl<'b> Generator<'b> {
         match self.rng.u32(..22) {
             0..=2 if nests => self.branch(),
             3 | 4 if nests => self.repeat(),
+            5 if nests && self.one_in(3) => self.ladder(),
             5 if nests => self.block(),
             6 | 7 if !self.targets.is_empty() && !self.converged => {
                 let condition = self.any_value(Type::Bool);
@@ -203,6 +204,30 @@ impl<'b> Generator<'b> {
                 }
             }
             this.close(target, converged);
+        });
+    }
+
+    /// A long chain of `else if`s.
+    fn ladder(&mut self) {
+        let (converged, known, ty) = (self.converged, self.pool.len(), self.ty());
+        self.diverge(|this| {
+            this.converged = false;
+            let (choice, mut rungs) = (this.any_value(Type::I32) & 7, Vec::new());
+            for rung in 0..7 {
+                let label = *rungs.push_mut(this.b.begin_if(choice.equals(rung)));
+                let before = this.pool.len();
+                this.statement();
+                this.b.break_to(label, &[this.value(ty, false, 0)]);
+                this.pool.truncate(before);
+                this.b.begin_else();
+            }
+            let result = rungs.into_iter().rev().fold(this.any_value(ty), |result, label| {
+                this.b.break_to(label, &[result]);
+                this.b.end().first().copied().unwrap_or(result)
+            });
+            this.pool.truncate(known);
+            this.observe(result);
+            this.converged = converged;
         });
     }
 
