@@ -8,6 +8,8 @@ use super::probe::Site;
 use super::{AtomicOp, Function, Type};
 use crate::diag::Source;
 
+pub const MAX_PATCH_VERTICES: u32 = 32;
+
 /// The bytes that may be read at `Op::PushConstants`.
 pub const PUSH_CONSTANT_BYTES: u32 = 256;
 

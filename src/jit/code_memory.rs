@@ -7,7 +7,7 @@ use std::io;
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
-use cranelift_module::{Module, ModuleError, ModuleResult};
+use cranelift_module::{DataDescription, Module, ModuleError, ModuleResult};
 use parking_lot::Mutex;
 
 use super::Error;
@@ -90,8 +90,11 @@ impl CodeMemory {
         builder.memory_provider(Box::new(memory.0));
         let mut module = JITModule::new(builder);
         let refused = |error: ModuleError| Error::CodeMemory(error.to_string());
-        let function = module.declare_anonymous_function(&module.make_signature()).map_err(refused)?;
-        module.define_function_bytes(function, 64, bytes, &[]).map_err(refused)?;
+        // The provider makes it executable all the same. As a function it would get a nameless entry in perf's map file.
+        let (object, mut contents) =
+            (module.declare_anonymous_data(false, false).map_err(refused)?, DataDescription::new());
+        contents.define(bytes.into());
+        module.define_data(object, &contents).map_err(refused)?;
         module.finalize_definitions().map_err(refused)?;
         Ok(memory)
     }

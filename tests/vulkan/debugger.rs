@@ -274,3 +274,53 @@ fn another_projects_client_debugs_a_compute_and_a_fragment_shader() {
         }
     });
 }
+
+#[test]
+fn stops_in_every_stage_before_the_fragment_shader() {
+    use ash::vk::{self, ShaderStageFlags as Stage};
+    use cranepipe_client::{Graphics, ImageInfo, Targets};
+    let sources = [
+        ("a.vert", "void main() { int mine = gl_VertexIndex * 2;\n gl_Position = vec4(mine); }"),
+        (
+            "a.tesc",
+            "layout(vertices = 3) out; void main() { int mine = gl_InvocationID + 10; barrier();
+            gl_TessLevelOuter[gl_InvocationID] = 1; gl_TessLevelInner[0] = 1; }",
+        ),
+        (
+            "a.tese",
+            "layout(triangles) in; void main() { float mine = gl_TessCoord.x + gl_TessCoord.y + gl_TessCoord.z;\n gl_Position = vec4(mine); }",
+        ),
+        (
+            "a.geom",
+            "layout(triangles) in; layout(points, max_vertices = 1) out; void main() { float mine = gl_in[2].gl_Position.x + 6;\n EmitVertex(); }",
+        ),
+    ];
+    let application = || {
+        let (gpu, [vertex, control, evaluation, geometry]) =
+            (gpu(), sources.map(|(name, source)| debug_shader(name, "-gV", source)));
+        let other_stages = &[
+            (Stage::TESSELLATION_CONTROL, &control[..]),
+            (Stage::TESSELLATION_EVALUATION, &evaluation),
+            (Stage::GEOMETRY, &geometry),
+        ];
+        let graphics =
+            Graphics { other_stages, topology: vk::PrimitiveTopology::PATCH_LIST, ..Graphics::new(&vertex, &[]) };
+        let (pipeline, target) =
+            (gpu.graphics(&graphics, &[]), gpu.image(ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 4, 4)));
+        gpu.run(|cmd| {
+            cmd.render(Targets::cleared(&[&target], None), || {
+                cmd.bind(&pipeline);
+                cmd.draw(3, 1);
+            });
+        });
+    };
+    debug("", application, |port| {
+        let mut client = Client::connect(port);
+        for ((name, _), condition) in sources.iter().zip(["invocation == 2", "invocation == (0, 1)", "", ""]) {
+            client.break_at(name, 2, condition);
+        }
+        let stop = |command| (client.go(command), client.evaluate("mine"));
+        let stops = ["configurationDone", "continue", "continue", "continue"].map(stop);
+        assert_eq!(stops, ["4", "11", "1.0", "7.0"].map(|value| ("breakpoint main:2".to_owned(), value.to_owned())));
+    });
+}

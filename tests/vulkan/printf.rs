@@ -3,7 +3,7 @@
 use std::fs;
 
 use ash::vk::{self, Handle};
-use cranepipe_client::Binding;
+use cranepipe_client::{Binding, ImageInfo, Options, Targets};
 
 use crate::support::*;
 
@@ -111,4 +111,41 @@ fn a_folder_that_cannot_be_written_gives_one_message_and_records_on_stderr() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let stderr = in_child(&[("CRANEPIPE_LOG", file.path().to_str().unwrap())], print_from_two_pipelines);
     assert_eq!(["cannot write to", "printf:"].map(|text| stderr.matches(text).count()), [1, 2], "{stderr}");
+}
+
+#[test]
+fn records_of_a_librarys_shader_belong_to_the_pipeline_that_links_it() {
+    let extensions = &[ash::khr::pipeline_library::NAME, ash::ext::graphics_pipeline_library::NAME];
+    let gpu = gpu_with(Options { messenger: true, extensions, ..Options::default() });
+    let code = debug_shader("a.vert", "-g", r#"void main() { debugPrintfEXT("hi"); gl_PointSize = 1; }"#);
+    let mut pipeline = gpu.without_handle(vk::PipelineBindPoint::GRAPHICS, &[]);
+    let (stages, vertex_input, assembly) =
+        ([gpu.stage(vk::ShaderStageFlags::VERTEX, &code).unwrap()], Default::default(), Default::default());
+    let raster = vk::PipelineRasterizationStateCreateInfo::default().rasterizer_discard_enable(true).line_width(1.0);
+    let create = |info: vk::GraphicsPipelineCreateInfo| {
+        // SAFETY: everything that `info` points at outlives the call.
+        let created = unsafe {
+            gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info.layout(pipeline.layout)], None)
+        };
+        gpu.own(created.unwrap()[0], ash::Device::destroy_pipeline)
+    };
+    let mut parts =
+        vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(vk::GraphicsPipelineLibraryFlagsEXT::from_raw(0b11));
+    let info = vk::GraphicsPipelineCreateInfo::default().flags(vk::PipelineCreateFlags::LIBRARY_KHR).stages(&stages);
+    let info = info.vertex_input_state(&vertex_input).input_assembly_state(&assembly).rasterization_state(&raster);
+    let libraries = [create(info.push_next(&mut parts))];
+    let mut linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+    pipeline.handle = create(vk::GraphicsPipelineCreateInfo::default().push_next(&mut linked));
+    let target = gpu.image(ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 4, 4));
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&target], None), || {
+            cmd.bind(&pipeline);
+            cmd.draw(1, 1);
+        });
+    });
+    let record = gpu.take_messages().pop().unwrap();
+    assert_eq!(
+        (record.text.as_str(), record.objects[0].0),
+        ("a.vert:1: vertex 0 of instance 0: hi", pipeline.handle.as_raw())
+    );
 }

@@ -1,6 +1,7 @@
 //! Graphics pipelines and their libraries. Either is some stages and some fields of state, so linking is copying.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk, vk::GraphicsPipelineLibraryFlagsEXT as Parts};
 
@@ -23,6 +24,8 @@ pub struct GraphicsPipeline {
     /// The fields of `state` that binding the pipeline sets.
     pub fields: Fields,
     formats: Option<TargetFormats>,
+    /// How long each stage of the create info took to translate.
+    pub stage_times: Vec<Duration>,
     /// What the stages were made from. Only a library keeps it.
     origins: Vec<Arc<Origin>>,
 }
@@ -91,7 +94,9 @@ impl GraphicsPipeline {
                 layout: layout.clone(),
                 is_instrumented: false,
             };
+            let start = Instant::now();
             self.translate(&origin, log)?;
+            self.stage_times.push(start.elapsed());
             self.origins.push(Arc::new(Origin { is_instrumented: log.is_instrumented(), ..origin }));
         }
         Ok(())
@@ -161,6 +166,7 @@ unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResu
         own.add_stages(info, parts, log)?;
         own.add_state(info, parts, pipeline.always_discards());
         pipeline.link(&own);
+        pipeline.stage_times = own.stage_times;
     }
     if !flags.contains(Flags::LIBRARY) {
         pipeline.origins = Vec::new();

@@ -10,7 +10,7 @@ pub mod shader;
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
 
@@ -102,20 +102,30 @@ unsafe fn create_one(
         return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
     }
     if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(header.next) {
-        write_feedback(feedback, start, cache_hit);
+        write_feedback(feedback, &kind, start.elapsed(), cache_hit);
     }
     let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind });
     log.set_handle(vk::Handle::as_raw(pipeline));
     Ok(pipeline)
 }
 
-unsafe fn write_feedback(feedback: &vk::PipelineCreationFeedbackCreateInfo, start: Instant, cache_hit: bool) {
+unsafe fn write_feedback(
+    feedback: &vk::PipelineCreationFeedbackCreateInfo,
+    kind: &Kind,
+    time: Duration,
+    cache_hit: bool,
+) {
     use vk::PipelineCreationFeedbackFlags as Feedback;
     let flags = if cache_hit { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
-    *feedback.p_pipeline_creation_feedback =
-        vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 };
-    let stages = feedback.p_pipeline_stage_creation_feedbacks;
-    slice_mut(stages, feedback.pipeline_stage_creation_feedback_count).fill(Default::default());
+    let took = |time: &Duration| vk::PipelineCreationFeedback { flags, duration: time.as_nanos() as u64 };
+    *feedback.p_pipeline_creation_feedback = took(&time);
+    let times = match kind {
+        Kind::Compute(_) => std::slice::from_ref(&time),
+        Kind::Graphics(pipeline) => &pipeline.stage_times,
+    };
+    let stages =
+        slice_mut(feedback.p_pipeline_stage_creation_feedbacks, feedback.pipeline_stage_creation_feedback_count);
+    (0..).zip(stages).for_each(|(index, stage)| *stage = times.get(index).map(took).unwrap_or_default());
 }
 
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {

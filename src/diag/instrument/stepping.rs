@@ -11,7 +11,7 @@ use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slot
 use crate::diag::debugger::{Debugger, Subgroup};
 use crate::diag::source::{Id, Line, Model, Type as Shape};
 use crate::ir::probe::{Role, Site, Storage, VariableSite};
-use crate::ir::shader::{Builtin, Stage};
+use crate::ir::shader::{Builtin, MAX_PATCH_VERTICES, Stage};
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Replay, Shader, Type, Value};
 
 /// One run of a function's body: the calls that lead to it, and the call that the shader's compiler inlined.
@@ -34,9 +34,8 @@ struct Pass<'a, 'b> {
 pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debugger) -> Function {
     let (function, b) = (&shader.function, Builder::new());
     let program = new_program(tool, shader);
-    let (plan, held) = plan_mirror(tool, shader);
-    let subgroup =
-        if shader.stage == Stage::Compute { b.op(Op::Builtin(Builtin::SubgroupId), Type::I32, &[]) } else { b.u32(0) };
+    let (subgroup, subgroups) = interleaved_subgroups(tool, &b);
+    let (plan, held) = plan_mirror(shader, subgroups);
     let mut pass = Pass {
         tool,
         debugger,
@@ -67,6 +66,17 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
     b.finish()
 }
 
+/// The running subgroup's number among those that take turns at barriers, and how many there can be.
+fn interleaved_subgroups<'b>(tool: &Instrumenter, b: &'b Builder) -> (Expr<'b>, u32) {
+    let (grid, get) = (tool.context.grid, |builtin| b.op(Op::Builtin(builtin), Type::I32, &[]));
+    match grid.stage {
+        Stage::Compute => (get(Builtin::SubgroupId), grid.invocations().div_ceil(LANES as u32)),
+        // Each lane has a patch of its own.
+        Stage::TessellationControl => (get(Builtin::InvocationId).umin(MAX_PATCH_VERTICES - 1), MAX_PATCH_VERTICES),
+        _ => (b.u32(0), 1),
+    }
+}
+
 fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
     let name = format!("pipeline-{}-{:?}.spvasm", tool.log.number(), shader.stage).to_lowercase();
     let most_steps = shader.function.iter().filter(|(_, inst)| matches!(inst.op, Op::Probe(_) | Op::Call(_))).count();
@@ -79,9 +89,9 @@ fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
 }
 
 /// Decides where the mirror holds what each variable probe describes.
-fn plan_mirror(tool: &Instrumenter, shader: &Shader) -> (Plan, FxHashMap<Value, Held>) {
+fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>) {
     let (function, model) = (&shader.function, shader.source.model());
-    let mut plan = Plan::new(tool.context.grid.invocations().div_ceil(LANES as u32).max(1));
+    let mut plan = Plan::new(subgroups);
     let (mut held, mut assigned) = (FxHashMap::default(), FxHashMap::<_, Slots>::default());
     for (value, inst) in function.iter() {
         let Op::Probe(number) = inst.op else { continue };

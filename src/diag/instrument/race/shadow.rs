@@ -17,11 +17,13 @@ pub struct Shadow {
     main: Vec<Cell>,
     /// Made on first use: most memory is touched by one invocation only.
     more: Vec<[Cell; 2]>,
+    /// It counts towards [`BUDGET_BYTES`].
+    is_budgeted: bool,
 }
 
 impl Shadow {
     pub const fn new() -> Shadow {
-        Shadow { main: Vec::new(), more: Vec::new() }
+        Shadow { main: Vec::new(), more: Vec::new(), is_budgeted: false }
     }
 
     /// Forgets every access.
@@ -61,7 +63,7 @@ impl Shadow {
         if new.is_plain_write() {
             // Whatever came before is either reported or ordered before this, which now stands for it.
             self.main[granule] = new;
-        } else {
+        } else if !self.more.is_empty() || !self.is_budgeted || !is_full() {
             remember(&mut more, new, group);
             self.more.resize(self.more.len().max(self.main.len()), Default::default());
             (self.main[granule], self.more[granule]) = (main.with_more(), more);
@@ -94,6 +96,10 @@ pub type SharedPage = Arc<Mutex<Page>>;
 static PAGES: RwLock<FxHashMap<u64, SharedPage>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 static BYTES: AtomicUsize = AtomicUsize::new(0);
 
+fn is_full() -> bool {
+    BYTES.load(Ordering::Relaxed) >= BUDGET_BYTES
+}
+
 impl Page {
     /// The page with this number. There is none if the running dispatch has used up the budget.
     pub fn find(number: u64, dispatch: u64) -> Option<SharedPage> {
@@ -101,12 +107,17 @@ impl Page {
         if let Some(page) = PAGES.read().get(&number) {
             return Some(page.clone());
         }
-        let is_full = || BYTES.load(Ordering::Relaxed) >= BUDGET_BYTES;
         let mut pages = PAGES.write();
         if is_full() && SWEPT_FOR.swap(dispatch, Ordering::Relaxed) != dispatch {
             pages.retain(|_, page| page.lock().dispatch == dispatch);
         }
-        let new = || Arc::new(Mutex::new(Page { dispatch: 0, shadow: Shadow::new(), counted_bytes: 0 }));
+        let new = || {
+            Arc::new(Mutex::new(Page {
+                dispatch: 0,
+                shadow: Shadow { is_budgeted: true, ..Shadow::new() },
+                counted_bytes: 0,
+            }))
+        };
         (!is_full()).then(|| pages.entry(number).or_insert_with(new).clone())
     }
 

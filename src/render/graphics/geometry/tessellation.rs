@@ -5,12 +5,11 @@ use ash::vk;
 use super::tessellator::{Domain, Tessellator};
 use super::{Chunks, CornerLists, Primitives, StageCall, VertexStore};
 use crate::ir::LANES;
-use crate::ir::shader::{Modes, Primitive, Spacing, slot};
+use crate::ir::shader::{MAX_PATCH_VERTICES, Modes, Primitive, Spacing, slot};
 use crate::kernel::graphics::stage::StageJob;
 use crate::kernel::graphics::tessellation::DomainChunk;
 use crate::render::graphics::Counter;
 
-const MAX_PATCH_VERTICES: u32 = 32;
 const CONTROL: usize = 1;
 const EVALUATION: usize = 2;
 
