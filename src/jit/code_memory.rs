@@ -59,10 +59,10 @@ impl Run {
     }
 }
 
-/// Serves the one function of a module, from pages that `CodeMemory` owns.
+/// Serves the one object of a module, from pages that `CodeMemory` owns.
 impl JITMemoryProvider for Run {
     fn allocate(&mut self, size: usize, _: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
-        assert!(size <= self.bytes, "the run was taken for this function");
+        assert!(size <= self.bytes, "the run was taken for this object");
         self.protect(libc::PROT_READ | libc::PROT_WRITE).map(|()| self.address as *mut u8)
     }
 
@@ -90,10 +90,11 @@ impl CodeMemory {
         builder.memory_provider(Box::new(memory.0));
         let mut module = JITModule::new(builder);
         let refused = |error: ModuleError| Error::CodeMemory(error.to_string());
-        // The provider makes it executable all the same. As a function it would get a nameless entry in perf's map file.
-        let (object, mut contents) =
-            (module.declare_anonymous_data(false, false).map_err(refused)?, DataDescription::new());
+        // Under `perf record`, a module writes a nameless symbol for each function over ours, and panics if it cannot.
+        // It leaves data alone, and the provider makes that executable all the same.
+        let mut contents = DataDescription::new();
         contents.define(bytes.into());
+        let object = module.declare_anonymous_data(false, false).map_err(refused)?;
         module.define_data(object, &contents).map_err(refused)?;
         module.finalize_definitions().map_err(refused)?;
         Ok(memory)

@@ -55,10 +55,11 @@ pub struct Open<'a> {
     arrivals: [Arrivals; 3],
     /// A loop's first block.
     header: Option<Block>,
+    else_has_arrived: bool,
     scope: Scope,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     pub fn open_construct(&mut self, opener: Value) {
         let (op, args) = (self.function.inst(opener).op, self.function.args(opener));
         let construct = self.variance.construct(Label(opener));
@@ -84,6 +85,7 @@ impl Emitter<'_> {
             entry_mask,
             arrivals,
             header: None,
+            else_has_arrived: false,
             scope,
         });
         match op {
@@ -137,10 +139,25 @@ impl Emitter<'_> {
         let fails = self.each_part(|e, part| e.s.not(holds[part]));
         let (then_mask, else_mask) = (self.among_active(holds), self.among_active(fails));
         self.arrivals(at_else).mask = Some(self.keep(&else_mask, holds_barrier));
+        // The lanes of an empty `Else` arrive first, so that skipping the other arm skips its blends too.
+        if let Some(args) = self.empty_else(opener).filter(|_| !holds_barrier) {
+            self.mask = Some(else_mask);
+            self.hand_over(self.point(Place::End), args, false);
+            self.open[at_else.depth()].else_has_arrived = true;
+        }
         self.mask = Some(then_mask);
         if self.is_worth_skipping(opener) {
             self.leave_if_no_lane(Some(at_else));
         }
+    }
+
+    /// The results that an `If`'s second arm gives, if it does nothing else and the first arm's lanes wait for it.
+    fn empty_else(&self, opener: Value) -> Option<&'a [Value]> {
+        let end = self.uses.partners[opener.index()].index();
+        let (start, jump) = (Value::inst(end - 2), Value::inst(end - 1));
+        let is_empty =
+            self.function.op(start) == Some(Op::Else) && self.function.op(jump) == Some(Op::Break(Label(opener)));
+        (is_empty && self.top().construct.waits_at(Place::End)).then(|| self.function.args(jump))
     }
 
     /// For the arm that starts at an `If` or `Else`.
@@ -176,7 +193,10 @@ impl Emitter<'_> {
         self.ensure_block();
         self.take_arrivals(at_else);
         // Unless lanes wait at the end, the code after it is reached only from this arm, and needs a lane.
-        if construct.waits_at(Place::Else) && (!construct.waits_at(Place::End) || self.is_worth_skipping(self.at)) {
+        if construct.waits_at(Place::Else)
+            && !self.top().else_has_arrived
+            && (!construct.waits_at(Place::End) || self.is_worth_skipping(self.at))
+        {
             self.leave_if_no_lane(wait);
         }
     }
@@ -286,7 +306,11 @@ impl Emitter<'_> {
         let target = Point::new(construct.depth, place);
         let repeats = self.uses[self.at].loop_depth > self.uses[label.0].loop_depth + u16::from(place == Place::Latch);
         let joins_others = construct.waits_at(place) && (repeats || self.arrivals(target).written);
-        self.hand_over(target, args, joins_others);
+        let in_empty_else =
+            self.top().else_has_arrived && self.function.op(Value::inst(self.at.index() - 1)) == Some(Op::Else);
+        if !in_empty_else {
+            self.hand_over(target, args, joins_others);
+        }
         self.flow = Flow::Leaving(self.top().wait.map_or(target, |wait| wait.min(target)));
     }
 

@@ -11,6 +11,9 @@ use crate::ir::{Op, Value};
 use crate::jit::analysis::access::{Group, Sum, Term};
 use crate::jit::simd::Address;
 
+/// Register allocation takes time in proportion to blocks times live values, so past this there are no quick paths.
+const MOST_BLOCKS: usize = 1500;
+
 /// Where each lane's access starts, when the offsets follow a shape.
 pub struct Strided {
     rows: SmallVec<[Address; 2]>,
@@ -177,6 +180,9 @@ impl Emitter<'_> {
         quick: impl FnOnce(&mut Self, Block) -> Vec<Regs>,
         slow: impl FnOnce(&mut Self) -> Vec<Regs>,
     ) -> Vec<Regs> {
+        if self.s.b.func.dfg.num_blocks() > MOST_BLOCKS {
+            return slow(self);
+        }
         let [otherwise, join] = [(); 2].map(|()| self.s.b.create_block());
         if cold {
             self.s.b.set_cold_block(otherwise);

@@ -1,7 +1,7 @@
 //! Stores, from the quickest form that their offsets, guard and mask allow.
 
 use cranelift_codegen::ir::types::{I32, I32X4};
-use cranelift_codegen::ir::{self as clif, Block};
+use cranelift_codegen::ir::{self as clif, Block, InstBuilder};
 
 use super::guard::Strided;
 use super::rows::Spilled;
@@ -37,22 +37,19 @@ impl Emitter<'_> {
     }
 
     fn store_uniform(&mut self, group: &Group) {
-        let write = |e: &mut Self| {
-            let at = e.strided(group, None).lane(0);
-            for member in &group.members {
-                let bits = e.scalar_bits(e.stored(member));
-                e.s.store_int(member.bytes, bits, at.plus(member.displacement));
-            }
-            Vec::new()
-        };
-        if group.members[0].terms.is_empty() {
-            write(self);
-        } else {
-            let quick = |e: &mut Self, otherwise| {
-                e.require(group.terms(), None, otherwise);
-                write(e)
-            };
-            self.quick_or_slow(false, quick, |_| Vec::new());
+        let (done, scope) = (group.terms().next().map(|_| self.s.b.create_block()), self.definitions.scope());
+        if let Some(done) = done {
+            self.require(group.terms(), None, done);
+        }
+        let at = self.strided(group, None).lane(0);
+        for member in &group.members {
+            let bits = self.scalar_bits(self.stored(member));
+            self.s.store_int(member.bytes, bits, at.plus(member.displacement));
+        }
+        if let Some(done) = done {
+            self.s.b.ins().jump(done, &[]);
+            self.definitions.leave(scope);
+            self.enter(done);
         }
     }
 

@@ -113,10 +113,13 @@ impl<'f> Simd<'f> {
         }
     }
 
+    fn uncast(&self, value: Value) -> Value {
+        self.made_by(value, Opcode::Bitcast).unwrap_or(value)
+    }
+
     fn is_zero(&self, value: Value) -> bool {
         let dfg = &self.b.func.dfg;
-        let value = self.made_by(value, Opcode::Bitcast).unwrap_or(value);
-        match dfg.value_def(value).inst().map(|inst| dfg.insts[inst]) {
+        match dfg.value_def(self.uncast(value)).inst().map(|inst| dfg.insts[inst]) {
             Some(ir::InstructionData::UnaryConst { constant_handle, .. }) => {
                 dfg.constants.get(constant_handle).iter().all(|&byte| byte == 0)
             }
@@ -218,6 +221,9 @@ impl<'f> Simd<'f> {
     pub fn select(&mut self, mask: Value, then: Value, otherwise: Value) -> Value {
         if let Some(inverse) = self.made_by(mask, Opcode::Bnot) {
             return self.select(inverse, otherwise, then);
+        }
+        if self.uncast(then) == self.uncast(otherwise) {
+            return then;
         }
         if self.is_zero(otherwise) {
             return self.binary(Opcode::Band, I32X4, then, mask);
