@@ -52,7 +52,7 @@ fn contents(function: &Function, nesting: &Nesting, local: Local, accesses: &[Va
 
 /// Makes each access to a short array touch every element, with a constant index, so that it can be promoted.
 pub fn to_selects(function: &Function, _: &Nesting, b: &Builder) -> bool {
-    let is_short = |local: Local| function.local(local).len <= LONGEST_IN_REGISTERS;
+    let is_short = |local: Local| (2..=LONGEST_IN_REGISTERS).contains(&function.local(local).len);
     if !function.contains(|op| matches!(op, Op::Get(local) if is_short(local))) {
         return false;
     }

@@ -8,15 +8,22 @@ use smallvec::SmallVec;
 
 use crate::ir::{ArmId, Builder, Expr, Function, Label, Local, Nesting, Op, Replay, Type, Value, Values};
 
+/// Many variables across many jumps would make the code grow with their product. So jumps may carry this many values for
+/// each instruction, beyond a free number, and after that a variable that needs more than a few stays in memory.
+const CARRIED_PER_INST: usize = 4;
+const CARRIED_FREE: usize = 20_000;
+const FEW_JUMPS: usize = 32;
+
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let variables = Variables::find(function, nesting);
-    if variables.reads.is_empty() && !variables.promoted.contains(&true) {
+    if variables.types.is_empty() && !variables.promoted.contains(&true) {
         return false;
     }
-    let carried = Liveness::trace(nesting, &variables);
+    let (carried, costly) = Liveness { nesting, variables: &variables }.plan(function);
+    let homes = costly.into_iter().map(|variable| (variable, b.local(variables.types[variable.0], 1, None))).collect();
     let current = variables.types.iter().map(|&ty| b.zero(ty)).collect();
-    let replay = Replay::new(function, b);
-    let mut rewriter = Rewriter { replay, nesting, variables, carried, current, undo: Vec::new(), marks: Vec::new() };
+    let (replay, undo, marks) = (Replay::new(function, b), Vec::new(), Vec::new());
+    let mut rewriter = Rewriter { replay, nesting, variables, carried, homes, current, undo, marks };
     for (value, inst) in function.iter() {
         rewriter.rewrite(value, inst.op);
     }
@@ -37,7 +44,7 @@ struct Variables {
     types: Vec<Type>,
     /// By variable, in order.
     writes: Vec<SmallVec<[Value; 4]>>,
-    reads: Vec<(Variable, Value)>,
+    reads: Vec<SmallVec<[Value; 4]>>,
 }
 
 impl Variables {
@@ -69,6 +76,7 @@ impl Variables {
     fn add(&mut self, ty: Type) -> Variable {
         self.types.push(ty);
         self.writes.push(SmallVec::new());
+        self.reads.push(SmallVec::new());
         Variable(self.types.len() - 1)
     }
 
@@ -79,7 +87,7 @@ impl Variables {
             self.escaping.insert(value, variable);
             variable
         });
-        self.reads.push((variable, user));
+        self.reads[variable.0].push(user);
     }
 
     fn read_element(&mut self, function: &Function, local: Local, get: Value) {
@@ -92,7 +100,7 @@ impl Variables {
             self.read_elements[local.0 as usize].push(variable);
             variable
         });
-        self.reads.push((variable, get));
+        self.reads[variable.0].push(get);
     }
 
     fn is_promoted(&self, local: Local) -> bool {
@@ -128,25 +136,43 @@ struct Liveness<'a> {
 }
 
 impl Liveness<'_> {
-    fn trace(nesting: &Nesting, variables: &Variables) -> Carried {
-        let liveness = Liveness { nesting, variables };
-        let (mut carried, mut seen) = (Carried::default(), FxHashSet::default());
-        let mut reads = variables.reads.clone();
-        while let Some((variable, reader)) = reads.pop() {
-            let Some(join) = liveness.source(variable, reader).filter(|&join| seen.insert((join, variable))) else {
-                continue;
-            };
-            carried.entry(join).or_default().push(variable);
-            let jumps = match join {
-                Join::Start(label) => {
-                    reads.push((variable, label.0));
-                    nesting.continues(label)
-                }
-                Join::End(label) => nesting.breaks(label),
-            };
-            reads.extend(jumps.iter().map(|&jump| (variable, jump)));
+    /// What each join carries, and the variables that cost too much to carry.
+    fn plan(&self, function: &Function) -> (Carried, Vec<Variable>) {
+        let jumps = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Break(_) | Op::Continue(_)));
+        let spent: usize = jumps.map(|(jump, _)| function.args(jump).len()).sum();
+        let mut budget = (CARRIED_FREE + CARRIED_PER_INST * function.len()).saturating_sub(spent);
+        let (mut carried, mut costly) = (Carried::default(), Vec::new());
+        for variable in (0..self.variables.types.len()).map(Variable) {
+            let (joins, cost) = self.trace(variable, budget.max(FEW_JUMPS));
+            budget = budget.saturating_sub(cost);
+            match joins {
+                Some(joins) => joins.into_iter().for_each(|join| carried.entry(join).or_default().push(variable)),
+                None => costly.push(variable),
+            }
         }
-        carried
+        (carried, costly)
+    }
+
+    /// The joins at which a variable is live, unless more than `limit` jumps lead to them, and the number of those.
+    fn trace(&self, variable: Variable, limit: usize) -> (Option<FxHashSet<Join>>, usize) {
+        let (mut joins, mut cost) = (FxHashSet::default(), 0);
+        let mut reads = self.variables.reads[variable.0].clone();
+        while let Some(reader) = reads.pop() {
+            let jumps = match self.source(variable, reader).filter(|&join| joins.insert(join)) {
+                Some(Join::Start(label)) => {
+                    reads.push(label.0);
+                    self.nesting.continues(label)
+                }
+                Some(Join::End(label)) => self.nesting.breaks(label),
+                None => &[],
+            };
+            cost += jumps.len();
+            if cost > limit {
+                return (None, cost);
+            }
+            reads.extend_from_slice(jumps);
+        }
+        (Some(joins), cost)
     }
 
     /// The join that gives the variable's value just before `reader`, unless that comes straight from a write.
@@ -188,6 +214,8 @@ struct Rewriter<'s, 'b> {
     nesting: &'s Nesting,
     variables: Variables,
     carried: Carried,
+    /// Of the variables that stay in memory.
+    homes: FxHashMap<Variable, Local>,
     current: Vec<Expr<'b>>,
     undo: Vec<(Variable, Expr<'b>)>,
     /// The open constructs, each with the length that `undo` had at its start.
@@ -203,7 +231,7 @@ impl<'b> Rewriter<'_, 'b> {
             Op::Get(local) if self.variables.is_promoted(local) => {
                 let element = self.variables.element(function, local, value);
                 self.replay
-                    .define(value, element.map_or_else(|| b.zero(function.ty(value)), |read| self.current[read.0]));
+                    .define(value, element.map_or_else(|| b.zero(function.ty(value)), |variable| self.read(variable)));
             }
             Op::Set(local) | Op::Clear(local) if self.variables.is_promoted(local) => {
                 let data = function.local(local);
@@ -238,10 +266,17 @@ impl<'b> Rewriter<'_, 'b> {
         if self.nesting.is_visible(value, user) {
             return self.replay.value(value);
         }
-        self.current[self.variables.escaping[&value].0]
+        self.read(self.variables.escaping[&value])
+    }
+
+    fn read(&self, variable: Variable) -> Expr<'b> {
+        self.homes.get(&variable).map_or(self.current[variable.0], |&home| self.replay.b.get(home, 0))
     }
 
     fn write(&mut self, variable: Variable, value: Expr<'b>) {
+        if let Some(&home) = self.homes.get(&variable) {
+            return self.replay.b.set(home, 0, value);
+        }
         self.undo.push((variable, std::mem::replace(&mut self.current[variable.0], value)));
     }
 

@@ -1,7 +1,7 @@
 //! What each pass must achieve. That none changes a result is tested on random programs, in `tests/compiler`.
 
 use super::{Options, Pass, optimize};
-use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Nesting, Op, Type, Value};
+use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Nesting, Op, Type, Value, eval};
 
 fn optimized(build: impl FnOnce(&Builder)) -> Function {
     let b = Builder::with(true, true);
@@ -184,6 +184,31 @@ fn the_verifier_names_the_guilty_pass() {
     let message =
         optimizer.run(&Pass { name: "mistype", care: super::Care::Copy, run: mistype }).unwrap_err().to_string();
     assert!(message.starts_with("invalid IR after mistype: the types do not fit the op"), "{message}");
+}
+
+#[test]
+fn many_variables_across_many_jumps_do_not_multiply() {
+    const COUNT: u32 = 400;
+    let b = Builder::with(true, true);
+    let variables: Vec<_> = (0..COUNT).map(|_| b.var(b.u32(1))).collect();
+    let block = b.begin_block();
+    for (position, variable) in (0..).zip(&variables) {
+        variable.set(b.lane() + position);
+        b.break_if((b.lane() * 25).equals(position), block, &[]);
+    }
+    b.end();
+    output(&b, variables.iter().fold(b.u32(0), |hash, variable| hash * 3 + variable.get()));
+    let plain = b.finish();
+    let function = optimize(plain.clone(), &Options::default()).unwrap();
+    let operands: usize = function.iter().map(|(value, _)| function.args(value).len()).sum();
+    assert!(operands < (COUNT * COUNT / 2) as usize, "{operands}");
+    let [expected, actual] = [plain, function].map(|function| {
+        let mut memory = eval::Memory::default();
+        let address = memory.add(vec![0; 64]);
+        eval::run(&function, &mut memory, [0, address, 0], |_, _, _| {}).unwrap();
+        memory.buffer(address).to_vec()
+    });
+    assert_eq!(expected, actual);
 }
 
 #[test]
