@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import subprocess
 import time
@@ -9,6 +10,11 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cranepipe"
 FOLDER = Path(__file__).resolve().parent
+LAVAPIPE_MANIFEST = CACHE / f"lavapipe/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json"
+# conda-forge's lavapipe needs newer libraries than those that Debian's programs would load first.
+LAVAPIPE_LIBRARIES = ["libstdc++.so.6", "libxcb-dri3.so.0", "libxcb-present.so.0", "libdrm.so.2"]
+LAVAPIPE_SETTINGS = {"LD_PRELOAD": ":".join(str(CACHE / "lavapipe/lib" / name) for name in LAVAPIPE_LIBRARIES)}
+ZINK_SETTINGS = {"MESA_LOADER_DRIVER_OVERRIDE": "zink", "GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
 
 
 def timed(work):

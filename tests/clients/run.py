@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import platform
 import shutil
 import signal
 import subprocess
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from harness import CACHE, FOLDER
+from harness import FOLDER, LAVAPIPE_MANIFEST, LAVAPIPE_SETTINGS
 from PIL import Image
 
 ROOT = FOLDER.parent.parent
@@ -32,10 +31,6 @@ class Driver:
     settings: dict = field(default_factory=dict)
 
 
-LAVAPIPE_MANIFEST = CACHE / f"lavapipe/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json"
-# conda-forge's lavapipe needs newer libraries than those that Debian's programs would load first.
-LAVAPIPE_LIBRARIES = ["libstdc++.so.6", "libxcb-dri3.so.0", "libxcb-present.so.0", "libdrm.so.2"]
-LAVAPIPE_SETTINGS = {"LD_PRELOAD": ":".join(str(CACHE / "lavapipe/lib" / name) for name in LAVAPIPE_LIBRARIES)}
 LAVAPIPE = Driver("lavapipe", "llvmpipe", LAVAPIPE_MANIFEST, LAVAPIPE_SETTINGS)
 PEERS = [
     LAVAPIPE,

@@ -3,9 +3,9 @@
 import os
 import re
 
-from harness import output_of, report, timed
+from harness import ZINK_SETTINGS, output_of, report, timed
 
-os.environ.update(MESA_LOADER_DRIVER_OVERRIDE="zink", GALLIUM_DRIVER="zink", LIBGL_ALWAYS_SOFTWARE="1")
+os.environ.update(ZINK_SETTINGS)
 
 description = output_of("glxinfo", "-B")
 print(description)
