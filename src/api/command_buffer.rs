@@ -38,6 +38,10 @@ impl<T: Copy> Tracked<T> {
         &mut self.value
     }
 
+    pub fn get(&self) -> &T {
+        &self.value
+    }
+
     pub fn forget_recorded(&mut self) {
         self.kept = None;
     }
@@ -105,7 +109,7 @@ impl CommandBuffer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, grid: Grid) {
         let is_brief = matches!((&self.compute_program, grid), (Some(program), Grid::Direct { count, .. }) if program.is_brief(count));
         self.open.charge(if is_brief { Cost::BRIEF } else { Cost::UNBOUNDED });

@@ -25,7 +25,7 @@ fn stage(executable: &Executable) -> vk::ShaderStageFlags {
 }
 
 unsafe fn executable(info: &vk::PipelineExecutableInfoKHR) -> VkResult<Arc<Executable>> {
-    let executables = info.pipeline.object().log.executables();
+    let executables = info.pipeline.object().executables();
     executables.get(info.executable_index as usize).cloned().ok_or(vk::Result::ERROR_UNKNOWN)
 }
 
@@ -35,7 +35,7 @@ pub unsafe fn get_pipeline_executable_properties(
     count: &mut u32,
     out: *mut vk::PipelineExecutablePropertiesKHR,
 ) -> VkResult<()> {
-    enumerate_with(count, out, info.pipeline.object().log.executables(), |properties, executable| {
+    enumerate_with(count, out, info.pipeline.object().executables(), |properties, executable| {
         properties.stages = stage(&executable);
         properties.name = c_array(&executable.name);
         properties.description = c_array(&format!("The {} kernel, with its fixed-function work", executable.name));

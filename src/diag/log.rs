@@ -213,7 +213,7 @@ impl Log {
             self.write(Level::Info, true, [format!("{} of {}:\n{text}", listing.name(), executable.name).as_str()]);
         }
         let mut state = self.state.lock();
-        if state.handle == 0 {
+        if state.executables.iter().all(|known| known.name != executable.name) {
             state.executables.push(Arc::new(executable));
         }
     }
@@ -226,7 +226,7 @@ impl Log {
         }
     }
 
-    /// The kernels that were compiled while the object was created.
+    /// The first kernel that was compiled for each stage.
     pub fn executables(&self) -> Vec<Arc<Executable>> {
         self.state.lock().executables.clone()
     }

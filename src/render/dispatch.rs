@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::pool::{self, OutOfMemory};
-use crate::diag::{Listing, Log};
+use crate::diag::Log;
 use crate::ir::{LANES, Op, Shader};
 use crate::jit::Code;
 use crate::kernel::compile::{Request, compile};
@@ -84,9 +84,7 @@ impl ComputeProgram {
                 inliner,
                 compiled: Mutex::default(),
             };
-            if log.wants(Listing::Clif) {
-                variants.get(ImageStates::default(), log)?;
-            }
+
             Kernels::ByImages(Box::new(variants))
         } else {
             Kernels::Fixed(compile_shader(shader, layout, packing, log)?)
@@ -96,6 +94,14 @@ impl ComputeProgram {
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
         Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, invocations, waits })
+    }
+
+    /// Compiles the kernel that suits any images, rather than leaving the choice to the first dispatch.
+    pub fn precompile(&self) -> Result<(), vk::Result> {
+        match &self.kernels {
+            Kernels::Fixed(_) => Ok(()),
+            Kernels::ByImages(variants) => variants.get(ImageStates::default(), &self.log).map(drop),
+        }
     }
 
     /// Of one workgroup.

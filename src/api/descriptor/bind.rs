@@ -47,7 +47,10 @@ pub unsafe fn cmd_bind_descriptor_sets(
             let kept = cmd.keep(bytemuck::cast_slice(&buffers));
             (bound.dynamic_address, bound.dynamic_size) = (kept.address, kept.size as u32);
         }
-        cmd.bind_point(point).bindings.edit().sets[index] = bound;
+        let bindings = &mut cmd.bind_point(point).bindings;
+        if bindings.get().sets[index] != bound {
+            bindings.edit().sets[index] = bound;
+        }
     }
 }
 

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use ash::{prelude::VkResult, vk, vk::GraphicsPipelineLibraryFlagsEXT as Parts};
 
 use super::fixed_state::Reader;
-use super::{Flags, Header, Kind, create_all, shader};
+use super::{Flags, Header, Kind, Pipeline, create_all, shader};
 use crate::api::Device;
 use crate::api::args::{find, slice};
 use crate::api::handle::{Allocator, Handle, share};
 use crate::diag::Log;
-use crate::ir::shader::Stage as StageKind;
+use crate::ir::shader::{Builtin, Stage as StageKind};
+use crate::ir::{self, Function, Op, Values};
 use crate::render::graphics::{GraphicsState, Program, Stage, StateFields as Fields, TargetFormats};
 use crate::resource::PipelineLayout;
 
@@ -26,6 +27,8 @@ pub struct GraphicsPipeline {
     formats: Option<TargetFormats>,
     /// How long each stage of the create info took to translate.
     pub stage_times: Vec<Duration>,
+    /// Stages that come from a library report to its log.
+    pub library_logs: Vec<Arc<Log>>,
     /// What the stages were made from. Only a library keeps it.
     origins: Vec<Arc<Origin>>,
 }
@@ -35,10 +38,18 @@ struct Origin {
     stage: vk::ShaderStageFlags,
     layout: Arc<PipelineLayout>,
     is_instrumented: bool,
+    view_index_is_zero: bool,
 }
 
 /// Indexed by the kind of stage.
 pub type Stages = [Option<Arc<Stage>>; StageKind::Compute as usize];
+
+/// The view index is then the device's, and there is one device.
+fn with_view_index_zero(function: &Function) -> Function {
+    ir::rewrite(function, |b, _, op, _, _| {
+        (op == Op::Builtin(Builtin::ViewIndex)).then(|| Values::from_slice(&[b.u32(0)]))
+    })
+}
 
 fn header(info: &vk::GraphicsPipelineCreateInfo) -> Header {
     Header { next: info.p_next, flags: info.flags, has_shaders: info.stage_count != 0 }
@@ -63,6 +74,12 @@ unsafe fn own_parts(info: &vk::GraphicsPipelineCreateInfo) -> Parts {
 }
 
 impl GraphicsPipeline {
+    /// Compiles the kernels for the pipeline's own state. They otherwise wait for a draw, which knows the rest of it.
+    pub fn precompile(&self) -> VkResult<()> {
+        let Some(program) = &self.program else { return Ok(()) };
+        program.precompile(&Arc::new(self.state.clone()), &self.formats.unwrap_or_default())
+    }
+
     fn link(&mut self, library: &Self) {
         self.state.copy_from(&library.state, library.fields);
         self.fields |= library.fields;
@@ -93,6 +110,7 @@ impl GraphicsPipeline {
                 stage: stage.stage,
                 layout: layout.clone(),
                 is_instrumented: false,
+                view_index_is_zero: header(info).flags().contains(Flags::VIEW_INDEX_FROM_DEVICE_INDEX),
             };
             let start = Instant::now();
             self.translate(&origin, log)?;
@@ -103,7 +121,10 @@ impl GraphicsPipeline {
     }
 
     fn translate(&mut self, origin: &Origin, log: &Arc<Log>) -> VkResult<()> {
-        let shader = origin.code.translate(origin.stage, log)?;
+        let mut shader = origin.code.translate(origin.stage, log)?;
+        if origin.view_index_is_zero {
+            shader.function = with_view_index_zero(&shader.function);
+        }
         if let Some(slot) = self.stages.get_mut(shader.stage as usize) {
             *slot = Some(Stage::new(shader, origin.layout.clone(), log.clone()));
         }
@@ -151,8 +172,9 @@ impl GraphicsPipeline {
 unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResult<Kind> {
     let mut pipeline = GraphicsPipeline::default();
     for library in libraries(info) {
-        if let Kind::Graphics(library) = &library.object().kind {
+        if let Pipeline { kind: Kind::Graphics(library), log, .. } = library.object() {
             pipeline.link(library);
+            pipeline.library_logs.extend(library.library_logs.iter().chain([log]).cloned());
         }
     }
     let flags = header(info).flags();
@@ -171,12 +193,6 @@ unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResu
     if !flags.contains(Flags::LIBRARY) {
         pipeline.origins = Vec::new();
         pipeline.program = Program::new(pipeline.stages.iter().flatten().cloned());
-    }
-    // Kernels otherwise wait for the first draw, which knows all of the state.
-    if let Some(program) = &pipeline.program
-        && captures
-    {
-        program.precompile(&Arc::new(pipeline.state.clone()), &pipeline.formats.unwrap_or_default())?;
     }
     Ok(Kind::Graphics(Arc::new(pipeline)))
 }

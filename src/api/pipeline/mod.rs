@@ -8,16 +8,17 @@ pub mod object;
 pub mod shader;
 
 use std::ffi::c_void;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
 
 use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
+use rustc_hash::FxHashSet;
 
 use super::args::{find, slice_mut};
 use super::handle::{Handle, handles, share};
 use super::{CommandBuffer, Device};
-use crate::diag::{Log, ObjectKind};
+use crate::diag::{Executable, Log, ObjectKind};
 use crate::kernel::cache::Caching;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::pool;
@@ -25,6 +26,30 @@ use crate::render::pool;
 pub struct Pipeline {
     pub log: Arc<Log>,
     kind: Kind,
+    /// Fixed at the first query, since its answer may never change.
+    executables: OnceLock<Vec<Arc<Executable>>>,
+}
+
+impl Pipeline {
+    /// A kernel for each stage. Those that are waiting for their first use are compiled now.
+    pub fn executables(&self) -> &[Arc<Executable>] {
+        self.executables.get_or_init(|| {
+            // A failure is in the log, and leaves its stage out.
+            let libraries = match &self.kind {
+                Kind::Compute(program) => {
+                    _ = program.precompile();
+                    &[][..]
+                }
+                Kind::Graphics(pipeline) => {
+                    _ = pipeline.precompile();
+                    &pipeline.library_logs
+                }
+            };
+            let mut names = FxHashSet::default();
+            let all = [&self.log].into_iter().chain(libraries).flat_map(|log| log.executables());
+            all.filter(|executable| names.insert(executable.name.clone())).collect()
+        })
+    }
 }
 
 enum Kind {
@@ -104,7 +129,7 @@ unsafe fn create_one(
     if let Some(feedback) = find::<vk::PipelineCreationFeedbackCreateInfo>(header.next) {
         write_feedback(feedback, &kind, start.elapsed(), cache_hit);
     }
-    let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind });
+    let pipeline: vk::Pipeline = Handle::new(Pipeline { log: log.clone(), kind, executables: OnceLock::new() });
     log.set_handle(vk::Handle::as_raw(pipeline));
     Ok(pipeline)
 }

@@ -19,7 +19,7 @@ const DESCRIPTORS: u32 = 1024;
 pub fn build(shader: Shader, log: &Arc<Log>) -> Result<(), vk::Result> {
     let layout = Arc::new(layout(&shader.function));
     if shader.stage == Stage::Compute {
-        return ComputeProgram::new(&shader, &layout, log).map(drop);
+        return ComputeProgram::new(&shader, &layout, log)?.precompile();
     }
     let (state, formats) = (Arc::new(state(&shader)), formats(&shader));
     let mut others = vec![Stage::Vertex, Stage::Fragment];
