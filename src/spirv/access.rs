@@ -134,7 +134,8 @@ impl<'b> Translator<'b> {
             }
             Place::Private(place) => {
                 self.probe_indices(unit, AccessKind::Read);
-                scalars.extend(place.elements(&unit.pointee).map(|(local, index)| b.get(local, index)));
+                let get = |(local, index)| self.loaded.held(local, index).unwrap_or_else(|| b.get(local, index));
+                scalars.extend(place.elements(&unit.pointee).map(get));
             }
             Place::Interface(place) => {
                 self.probe_indices(unit, AccessKind::Read);
@@ -181,10 +182,10 @@ impl<'b> Translator<'b> {
             }
             Place::Private(place) => {
                 self.probe_indices(unit, AccessKind::Write);
-                place
-                    .elements(&unit.pointee)
-                    .zip(scalars)
-                    .for_each(|((local, index), &value)| b.set(local, index, value));
+                for ((local, index), &value) in place.elements(&unit.pointee).zip(scalars) {
+                    b.set(local, index, value);
+                    self.loaded.note_store(local, index, value);
+                }
             }
             Place::Interface(place) => {
                 self.probe_indices(unit, AccessKind::Write);

@@ -88,7 +88,6 @@ pub fn rule(op: Op) -> Option<Rule> {
         Op::LogicalNotEqual => rule!(Bool |x, y| x.differs(y)),
 
         Op::FNegate => rule!(Float |x| -x),
-        Op::FDiv => rule!(Float |x, y| x / y),
         Op::FRem => rule!(Float |x, y| x - y * (x / y).trunc()),
         Op::FMod => rule!(Float |x, y| x - y * (x / y).floor()),
         Op::QuantizeToF16 => rule!(Single |x| math::quantize_to_half(x)),

@@ -60,6 +60,7 @@ impl<'b> Translator<'b> {
             return self.fence(inst.word(0)?, inst.word(1)?, MemorySemantics::all());
         }
         let [execution, scope, semantics] = inst.take()?;
+        self.loaded.forget();
         // Within a thread, the barrier orders all that its fence would.
         if self.ordering(scope, semantics)?.1 {
             self.fence(scope, semantics, MemorySemantics::all())?;

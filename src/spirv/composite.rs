@@ -38,6 +38,12 @@ impl<'b> Translator<'b> {
                 inst.op,
                 CompositeConstructReplicateEXT | ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT
             );
+        if let (Op::CompositeConstruct, [first, rest @ ..]) = (inst.op, inst.rest(2))
+            && rest.len() + 1 == scalars.len()
+            && rest.iter().all(|part| part == first)
+        {
+            self.splats.insert(inst.word(1)?);
+        }
         if replicates {
             scalars = scalars.iter().copied().cycle().take(ty.scalars as usize).collect();
         }

@@ -77,6 +77,7 @@ impl<'b> Translator<'b> {
         self.calls.push((id, frame.leave));
         self.run(&mut frame, Some(function.blocks[0].label))?;
         self.calls.pop();
+        self.loaded.forget();
         let results = self.b.end();
         if results.is_empty() { self.zeros(returns) } else { Ok(results) }
     }
@@ -102,6 +103,7 @@ impl<'b> Translator<'b> {
 
     /// Returns the block that follows in the same construct.
     fn block(&mut self, frame: &mut Frame<'b, '_>, block: &Block) -> Result<Option<Id>> {
+        self.loaded.forget();
         let body = self.module.body(block);
         self.spend_instructions(body.len())?;
         for inst in body {

@@ -96,6 +96,7 @@ impl Translator<'_> {
             Any | All => self.any_or_all(inst),
 
             FAdd | FSub => self.add(inst),
+            FDiv => self.divide(inst),
             FMul | VectorTimesScalar | MatrixTimesScalar => self.multiply(inst),
             Dot | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix | OuterProduct => self.matrix_product(inst),
             Transpose => self.transpose(inst),

@@ -11,6 +11,7 @@ use super::reader::{Id, Instruction};
 use super::translator::{Data, Translator};
 use super::types::Shape;
 use crate::ir::math::linear::sum_of_products;
+use crate::ir::shader::Stage;
 use crate::ir::{self, Expr, Type, Values, math};
 
 /// The rows and columns of a matrix; a vector is one column.
@@ -64,6 +65,21 @@ impl<'b> Translator<'b> {
         };
         let sums: Values = (0..x.len()).map(sum).collect();
         self.define(inst, sums)
+    }
+
+    /// Lighting divides vectors by scalars so often that the divider bounds it, so a fragment shader shares one reciprocal.
+    pub fn divide(&mut self, inst: &Instruction) -> Result<()> {
+        let [_, id, _, divisor] = inst.take()?;
+        let [x, y] = self.alike(inst, 2, Type::is_float)?;
+        let pays = self.shader.stage == Stage::Fragment
+            && y.len() >= 3
+            && y[0].ty() == Type::F32
+            && self.splats.contains(&divisor);
+        if pays && self.allows(id, FPFastMathMode::ALLOW_RECIP) && !self.is_exact(id) {
+            let reciprocal = self.b.f32(1.0) / y[0];
+            return self.define(inst, x.iter().map(|&x| x * reciprocal));
+        }
+        self.define(inst, x.iter().zip(y.iter()).map(|(&x, &y)| x / y))
     }
 
     pub fn matrix_product(&mut self, inst: &Instruction) -> Result<()> {

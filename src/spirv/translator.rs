@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rspirv::spirv::{FPFastMathMode, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cooperative::Loaded;
 use super::error::{malformed, require};
 use super::interface::Interfaces;
 use super::module::Module;
@@ -94,6 +95,9 @@ pub struct Translator<'b> {
     pub volatile_images: FxHashSet<Value>,
     /// From the constant decorated `WorkgroupSize`, which overrides the execution mode.
     pub constant_workgroup_size: Option<[u32; 3]>,
+    /// The vectors that were made by repeating one scalar.
+    pub splats: FxHashSet<Id>,
+    pub loaded: Loaded<'b>,
     items: Vec<Item<'b>>,
 }
 
@@ -121,6 +125,8 @@ impl<'b> Translator<'b> {
             fast_math: FPFastMathMode::all(),
             volatile_images: FxHashSet::default(),
             constant_workgroup_size: None,
+            splats: FxHashSet::default(),
+            loaded: Loaded::default(),
             items: Vec::new(),
         }
     }

@@ -241,10 +241,10 @@ impl Translator<'_> {
             Op::TypeRuntimeArray => self.sequence_type(id, Shape::Array, inst.word(1)?, None)?,
             Op::TypeCooperativeMatrixKHR => {
                 let [_, element, _scope, rows, columns] = inst.take()?;
-                if self.constant(columns)? != LANES as u32 {
-                    return Err(unsupported!("a cooperative matrix that does not have {LANES} columns"));
+                if [self.constant(rows)?, self.constant(columns)?] != [LANES as u32; 2] {
+                    return Err(unsupported!("a cooperative matrix that is not {LANES}x{LANES}"));
                 }
-                self.sequence_type(id, Shape::Cooperative, element, Some(self.constant(rows)?))?
+                self.sequence_type(id, Shape::Cooperative, element, Some(LANES as u32))?
             }
             Op::TypeStruct => Kind::Struct(self.members(id, inst.rest(1))?),
             Op::TypePointer => {
@@ -268,7 +268,7 @@ impl Translator<'_> {
         let valid = match shape {
             Shape::Vector => of_scalars && matches!(length, Some(2..=4)),
             Shape::Matrix => element.sequence(Shape::Vector).is_some() && matches!(length, Some(2..=4)),
-            Shape::Cooperative => of_scalars && matches!(length, Some(1..=64)),
+            Shape::Cooperative => of_scalars && matches!(element.component()?.bits(), 8..=32),
             Shape::Array => length != Some(0),
         };
         require!(valid, "type %{id} has the wrong kind or number of elements");

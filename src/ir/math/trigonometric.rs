@@ -27,6 +27,8 @@ const ROUNDER: f32 = 12_582_912.0;
 /// An angle less the nearest multiple of pi.
 struct Reduced<'b> {
     angle: Expr<'b>,
+    /// Capped, so that the polynomials stay finite for angles too large to reduce.
+    square: Expr<'b>,
     /// The sign bit, if that multiple is odd.
     flip: Expr<'b>,
 }
@@ -37,18 +39,18 @@ impl<'b> Reduced<'b> {
         let half_turns = rounded - ROUNDER;
         let pi_high = f64::from(PI as f32);
         let angle = half_turns.fma(pi_high - PI, half_turns.fma(-pi_high, x));
-        Self { angle, flip: rounded.raw_bits() << 31 }
+        Self { angle, square: x.b.f32(4.0).fmin(angle * angle), flip: rounded.raw_bits() << 31 }
     }
 
     fn sine(&self) -> Expr<'b> {
-        self.angle * polynomial(self.angle * self.angle, &SINE)
+        self.angle * polynomial(self.square, &SINE)
     }
 
     fn cosine(&self) -> Expr<'b> {
-        polynomial(self.angle * self.angle, &COSINE)
+        polynomial(self.square, &COSINE)
     }
 
-    /// The clamp bounds the result for angles too large to reduce.
+    /// The clamp hides rounding past one, and bounds the result for angles too large to reduce.
     fn restore(&self, value: Expr<'b>) -> Expr<'b> {
         clamp_keeping_nan((value.raw_bits() ^ self.flip).bitcast(Type::F32), -1.0, 1.0)
     }
