@@ -7,15 +7,24 @@ use fastrand::Rng;
 
 pub const TYPES: [Type; 8] = [Type::Bool, Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
 
-/// Each op with a result type and operand types. `RawBits` is left out, as it does not say which NaN it gives.
+/// Each op with a result type and operand types.
 pub fn shapes() -> &'static [(Op, Type, Vec<Type>)] {
     static SHAPES: LazyLock<Vec<(Op, Type, Vec<Type>)>> = LazyLock::new(|| {
         let with_payload = [Op::UShr16x2(3), Op::SShr16x2(9), Op::ShuffleBytes([2, 7, 0, 3])];
-        let ops = Op::plain().chain(with_payload).filter(|&op| op.is_lanewise() && op != Op::RawBits);
+        let ops = Op::plain().chain(with_payload).filter(|&op| op.is_lanewise() && is_exact(op));
         let typed = ops.flat_map(|op| TYPES.into_iter().flat_map(move |ty| TYPES.map(|other| (op, ty, other))));
         typed.filter_map(|(op, ty, other)| Some((op, ty, operand_types(op, ty, other)?))).collect()
     });
     &SHAPES
+}
+
+/// `RawBits` does not say which NaN it gives, and a CPU without fused multiplies rounds twice.
+fn is_exact(op: Op) -> bool {
+    match op {
+        #[cfg(target_arch = "x86_64")]
+        Op::Fma => is_x86_feature_detected!("fma"),
+        _ => op != Op::RawBits,
+    }
 }
 
 fn operand_types(op: Op, ty: Type, other: Type) -> Option<Vec<Type>> {
