@@ -10,7 +10,14 @@ type Texel = [f32; 4];
 
 /// The value of `lookup`, a GLSL expression in `image` and `vec4 p`, at each point. `extra` samples make the shader
 /// large enough to call routines; with none, the sampling code is inlined.
-fn evaluate(gpu: &Gpu, image: (&Image, vk::Sampler), kind: &str, lookup: &str, points: &[Texel], extra: usize) -> Vec<Texel> {
+fn evaluate(
+    gpu: &Gpu,
+    image: (&Image, vk::Sampler),
+    kind: &str,
+    lookup: &str,
+    points: &[Texel],
+    extra: usize,
+) -> Vec<Texel> {
     let padding = format!("if (p.w > 1e9) result += vec4({lookup});").repeat(extra);
     let code = compute_shader(&format!(
         "layout(local_size_x = 32) in;
@@ -72,7 +79,8 @@ fn bilinear_filtering_follows_every_address_mode_inlined_or_called() {
         ];
         for (mode, image) in (0..5).map(Mode::from_raw).zip([0, 1, 0, 0, 1]) {
             let image = (&images[image], gpu.sampler(mode));
-            let [inlined, called] = [0, 2].map(|extra| evaluate(&gpu, image, "sampler2D", "textureLod(image, p.xy, 0)", &points, extra));
+            let [inlined, called] =
+                [0, 2].map(|extra| evaluate(&gpu, image, "sampler2D", "textureLod(image, p.xy, 0)", &points, extra));
             let expected: Vec<_> = points.iter().map(|&point| bilinear(&texels, [7, 5], mode, point)).collect();
             assert_close(&inlined, &expected, 0.005, &format!("{mode:?}"));
             assert_eq!(inlined, called);
@@ -100,7 +108,9 @@ fn each_lane_gets_its_own_level() {
         assert_close(&evaluate(&gpu, (&image, sampler), "sampler2D", lookup, &points, 0), &expected, 0.005, lookup);
     };
     let trilinear = gpu.sampler(Mode::REPEAT);
-    let nearest = gpu.sampler_with(Mode::REPEAT, |info| info.mipmap_mode(vk::SamplerMipmapMode::NEAREST).min_filter(Filter::NEAREST));
+    let nearest = gpu.sampler_with(Mode::REPEAT, |info| {
+        info.mipmap_mode(vk::SamplerMipmapMode::NEAREST).min_filter(Filter::NEAREST)
+    });
     let anisotropic = gpu.sampler_with(Mode::REPEAT, |info| info.anisotropy_enable(true).max_anisotropy(4.0));
     let stretched = "textureGrad(image, p.xy, vec2(exp2(p.z) / 16, 0), vec2(0))";
     check(trilinear, "textureLod(image, p.xy, p.z)", |lod| lod.clamp(0.0, 4.0));
@@ -113,9 +123,11 @@ fn each_lane_gets_its_own_level() {
 #[test]
 fn a_constant_colour_is_filtered_exactly_at_any_coordinate() {
     let gpu = gpu();
-    let image = gpu.texture(ImageInfo::texture(Format::B8G8R8A8_UNORM, 12, 9).with_mips(), &[[0u8, 255, 0, 255]; 12 * 9]);
+    let image =
+        gpu.texture(ImageInfo::texture(Format::B8G8R8A8_UNORM, 12, 9).with_mips(), &[[0u8, 255, 0, 255]; 12 * 9]);
     let values = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 3e38, -1e-9, 0.37, 1.0, -7e9];
-    let points: Vec<Texel> = (0..64).map(|index| [values[index % 8], values[index / 8], values[index % 7], 0.0]).collect();
+    let points: Vec<Texel> =
+        (0..64).map(|index| [values[index % 8], values[index / 8], values[index % 7], 0.0]).collect();
     for mode in [Mode::REPEAT, Mode::MIRRORED_REPEAT, Mode::CLAMP_TO_EDGE] {
         let got = evaluate(&gpu, (&image, gpu.sampler(mode)), "sampler2D", "textureLod(image, p.xy, p.z)", &points, 0);
         assert_eq!(got, [[0.0, 1.0, 0.0, 1.0]; 64], "{mode:?}");
@@ -127,10 +139,19 @@ fn gathers_and_comparisons_see_each_texel() {
     let gpu = gpu();
     let image = gpu.texture(ImageInfo::texture(Format::D32_SFLOAT, 2, 2), &[0.125f32, 0.25, 0.5, 0.75]);
     let plain = (&image, gpu.sampler(Mode::CLAMP_TO_EDGE));
-    let shadow = (&image, gpu.sampler_with(Mode::CLAMP_TO_EDGE, |info| info.compare_enable(true).compare_op(vk::CompareOp::LESS)));
+    let shadow = (
+        &image,
+        gpu.sampler_with(Mode::CLAMP_TO_EDGE, |info| info.compare_enable(true).compare_op(vk::CompareOp::LESS)),
+    );
     let centre = [[0.5, 0.5, 0.2, 0.0]];
-    assert_eq!(evaluate(&gpu, plain, "sampler2D", "textureGather(image, p.xy)", &centre, 0), [[0.5, 0.75, 0.25, 0.125]]);
-    assert_eq!(evaluate(&gpu, plain, "sampler2D", "textureGatherOffset(image, p.xy, ivec2(-1, 0))", &centre, 0), [[0.5, 0.5, 0.125, 0.125]]);
+    assert_eq!(
+        evaluate(&gpu, plain, "sampler2D", "textureGather(image, p.xy)", &centre, 0),
+        [[0.5, 0.75, 0.25, 0.125]]
+    );
+    assert_eq!(
+        evaluate(&gpu, plain, "sampler2D", "textureGatherOffset(image, p.xy, ivec2(-1, 0))", &centre, 0),
+        [[0.5, 0.5, 0.125, 0.125]]
+    );
     assert_eq!(evaluate(&gpu, shadow, "sampler2DShadow", "textureLod(image, p.xyz, 0)", &centre, 0), [[0.75; 4]]);
 }
 
@@ -139,9 +160,36 @@ fn compressed_images_are_sampled_whether_or_not_they_keep_a_decoded_copy() {
     let gpu = gpu();
     let (red, blue) = ([0xf800u16, 0, 0, 0], [0x001fu16, 0, 0, 0]);
     for usage in [vk::ImageUsageFlags::empty(), vk::ImageUsageFlags::STORAGE] {
-        let image = gpu.texture(ImageInfo { usage, ..ImageInfo::texture(Format::BC1_RGB_UNORM_BLOCK, 6, 3) }, &[red, blue]);
+        let image =
+            gpu.texture(ImageInfo { usage, ..ImageInfo::texture(Format::BC1_RGB_UNORM_BLOCK, 6, 3) }, &[red, blue]);
         let points = [[0.1, 0.5, 0.0, 0.0], [4.0 / 6.0, 0.5, 0.0, 0.0], [0.95, 0.9, 0.0, 0.0]];
-        let got = evaluate(&gpu, (&image, gpu.sampler(Mode::CLAMP_TO_EDGE)), "sampler2D", "textureLod(image, p.xy, 0)", &points, 0);
+        let got = evaluate(
+            &gpu,
+            (&image, gpu.sampler(Mode::CLAMP_TO_EDGE)),
+            "sampler2D",
+            "textureLod(image, p.xy, 0)",
+            &points,
+            0,
+        );
         assert_eq!(got, [[1.0, 0.0, 0.0, 1.0], [0.5, 0.0, 0.5, 1.0], [0.0, 0.0, 1.0, 1.0]]);
     }
+}
+
+#[test]
+fn a_compressed_image_is_decoded_again_after_each_write() {
+    let gpu = gpu();
+    let image = gpu.image(ImageInfo::texture(Format::BC1_RGB_UNORM_BLOCK, 256, 256));
+    let copy = gpu.image(ImageInfo::texture(Format::R8G8B8A8_UNORM, 256, 256));
+    let upload = |color: u16| {
+        let blocks = gpu.buffer(&[[color, 0, 0, 0]; 64 * 64]);
+        gpu.run(|cmd| cmd.copy_to_image(&blocks, &image));
+    };
+    for (color, expected) in [(0xf800, [1.0, 0.0, 0.0, 1.0]), (0x001f, [0.0, 0.0, 1.0, 1.0])] {
+        upload(color);
+        let (sampled, points) = ((&image, gpu.sampler(Mode::REPEAT)), [[0.0; 4], [0.5; 4]]);
+        assert_eq!(evaluate(&gpu, sampled, "sampler2D", "textureLod(image, p.xy, 0)", &points, 0), [expected; 2]);
+    }
+    upload(0x07e0);
+    gpu.run(|cmd| cmd.blit(&image, 0, &copy, 0));
+    assert_eq!(gpu.download::<[u8; 4]>(&copy), vec![[0, 255, 0, 255]; 256 * 256]);
 }

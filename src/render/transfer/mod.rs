@@ -3,6 +3,7 @@
 mod blit;
 pub mod plan;
 mod rows;
+mod stream;
 
 use std::ops::Range;
 

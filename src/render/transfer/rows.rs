@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::stream;
 use crate::render::pool;
 use crate::resource::Surface;
 
@@ -9,6 +10,8 @@ use crate::resource::Surface;
 const PIECE_BYTES: usize = 192 << 10;
 /// A whole number of texels of every size, and of cache lines.
 const PATTERN_BYTES: usize = 192;
+/// A box of this size would not stay in the cache, so its stores go past it.
+const STREAMED_BYTES: usize = 12 << 20;
 
 /// Where the rows of a box of bytes are.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +72,10 @@ impl Shape {
         }
     }
 
+    fn is_streamed(self) -> bool {
+        self.row_bytes >= 1024 && self.row_bytes * self.rows * self.slices >= STREAMED_BYTES
+    }
+
     /// Calls `work` with the start and the length of runs of bytes that cover the box.
     fn for_each_run(self, work: impl Fn([usize; 3], usize) + Sync) {
         let parts = self.row_bytes.div_ceil(PIECE_BYTES);
@@ -83,6 +90,9 @@ impl Shape {
                     (_, true) => (0, row + 1, slice),
                     _ => (0, 0, slice + 1),
                 };
+            }
+            if self.is_streamed() {
+                stream::finish();
             }
         });
     }
@@ -101,8 +111,18 @@ fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync)
 /// # Safety
 /// Both boxes are valid memory.
 pub(super) unsafe fn copy(from: Rows, to: Rows, shape: Shape) {
-    // SAFETY: each run lies within both boxes.
-    shape.joined(&[from, to]).for_each_run(|at, bytes| unsafe { std::ptr::copy(from.at(at), to.at(at), bytes) });
+    let shape = shape.joined(&[from, to]);
+    shape.for_each_run(|at, bytes| {
+        let (from, to) = (from.at(at).cast_const(), to.at(at));
+        // SAFETY: each run lies within both boxes.
+        unsafe {
+            if shape.is_streamed() {
+                stream::write(to, bytes, |offset| from.add(offset))
+            } else {
+                to.copy_from(from, bytes)
+            }
+        }
+    });
 }
 
 /// Repeats `texel` along each row.
@@ -110,10 +130,18 @@ pub(super) unsafe fn copy(from: Rows, to: Rows, shape: Shape) {
 /// # Safety
 /// The box is valid memory.
 pub(super) unsafe fn fill(to: Rows, shape: Shape, texel: &[u8]) {
-    let mut pattern = [0; PATTERN_BYTES];
-    pattern.iter_mut().zip(texel.iter().cycle()).for_each(|(byte, value)| *byte = *value);
+    // Twice over, so that a line can start anywhere in the first.
+    let mut patterns = [[0; PATTERN_BYTES]; 2];
+    patterns[0].iter_mut().zip(texel.iter().cycle()).for_each(|(byte, value)| *byte = *value);
+    patterns[1] = patterns[0];
+    let (pattern, shape) = (patterns[0], shape.joined(&[to]));
     let is_one_byte = texel.iter().all(|&byte| byte == texel[0]);
-    shape.joined(&[to]).for_each_run(|at, bytes| {
+    shape.for_each_run(|at, bytes| {
+        if shape.is_streamed() {
+            let source = |offset| patterns.as_flattened()[offset % PATTERN_BYTES..].as_ptr();
+            // SAFETY: each run lies within the box.
+            return unsafe { stream::write(to.at(at), bytes, source) };
+        }
         // SAFETY: each run lies within the box, and no two overlap.
         let run = unsafe { std::slice::from_raw_parts_mut(to.at(at), bytes) };
         if is_one_byte {
