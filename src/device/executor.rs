@@ -50,7 +50,9 @@ pub fn execute(
     let (bound, queries) = Default::default();
     let mut executor = Executor { hub, renderer, abandoned, discarding: false, pass_views: None, bound, queries };
     // SAFETY: Vulkan makes the application keep all that a pending command buffer uses alive.
-    recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) })?;
+    let outcome = recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) });
+    // What a failed command printed still comes out, and a timeout is the better explanation.
+    outcome.map_err(|cause| hub.end_command().err().map_or(cause, |fault| fault.description))?;
     crate::kernel::image::take_failure().map_err(failed("compiling an image operation"))
 }
 

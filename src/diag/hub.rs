@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
@@ -55,7 +55,9 @@ pub struct Hub {
     active: AtomicBool,
     output: Mutex<Output>,
     touched: Mutex<Vec<Arc<dyn CommandState>>>,
-    started: Mutex<Option<Instant>>,
+    created: Instant,
+    /// When the running submission is out of time, in nanoseconds since `created`.
+    deadline: AtomicU64,
     suspect: Mutex<Option<(u32, Suspect)>>,
     fault: OnceLock<Fault>,
 }
@@ -71,7 +73,8 @@ impl Hub {
             active: AtomicBool::new(false),
             output: Mutex::default(),
             touched: Mutex::default(),
-            started: Mutex::default(),
+            created: Instant::now(),
+            deadline: AtomicU64::new(u64::MAX),
             suspect: Mutex::default(),
             fault: OnceLock::new(),
         })
@@ -137,8 +140,9 @@ impl Hub {
     /// Starts the clock of `CRANEPIPE_TIMEOUT`.
     #[inline]
     pub fn begin_submission(&self) {
-        if config().timeout.is_some() {
-            *self.started.lock() = Some(Instant::now());
+        if let Some(limit) = config().timeout {
+            let deadline = self.created.elapsed().saturating_add(limit).as_nanos();
+            self.deadline.store(deadline.try_into().unwrap_or(u64::MAX), Ordering::Relaxed);
         }
     }
 
@@ -181,7 +185,8 @@ impl Hub {
 
     /// Whether the submission has run for longer than `CRANEPIPE_TIMEOUT`.
     pub(super) fn is_late(&self) -> bool {
-        config().timeout.is_some_and(|limit| self.started.lock().is_some_and(|start| start.elapsed() > limit))
+        let deadline = self.deadline.load(Ordering::Relaxed);
+        deadline != u64::MAX && self.created.elapsed().as_nanos() > deadline.into()
     }
 
     /// Notes work that a timeout cut short. The loop that has gone round most gets the blame.

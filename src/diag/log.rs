@@ -285,6 +285,14 @@ impl Log {
         self.instrumented.load(Ordering::Relaxed)
     }
 
+    /// Whether `CRANEPIPE_TIMEOUT` has passed, so that no more of `work` should start.
+    #[inline]
+    pub fn times_out(&self, work: &str) -> bool {
+        let Some(log) = self.hub.is_late().then(|| self.this.upgrade()).flatten() else { return false };
+        self.hub.suspect(0, || Suspect { log, source: Arc::default(), offset: 0, what: work.to_owned() });
+        true
+    }
+
     /// Runs one job of a dispatch: `run` executes the workgroups with these linear indices, in order.
     #[inline]
     pub fn run_workgroups(&self, workgroups: Range<u64>, run: impl FnOnce()) {
@@ -292,11 +300,8 @@ impl Log {
             return run();
         }
         self.hub.begin_workgroups(&workgroups);
-        match self.hub.is_late().then(|| self.this.upgrade()).flatten() {
-            Some(log) => {
-                self.hub.suspect(0, || Suspect { log, source: Arc::default(), offset: 0, what: "a dispatch".into() })
-            }
-            None => run(),
+        if !self.times_out("a dispatch") {
+            run();
         }
         self.hub.end_workgroups(&workgroups);
     }

@@ -6,7 +6,9 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
+use ash::vk::{self, ShaderStageFlags as Stage};
 use cranepipe::diag::debugger;
+use cranepipe_client::Graphics;
 use serde_json::{Value, json};
 
 use crate::debug_info::opencl_module;
@@ -277,8 +279,6 @@ fn another_projects_client_debugs_a_compute_and_a_fragment_shader() {
 
 #[test]
 fn stops_in_every_stage_before_the_fragment_shader() {
-    use ash::vk::{self, ShaderStageFlags as Stage};
-    use cranepipe_client::{Graphics, ImageInfo, Targets};
     let sources = [
         ("a.vert", "void main() { int mine = gl_VertexIndex * 2;\n gl_Position = vec4(mine); }"),
         (
@@ -305,14 +305,8 @@ fn stops_in_every_stage_before_the_fragment_shader() {
         ];
         let graphics =
             Graphics { other_stages, topology: vk::PrimitiveTopology::PATCH_LIST, ..Graphics::new(&vertex, &[]) };
-        let (pipeline, target) =
-            (gpu.graphics(&graphics, &[]), gpu.image(ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 4, 4)));
-        gpu.run(|cmd| {
-            cmd.render(Targets::cleared(&[&target], None), || {
-                cmd.bind(&pipeline);
-                cmd.draw(3, 1);
-            });
-        });
+        let pipeline = gpu.graphics(&graphics, &[]);
+        draw_once(&gpu, &pipeline, 3, 1).unwrap();
     };
     debug("", application, |port| {
         let mut client = Client::connect(port);
@@ -322,5 +316,31 @@ fn stops_in_every_stage_before_the_fragment_shader() {
         let stop = |command| (client.go(command), client.evaluate("mine"));
         let stops = ["configurationDone", "continue", "continue", "continue"].map(stop);
         assert_eq!(stops, ["4", "11", "1.0", "7.0"].map(|value| ("breakpoint main:2".to_owned(), value.to_owned())));
+    });
+}
+
+#[test]
+fn pauses_a_loop_that_is_all_on_one_line() {
+    let code = debug_shader(
+        "spin.comp",
+        "-gV",
+        "void main() { uint rounds = 0; while (data[0] == 0) { data[1] = ++rounds; } }",
+    );
+    in_child(&[("CRANEPIPE_DAP_PORT", "0")], || {
+        let gpu = gpu();
+        let data = gpu.zeroed_buffer(8);
+        let pipeline = gpu.compute(&code, &[cranepipe_client::Binding::Storage(&data)]);
+        let commands = gpu.record(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        std::thread::scope(|scope| {
+            scope.spawn(|| gpu.submit(&commands));
+            while data.read::<u32>()[1] == 0 {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            let mut client = Client::connect(debugger::start().unwrap().port());
+            let stop = client.go("pause");
+            let (rounds, stored) = (client.evaluate("rounds"), data.read::<u32>()[1]);
+            data.write(&[1u32]);
+            assert_eq!((stop.as_str(), rounds), ("pause main:1", stored.to_string()));
+        });
     });
 }

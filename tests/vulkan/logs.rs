@@ -163,6 +163,16 @@ fn a_timeout_loses_the_device_and_names_the_endless_loop() {
 }
 
 #[test]
+fn a_timeout_stops_a_long_draw_that_has_no_loop() {
+    let stderr = in_child(&[("CRANEPIPE_TIMEOUT", "0.3")], || {
+        let (gpu, vertex) = (gpu(), debug_shader("a.vert", "-g", "void main() { gl_Position = vec4(0); }"));
+        let pipeline = gpu.graphics(&Graphics::new(&vertex, &[]), &[]);
+        assert_eq!(draw_once(&gpu, &pipeline, 3 << 28, 1 << 20), Err(vk::Result::ERROR_DEVICE_LOST));
+    });
+    assert_contains(&stderr, &["pipeline 1: error: timed out after 0.3 s in a draw"]);
+}
+
+#[test]
 fn a_timeout_stops_a_fragment_shader_and_spares_loops_that_end() {
     let stderr = in_child(&[("CRANEPIPE_TIMEOUT", "3")], || {
         let gpu = gpu();
@@ -180,14 +190,7 @@ fn a_timeout_stops_a_fragment_shader_and_spares_loops_that_end() {
         );
         let data = gpu.zeroed_buffer(4);
         let pipeline = gpu.graphics(&Graphics::new(&vertex, &fragment), &[Binding::Storage(&data)]);
-        let target = gpu.image(cranepipe_client::ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 256, 256));
-        let commands = gpu.record(|cmd| {
-            cmd.render(cranepipe_client::Targets::cleared(&[&target], None), || {
-                cmd.bind(&pipeline);
-                cmd.draw(3, 1);
-            });
-        });
-        assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
+        assert_eq!(draw_once(&gpu, &pipeline, 3, 1), Err(vk::Result::ERROR_DEVICE_LOST));
     });
     assert_contains(&stderr, &["hang.frag:2: timed out after 3 s in this loop, at fragment ("]);
 }

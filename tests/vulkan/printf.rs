@@ -3,7 +3,7 @@
 use std::fs;
 
 use ash::vk::{self, Handle};
-use cranepipe_client::{Binding, ImageInfo, Options, Targets};
+use cranepipe_client::{Binding, Options};
 
 use crate::support::*;
 
@@ -136,13 +136,7 @@ fn records_of_a_librarys_shader_belong_to_the_pipeline_that_links_it() {
     let libraries = [create(info.push_next(&mut parts))];
     let mut linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
     pipeline.handle = create(vk::GraphicsPipelineCreateInfo::default().push_next(&mut linked));
-    let target = gpu.image(ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 4, 4));
-    gpu.run(|cmd| {
-        cmd.render(Targets::cleared(&[&target], None), || {
-            cmd.bind(&pipeline);
-            cmd.draw(1, 1);
-        });
-    });
+    draw_once(&gpu, &pipeline, 1, 1).unwrap();
     let record = gpu.take_messages().pop().unwrap();
     assert_eq!(
         (record.text.as_str(), record.objects[0].0),

@@ -57,6 +57,22 @@ pub fn draw_covering(gpu: &Gpu, vertex_extra: &str, fragment: &[u32], size: u32,
     gpu.download(&target)
 }
 
+/// One draw into a small target that nobody looks at.
+pub fn draw_once(
+    gpu: &Gpu,
+    pipeline: &cranepipe_client::Pipeline,
+    vertices: u32,
+    instances: u32,
+) -> Result<(), ash::vk::Result> {
+    let target = gpu.image(ImageInfo::target(ash::vk::Format::R8G8B8A8_UNORM, 128, 128));
+    gpu.try_submit(&gpu.record(|cmd| {
+        cmd.render(Targets::cleared(&[&target], None), || {
+            cmd.bind(pipeline);
+            cmd.draw(vertices, instances);
+        });
+    }))
+}
+
 /// The texts of the messages since the last call whose name ends in `kind`.
 pub fn texts(gpu: &Gpu, kind: &str) -> Vec<String> {
     gpu.take_messages()

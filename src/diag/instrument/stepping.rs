@@ -27,6 +27,8 @@ struct Pass<'a, 'b> {
     /// The activation of the latest step, and the latest and the furthest line of each.
     activation: Activation,
     lines: FxHashMap<Activation, (Option<Line>, u32)>,
+    /// No step has come since the start of a loop, which needs one to be paused in.
+    in_new_loop: bool,
     /// For each open construct, the bindings of the values that end with its arm.
     temporaries: Vec<Vec<usize>>,
 }
@@ -45,6 +47,7 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
         mirror: plan.mirror(&b, subgroup),
         activation: Activation::default(),
         lines: FxHashMap::default(),
+        in_new_loop: false,
         temporaries: vec![Vec::new()],
     };
     let mut replay = replay_keeping_locals(function, &b);
@@ -132,6 +135,7 @@ impl<'b> Pass<'_, 'b> {
                 self.add_step(false);
                 self.when_set(&self.debugger.has_finding, Debugger::stop_for_finding);
             }
+            Op::Loop => self.in_new_loop = true,
             Op::Else | Op::End => {
                 for binding in self.temporaries.pop().unwrap_or_default() {
                     self.layout.bindings[binding].steps.end = self.layout.steps.len();
@@ -151,7 +155,7 @@ impl<'b> Pass<'_, 'b> {
         let (latest, furthest) = self.lines.entry(activation.clone()).or_default();
         let starts_line = latest.replace(line) != Some(line);
         *furthest = line.number.max(*furthest);
-        if starts_line || activation != self.activation {
+        if std::mem::take(&mut self.in_new_loop) || starts_line || activation != self.activation {
             self.activation = activation;
             self.add_step(starts_line);
             self.when_set(&self.program.armed[self.layout.steps.len() - 1], Debugger::step);

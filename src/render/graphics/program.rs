@@ -239,6 +239,9 @@ impl Kernel {
     /// # Safety
     /// The arguments are as the kernel's module describes them, and all that they point at is alive.
     pub unsafe fn call<A, B>(&self, worker: &mut Worker, first: &A, second: *const B) -> Result<(), vk::Result> {
+        if self.stage.log.times_out("a draw") {
+            return Err(vk::Result::ERROR_DEVICE_LOST);
+        }
         let code = self.code()?;
         let scratch =
             worker.scratch(code.scratch_bytes).inspect_err(|error| self.stage.log.error(error.to_string()))?;
