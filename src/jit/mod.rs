@@ -20,6 +20,7 @@ use target::Target;
 pub use image::image;
 pub use saved::fingerprint;
 pub use target::Width;
+pub use widen::build_tables;
 
 use crate::ir::{Function, Location};
 

@@ -10,7 +10,7 @@ use super::cache::Caching;
 use super::context::in_driver_context;
 use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, Statistic, config};
 use crate::ir::variance::Variance;
-use crate::ir::{Function, Location, Op, Type, passes};
+use crate::ir::{AccessFlags, Builder, Function, Location, Op, Type, passes};
 use crate::jit::{self, Code, Note, Width};
 
 /// Who a kernel is compiled for.
@@ -31,6 +31,21 @@ pub fn compile(function: Function, request: Request) -> Result<Code, vk::Result>
 /// Compiles a kernel of the driver's own, which belongs to no pipeline.
 pub fn compile_internal(function: Function, name: &str) -> Result<Code, vk::Result> {
     compile(function, Request { name, log: &Log::detached(), source: None })
+}
+
+/// Builds the code generator's tables and pages in its code, by compiling a kernel that is never run.
+pub fn warm_up() {
+    jit::build_tables();
+    let b = Builder::new();
+    let (count, sum) = (b.field(Type::I32, b.arg(0), 0), b.var(b.f32(0.0)));
+    b.for_range(b.lane(), count, 16, |index, _| {
+        let (flags, guard) = (AccessFlags::SAFE, index.ult(count >> 1));
+        sum.set(b.load(Type::F32, flags, b.arg(1), index * 4, guard).fma(2.0, sum.get()));
+        b.store(flags, b.arg(2), index * 4, guard, sum.get());
+    });
+    let options = jit::Options { width: width(), verify: false, check_allocation: false, listing: false };
+    // A failure here comes again, with its message, when a real kernel is compiled.
+    _ = passes::optimize(b.finish(), &passes::Options::default()).map(|function| jit::compile(&function, &options));
 }
 
 /// The vector width of all code in this process.

@@ -186,3 +186,49 @@ fn a_truncated_module_fails_with_a_message() {
         assert!(messages.iter().any(|message| message.severity == vk::DebugUtilsMessageSeverityFlagsEXT::ERROR));
     }
 }
+
+#[test]
+fn lanes_that_share_addresses_each_get_their_own_element() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 64) in;
+            void main() {
+                uint id = gl_LocalInvocationID.x, step = data[3];
+                uint sum = data[id % 4 * 17] + data[id % 32 / 4 * step] * 100 + data[(id + 2) / 4 % 3] * 10000;
+                sum += data[id / 4 % 2 * 1000 + 1] * 1000000;
+                barrier();
+                data[id] = sum;
+            }";
+        let element = |id: u32| id % 4 * 17 + id % 32 / 4 * 300 + (id + 2) / 4 % 3 * 10000 + (1 - id / 4 % 2) * 1_000_000;
+        assert_eq!(run_on_words(source, &Vec::from_iter(0..64), [1; 3]), Vec::from_iter((0..64).map(element)));
+    });
+}
+
+#[test]
+fn lanes_follow_pointers_of_their_own() {
+    at_every_width(|| {
+        let gpu = gpu();
+        // A large allocation is mapped far from a small one.
+        let buffers = [gpu.buffer(&[[1u32, 2, 3, 4]; 32]), gpu.buffer(&vec![[5u32, 6, 7, 8]; 1 << 18])];
+        let table = gpu.buffer(&buffers.each_ref().map(|buffer| gpu.address(buffer)));
+        let code = compute_shader(
+            "#extension GL_EXT_buffer_reference2 : require
+            layout(local_size_x = 32) in;
+            layout(buffer_reference, buffer_reference_align = 16) buffer Item { uvec4 words; };
+            layout(binding = 0) buffer Table { Item items[2]; };
+            void main() {
+                uint id = gl_LocalInvocationID.x;
+                Item mixed = items[id % 2] + id, neighbour = items[0] + id;
+                mixed.words = mixed.words.wzyx;
+                if (id % 3 == 0) neighbour.words += 10;
+            }",
+        );
+        let pipeline = gpu.compute(&code, &[Storage(&table)]);
+        gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        let [near, far] = buffers.map(|buffer| buffer.read::<[u32; 4]>());
+        for id in 0..32 {
+            let added = if id % 3 == 0 { 10 } else { 0 };
+            assert_eq!(near[id], [[4, 3, 2, 1], [1, 2, 3, 4]][id % 2].map(|word| word + added));
+            assert_eq!(far[id], [[5, 6, 7, 8], [8, 7, 6, 5]][id % 2]);
+        }
+    });
+}

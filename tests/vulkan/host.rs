@@ -78,8 +78,9 @@ fn the_callers_floating_point_mode_neither_matters_nor_changes() {
 #[test]
 fn work_still_runs_when_no_thread_can_start() {
     in_child(&[], || {
+        // The first device's end also ends the thread that warms the compiler.
+        gpu().compute(&summing_shader(), &[]);
         let (gpu, code) = (gpu(), summing_shader());
-        gpu.compute(&code, &[]);
         let threads = status("Threads");
         // Less than one thread's stack.
         allow_growth(4 << 20);

@@ -38,6 +38,7 @@ pub unsafe fn create_shader_module(
     _: Allocator,
     out: &mut vk::ShaderModule,
 ) -> VkResult<()> {
+    crate::render::pool::warm_up();
     create(out, ShaderModule { words: words(bytes(info.p_code.cast(), info.code_size)) })
 }
 

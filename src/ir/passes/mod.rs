@@ -3,6 +3,7 @@
 
 mod arrays;
 mod atomics;
+mod blocks;
 mod bounds;
 mod dead_code;
 mod divide;
@@ -11,6 +12,7 @@ mod memory;
 mod promote;
 mod schedule;
 mod select;
+mod shared_loads;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -84,6 +86,7 @@ struct Pass {
 const PROMOTE: Pass = Pass { name: "promote", care: Care::Fold, run: promote::run };
 const DEAD_CODE: Pass = Pass { name: "dead_code", care: Care::Copy, run: dead_code::run };
 const STRUCTURE: Pass = Pass { name: "structure", care: Care::Fold, run: structure::run };
+const BLOCKS: Pass = Pass { name: "blocks", care: Care::Fold, run: blocks::run };
 const SELECT: Pass = Pass { name: "select", care: Care::Fold, run: select::run };
 const TABLES: Pass = Pass { name: "tables", care: Care::Fold, run: arrays::to_tables };
 const UNROLL: Pass = Pass { name: "unroll", care: Care::Fold, run: unroll::run };
@@ -91,6 +94,7 @@ const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", care: Care::Fold, run: a
 const MEMORY: Pass = Pass { name: "memory", care: Care::Fold, run: memory::run };
 const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run };
 const ATOMICS: Pass = Pass { name: "atomics", care: Care::Fold, run: atomics::run };
+const SHARED_LOADS: Pass = Pass { name: "shared_loads", care: Care::Fold, run: shared_loads::run };
 const HOIST: Pass = Pass { name: "hoist", care: Care::Number, run: hoist::run };
 const BOUNDS: Pass = Pass { name: "bounds", care: Care::Fold, run: bounds::run };
 const SCHEDULE: Pass = Pass { name: "schedule", care: Care::Copy, run: schedule::run };
@@ -100,6 +104,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (PROMOTE, &[PROMOTE]),
     (DEAD_CODE, &[]),
     (STRUCTURE, &[DEAD_CODE, STRUCTURE]),
+    (BLOCKS, &[]),
     (TABLES, &[]),
     (SELECT, &[DEAD_CODE, STRUCTURE]),
     (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
@@ -107,6 +112,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (MEMORY, &[MEMORY]),
     (DIVIDE, &[]),
     (ATOMICS, &[]),
+    (SHARED_LOADS, &[]),
     (HOIST, &[]),
     (BOUNDS, &[]),
     (DEAD_CODE, &[]),

@@ -78,6 +78,29 @@ fn a_long_ladder_is_flattened() {
 }
 
 #[test]
+fn a_value_that_every_break_carries_leaves_its_block() {
+    let function = optimized(|b| {
+        let body = b.begin_block();
+        let next = uniform(b) + 1;
+        b.break_if(input(b, 0).equals(0), body, &[next]);
+        output(b, input(b, 1));
+        b.break_to(body, &[next]);
+        output(b, b.end()[0]);
+    });
+    assert!(find(&function, "result").is_empty(), "{function}");
+}
+
+#[test]
+fn lanes_that_share_four_addresses_load_each_once() {
+    let function = optimized(|b| {
+        let id = uniform(b) * 16 + b.lane();
+        output(b, b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (id % 32 / 4) * uniform(b), true));
+    });
+    let variance = crate::ir::variance::Variance::new(&function);
+    assert!(find(&function, "load").into_iter().all(|load| variance.is_uniform(load)), "{function}");
+}
+
+#[test]
 fn early_returns_become_selects() {
     let function = optimized(|b| {
         let (x, body) = (input(b, 0), b.begin_block());

@@ -60,6 +60,11 @@ impl Shape {
         self.certainty == Certainty::Exact
     }
 
+    /// Trailing zero bits of each row's first value.
+    pub fn alignment(self) -> u32 {
+        self.align.into()
+    }
+
     pub fn is_uniform(self) -> bool {
         self.is_exact() && self.rows == 1 && self.stride == 0
     }

@@ -1,6 +1,6 @@
 //! Loads, from the quickest form that their offsets and guards allow.
 
-use cranelift_codegen::ir::types::{F64, I32X4};
+use cranelift_codegen::ir::types::{F64, I32, I32X4};
 use cranelift_codegen::ir::{self as clif, Block, InstBuilder};
 use smallvec::smallvec;
 
@@ -240,7 +240,8 @@ impl Emitter<'_> {
     fn load_scattered(&mut self, group: &Group) -> Vec<Regs> {
         // With no test to make, as for a texel, even one word comes sooner from separate loads than from a gather.
         let is_untested = group.flags.contains(AccessFlags::CONSTANT) && group.terms().next().is_none();
-        if group.members.len() == 1 && group.span() <= 4 && !is_untested || !can_load_windows(group) {
+        let may_cross_pages = !can_load_windows(group);
+        if group.members.len() == 1 && group.span() <= 4 && (may_cross_pages || !is_untested && std::env::var_os("WIN").is_none()) {
             return self.gather(group);
         }
         let read = |e: &mut Self, offsets: Regs| {
@@ -255,7 +256,7 @@ impl Emitter<'_> {
             })
         };
         let at_risk = self.lanes_at_risk(group);
-        if at_risk.is_none() && group.terms().next().is_none() {
+        if at_risk.is_none() && group.terms().next().is_none() && !may_cross_pages {
             let offsets = self.offsets(group);
             return read(self, offsets);
         }
@@ -271,10 +272,27 @@ impl Emitter<'_> {
                 allowed = Some(e.each_part(|e, part| e.s.select(active[part], guard[part], all)));
             }
             let lanes = e.intersect(allowed, at_risk.clone());
+            let within = may_cross_pages.then(|| e.windows_within_pages(group, &offsets));
+            let lanes = e.intersect(lanes, within);
             e.require(std::iter::empty(), lanes, otherwise);
             read(e, offsets)
         };
         self.quick_or_slow(at_risk.is_none(), quick, |e| e.gather(group))
+    }
+
+    /// The lanes whose window ends in the page where it starts, so that reading past the members cannot fault.
+    fn windows_within_pages(&mut self, group: &Group, offsets: &Regs) -> Regs {
+        const PAGE_BYTES: u32 = 4096;
+        let start = self.base(group).plus(group.start());
+        let start = self.s.pointer(start);
+        let start = self.s.b.ins().ireduce(I32, start);
+        let start = self.s.splat(start);
+        let [page, last] = [PAGE_BYTES - 1, PAGE_BYTES - WINDOW_BYTES as u32 + 1].map(|word| self.s.words(word));
+        self.each_part(|e, part| {
+            let address = e.s.add(start, offsets[part]);
+            let position = e.s.apply(Op::And, I32X4, address, page);
+            e.s.apply(Op::SLt, I32X4, position, last)
+        })
     }
 
     /// The path that always works.

@@ -1,4 +1,4 @@
-//! Turns arrays, tables and varying addresses into accesses from a uniform base.
+//! Turns arrays and tables into accesses from a uniform base.
 //!
 //! An array's element is a row of sixteen lanes, so that a uniform index makes a plain vector access. Two more rows
 //! follow: one of zeros for reads past the end, and one that swallows writes.
@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::variance::Variance;
-use crate::ir::{Access, AccessFlags, Builder, Expr, Function, LANES, Local, Op, Replay, Table, Type, Value};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, Op, Replay, Table, Type, Value};
 
 /// Up to this length, comparing the index with each position beats a gather or scatter.
 const SHORT_ARRAY: u32 = 6;
@@ -109,7 +109,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             Op::Set(local) => self.set(local, args[0], uniform_index, args[1]),
             Op::Clear(local) => self.clear(local, 0, self.function.local(local).len),
             Op::Lookup(table) => return self.look_up(table, inst.ty, args[0], uniform_index),
-            op => return self.access_near_first_lane(op, inst.ty, args),
+            op => unreachable!("{op} is no array op"),
         }
         self.b.zero(Type::Void)
     }
@@ -166,28 +166,6 @@ impl<'a, 'b> Lowering<'a, 'b> {
             LANES if !uniform_index => index.ult(LANES).select(load(b.lane()).shuffle(index), 0),
             len => load(index.umin(len)),
         }
-    }
-
-    /// Serves, in each round, the lanes whose address is within a 32-bit offset of the first active lane's.
-    fn access_near_first_lane(&self, op: Op, ty: Type, args: &[Expr<'b>]) -> Expr<'b> {
-        const REACH: u64 = 1 << 30;
-        let b = self.b;
-        let unsafe_base = |access: Access| Access { flags: access.flags - AccessFlags::SAFE, ..access };
-        let op = match op {
-            Op::Load(access) => Op::Load(unsafe_base(access)),
-            Op::Store(access) => Op::Store(unsafe_base(access)),
-            other => other,
-        };
-        let address = args[0] + args[1].sconvert(Type::I64);
-        let (label, _) = b.begin_loop(&[]);
-        let base = address.read_first();
-        let distance = address - base;
-        b.if_then(((distance + REACH) >> 31).equals(0), || {
-            let result = b.op(op, ty, &[&[base, distance.uconvert(Type::I32)], &args[2..]].concat());
-            b.break_to(label, Some(result).filter(|_| ty != Type::Void).as_slice());
-        });
-        b.continue_to(label, &[]);
-        b.end().first().copied().unwrap_or(b.zero(ty))
     }
 }
 

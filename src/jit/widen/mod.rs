@@ -18,6 +18,13 @@ pub use decode::decode;
 use super::machine::Machine;
 use super::target::Width;
 
+/// The encoder and the decoder build their tables on first use, which takes about a millisecond.
+pub fn build_tables() {
+    if Width::host() != Width::W128 {
+        std::hint::black_box((decode(&[], 0), iced_x86::Encoder::new(64)));
+    }
+}
+
 /// The error says what the pass does not know.
 pub fn widen(code: &CompiledCode, annotations: &Annotations, width: Width) -> Result<Machine, String> {
     let mut steps = decode::steps(code, annotations)?;

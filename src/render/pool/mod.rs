@@ -9,7 +9,7 @@ mod workers;
 use std::any::Any;
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
@@ -53,6 +53,13 @@ pub fn try_run<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Resul
         }
     });
     error.into_inner().map_or(Ok(()), Err)
+}
+
+/// Has a spare core load the compiler, which takes longer than compiling a small shader. It is for the first sign that
+/// an application will run shaders, and does nothing after that.
+pub fn warm_up() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| POOL.in_background(crate::kernel::compile::warm_up));
 }
 
 /// Keeps the workers alive. When the last lease is dropped they are joined and their memory is freed.

@@ -27,6 +27,7 @@ struct State {
     workers: Vec<JoinHandle<()>>,
     /// Scratch for callers, which are not our threads and so cannot keep their own.
     spare_scratch: Vec<Scratch>,
+    background: Option<JoinHandle<()>>,
     leases: usize,
     /// Workers exit when this is no longer the one they were started in.
     generation: usize,
@@ -71,13 +72,20 @@ impl Pool {
         }
         state.generation += 1;
         state.spare_scratch = Vec::new();
-        let workers = std::mem::take(&mut state.workers);
+        let workers = std::mem::take(&mut state.workers).into_iter().chain(state.background.take());
         self.published.fetch_add(1, Ordering::Relaxed);
         drop(state);
         self.job_ready.notify_all();
         for worker in workers {
             // Tasks' panics are caught in `Job::work`, so there is nothing to report.
             _ = worker.join();
+        }
+    }
+
+    /// Runs optional work on a thread of its own, if there is a core to spare. The last lease waits for it.
+    pub(super) fn in_background(&self, work: fn()) {
+        if self.threads > 1 {
+            self.state.lock().background = thread::Builder::new().name("cranepipe-warm".into()).spawn(work).ok();
         }
     }
 
