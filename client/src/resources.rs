@@ -221,6 +221,7 @@ impl Gpu {
 pub fn write_png(path: &Path, width: u32, height: u32, pixels: &[[u8; 4]]) -> std::io::Result<()> {
     let mut encoder = png::Encoder::new(BufWriter::new(std::fs::File::create(path)?), width, height);
     encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fastest);
     let rgb: Vec<u8> = pixels.iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&rgb)?;

@@ -241,7 +241,7 @@ impl Emitter<'_> {
         // With no test to make, as for a texel, even one word comes sooner from separate loads than from a gather.
         let is_untested = group.flags.contains(AccessFlags::CONSTANT) && group.terms().next().is_none();
         let may_cross_pages = !can_load_windows(group);
-        if group.members.len() == 1 && group.span() <= 4 && (may_cross_pages || !is_untested && std::env::var_os("WIN").is_none()) {
+        if group.members.len() == 1 && group.span() <= 4 && (may_cross_pages || !is_untested) {
             return self.gather(group);
         }
         let read = |e: &mut Self, offsets: Regs| {
