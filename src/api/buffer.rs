@@ -2,11 +2,11 @@
 
 use ash::{prelude::VkResult, vk};
 
-use super::args::slice;
+use super::args::{find, slice};
 use super::handle::{Allocator, Handle, create, handles};
 use super::memory::{external_properties, report_bound, write_requirements};
 use super::{Device, PhysicalDevice};
-use crate::resource::{Buffer, BufferRange, Memory};
+use crate::resource::{Buffer, BufferRange, Memory, READ_PADDING};
 
 handles!(Buffer => Buffer);
 
@@ -21,16 +21,28 @@ pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> Buffer
     buffer.get().map_or(BufferRange::NULL, |buffer| buffer.slice(offset, size))
 }
 
-pub fn create_buffer(_: &Device, info: &vk::BufferCreateInfo, _: Allocator, out: &mut vk::Buffer) -> VkResult<()> {
+/// Kernels read a little past the end of a buffer. The driver pads its own memory, but cannot pad the application's.
+unsafe fn memory_size(info: &vk::BufferCreateInfo) -> u64 {
+    let types = find::<vk::ExternalMemoryBufferCreateInfo>(info.p_next).map(|it| it.handle_types).unwrap_or_default();
+    let borrows = types.contains(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
+    info.size.saturating_add(if borrows { READ_PADDING as u64 } else { 0 })
+}
+
+pub unsafe fn create_buffer(
+    _: &Device,
+    info: &vk::BufferCreateInfo,
+    _: Allocator,
+    out: &mut vk::Buffer,
+) -> VkResult<()> {
     if info.size > MAX_BUFFER_SIZE {
         return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
     }
-    create(out, Buffer::new(info.size))
+    create(out, Buffer::new(info.size, memory_size(info)))
 }
 
 pub unsafe fn get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
     let mut requirements = vk::MemoryRequirements2::default();
-    write_requirements(&mut requirements, buffer.size, ALIGNMENT);
+    write_requirements(&mut requirements, buffer.memory_size, ALIGNMENT);
     *out = requirements.memory_requirements;
 }
 
@@ -39,7 +51,7 @@ pub unsafe fn get_buffer_memory_requirements2(
     info: &vk::BufferMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
-    write_requirements(out, info.buffer.object().size, ALIGNMENT);
+    write_requirements(out, info.buffer.object().memory_size, ALIGNMENT);
 }
 
 pub unsafe fn get_device_buffer_memory_requirements(
@@ -47,7 +59,7 @@ pub unsafe fn get_device_buffer_memory_requirements(
     info: &vk::DeviceBufferMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) {
-    write_requirements(out, (*info.p_create_info).size, ALIGNMENT);
+    write_requirements(out, memory_size(&*info.p_create_info), ALIGNMENT);
 }
 
 pub fn bind_buffer_memory(_: &Device, buffer: &Buffer, memory: &Memory, offset: u64) -> VkResult<()> {

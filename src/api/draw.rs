@@ -167,7 +167,8 @@ pub unsafe fn cmd_bind_vertex_buffers2(
 ) {
     set_ranges(cmd.graphics.vertex_buffers.edit(), first, count, buffers, offsets, sizes);
     for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
-        if cmd.graphics.state.get().vertex_strides[binding] != stride as u32 || !cmd.graphics.recent_states.is_empty() {
+        cmd.graphics.recent_states.clear();
+        if cmd.graphics.state.get().vertex_strides[binding] != stride as u32 {
             cmd.graphics.state().vertex_strides[binding] = stride as u32;
         }
     }

@@ -36,7 +36,7 @@ pub unsafe fn get_pipeline_executable_properties(
     out: *mut vk::PipelineExecutablePropertiesKHR,
 ) -> VkResult<()> {
     enumerate_with(count, out, info.pipeline.object().executables(), |properties, executable| {
-        properties.stages = stage(&executable);
+        properties.stages = stage(executable);
         properties.name = c_array(&executable.name);
         properties.description = c_array(&format!("The {} kernel, with its fixed-function work", executable.name));
         properties.subgroup_size = LANES as u32;

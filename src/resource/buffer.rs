@@ -41,12 +41,11 @@ impl BufferRange {
     /// The range's memory is alive.
     pub unsafe fn read<T: bytemuck::Pod>(self, offset: u64) -> T {
         let part = self.skip(offset);
-        // SAFETY: the value lies within the range, which is alive.
         if part.size < size_of::<T>() as u64 {
-            T::zeroed()
-        } else {
-            unsafe { part.as_ptr().cast::<T>().read_unaligned() }
+            return T::zeroed();
         }
+        // SAFETY: the value lies within the range, which is alive.
+        unsafe { part.as_ptr().cast::<T>().read_unaligned() }
     }
 
     /// Stores `value` at `offset` if it fits.
@@ -65,12 +64,14 @@ impl BufferRange {
 #[derive(Debug)]
 pub struct Buffer {
     pub size: u64,
+    /// Bytes of memory to bind.
+    pub memory_size: u64,
     address: AtomicU64,
 }
 
 impl Buffer {
-    pub fn new(size: u64) -> Self {
-        Self { size, address: AtomicU64::new(0) }
+    pub fn new(size: u64, memory_size: u64) -> Self {
+        Self { size, memory_size, address: AtomicU64::new(0) }
     }
 
     pub fn bind(&self, address: u64) {

@@ -22,7 +22,9 @@ fn what_the_device_lacks_is_refused() {
 fn commands_of_extensions_that_are_off_are_hidden() {
     let gpu = gpu();
     // SAFETY: the device is live and the names are C strings.
-    let offers = |name: &std::ffi::CStr| unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some();
+    let offers = |name: &std::ffi::CStr| {
+        unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
+    };
     assert!(offers(c"vkCmdPushDescriptorSet"));
     assert!(!offers(c"vkCmdPushDescriptorSetKHR"));
     assert!(!offers(c"vkEnumeratePhysicalDevices"));
@@ -41,10 +43,26 @@ fn the_device_claims_no_certificate() {
 }
 
 #[test]
+fn a_buffer_in_the_applications_memory_asks_for_room_to_read_past_its_end() {
+    let gpu = gpu();
+    let mut external = vk::ExternalMemoryBufferCreateInfo::default()
+        .handle_types(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
+    let info =
+        vk::BufferCreateInfo::default().size(4096).usage(vk::BufferUsageFlags::STORAGE_BUFFER).push_next(&mut external);
+    // SAFETY: the device is live.
+    let needs = unsafe {
+        let buffer = gpu.own(gpu.device.create_buffer(&info, None).unwrap(), ash::Device::destroy_buffer);
+        gpu.device.get_buffer_memory_requirements(buffer)
+    };
+    assert_eq!(needs.size, 4096 + 64);
+}
+
+#[test]
 fn an_allocation_that_cannot_succeed_leaves_the_device_usable() {
     let gpu = gpu();
     // SAFETY: the device is live.
-    let memory = unsafe { gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1 << 60), None) };
+    let memory =
+        unsafe { gpu.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(1 << 60), None) };
     assert_eq!(memory, Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
     let buffer = gpu.buffer(&[0u32]);
     gpu.run(|cmd| cmd.fill(&buffer, 3));

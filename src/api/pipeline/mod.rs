@@ -9,8 +9,8 @@ pub mod shader;
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk, vk::PipelineCreateFlags2KHR as Flags};
 use rustc_hash::FxHashSet;
@@ -143,7 +143,6 @@ unsafe fn write_feedback(
     use vk::PipelineCreationFeedbackFlags as Feedback;
     let flags = if cache_hit { Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::VALID };
     let took = |time: &Duration| vk::PipelineCreationFeedback { flags, duration: time.as_nanos() as u64 };
-    *feedback.p_pipeline_creation_feedback = took(&time);
     let times = match kind {
         Kind::Compute(_) => std::slice::from_ref(&time),
         Kind::Graphics(pipeline) => &pipeline.stage_times,
@@ -151,6 +150,7 @@ unsafe fn write_feedback(
     let stages =
         slice_mut(feedback.p_pipeline_stage_creation_feedbacks, feedback.pipeline_stage_creation_feedback_count);
     (0..).zip(stages).for_each(|(index, stage)| *stage = times.get(index).map(took).unwrap_or_default());
+    *feedback.p_pipeline_creation_feedback = took(&time);
 }
 
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
