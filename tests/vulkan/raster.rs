@@ -265,3 +265,31 @@ fn packing_the_quads_of_small_triangles_changes_no_bit() {
         }
     });
 }
+
+#[test]
+fn a_wide_point_stops_at_the_viewport() {
+    let gpu = gpu();
+    let frame = gpu.image(ImageInfo::target(Format::R8G8B8A8_UNORM, 8, 1));
+    let (vertex, fragment) = (vertex_shader(), fragment_shader(PASS_COLOR));
+    let graphics = Graphics {
+        attributes: &[4, 4],
+        topology: vk::PrimitiveTopology::POINT_LIST,
+        ..Graphics::new(&vertex, &fragment)
+    };
+    let (pipeline, point) = (gpu.graphics(&graphics, &[]), gpu.buffer(&[[0.0f32, 0.0, 0.0, 1.0], [20.0; 4]]));
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&frame], None), || {
+            // SAFETY: the command buffer is recording.
+            unsafe {
+                cmd.device.cmd_set_viewport(cmd.handle, 0, &[vk::Viewport::default().x(2.0).width(3.0).height(1.0)])
+            };
+            cmd.bind(&pipeline);
+            cmd.vertices(&point);
+            cmd.draw(1, 1);
+        });
+    });
+    assert_eq!(
+        gpu.download::<[u8; 4]>(&frame).iter().map(|pixel| pixel[0] / 255).collect::<Vec<_>>(),
+        [0, 0, 1, 1, 1, 0, 0, 0]
+    );
+}

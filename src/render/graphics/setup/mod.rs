@@ -204,7 +204,7 @@ impl<'a> Setup<'a> {
             // Snapping can turn a sliver over.
             if area * winding > 0.0 {
                 let [first, second, third] = triangle_edges(points, area);
-                let bounds = pixel_bounds(points, self.rules.reach).intersect(self.viewport(placed).triangle_scissor);
+                let bounds = pixel_bounds(points, self.rules.reach);
                 let (edges, planes) = ([first, second, third, Edge::default()], triangle_planes(&corners, area));
                 self.push_shape(placed, Some(Shape { edges, bounds, planes, by_center: false }));
             }

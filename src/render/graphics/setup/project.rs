@@ -38,10 +38,8 @@ pub mod outcode {
 pub struct Viewport {
     pub scale: [f32; 3],
     pub offset: [f32; 3],
-    /// The scissor, within the render area.
+    /// The scissor, within the render area and the viewport. It stands in for clipping triangles at the sides.
     pub scissor: Rect,
-    /// The part of that which is in the viewport too. It stands in for clipping triangles at the sides.
-    pub triangle_scissor: Rect,
     /// What depth is clamped to.
     pub depth_range: [f32; 2],
 }
@@ -69,8 +67,7 @@ impl Viewport {
         Self {
             scale: [width / 2.0, height / 2.0, depth_scale],
             offset: [x + width / 2.0, y + height / 2.0, depth_offset],
-            scissor,
-            triangle_scissor: scissor.intersect(pixels),
+            scissor: scissor.intersect(pixels),
             depth_range: if state.depth_clamp {
                 [min_depth.min(max_depth), min_depth.max(max_depth)]
             } else if frame.unrestricted_depth {

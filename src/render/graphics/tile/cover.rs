@@ -144,7 +144,7 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
         let mut masks = [0; SAMPLES];
         for (sample, mask) in masks.iter_mut().enumerate() {
             let [x, y] = sample_offsets(SAMPLES as u32)[sample];
-            let mut signs = [[0i16; 16]; 4];
+            let mut signs = [[i16x8::ZERO; 2]; 4];
             for [across, down, value] in window.edges {
                 let value = (value + (across * i32::from(x) + down * i32::from(y)) * (ONE_PIXEL / 16)) >> SUBPIXEL_BITS;
                 add_edge(&mut signs, across as i16, down as i16, value as i16);
@@ -165,17 +165,15 @@ pub struct Window {
     pub bounds: u32,
 }
 
+/// `signs` has the two halves of each row of quads.
 #[inline(always)]
-fn add_edge(signs: &mut [[i16; 16]; 4], across: i16, down: i16, value: i16) {
-    const COLUMNS: [i16; 16] = [0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7];
-    const IS_LOWER: [i16; 16] = [0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1, 0, 0, -1, -1];
-    let mut values: [i16; 16] = std::array::from_fn(|lane| {
-        across.wrapping_mul(COLUMNS[lane]).wrapping_add(down & IS_LOWER[lane]).wrapping_add(value)
-    });
+fn add_edge(signs: &mut [[i16x8; 2]; 4], across: i16, down: i16, value: i16) {
+    let (across, down) = (i16x8::splat(across), i16x8::splat(down));
+    let within = across * i16x8::new([0, 1, 0, 1, 2, 3, 2, 3]) + (down & i16x8::new([0, 0, -1, -1, 0, 0, -1, -1]));
+    let mut left = i16x8::splat(value) + within;
     for row in signs {
-        for (sign, value) in row.iter_mut().zip(&mut values) {
-            (*sign, *value) = (*sign | *value, value.wrapping_add(down << 1));
-        }
+        *row = [row[0] | left, row[1] | (left + (across << 2))];
+        left += down << 1;
     }
 }
 

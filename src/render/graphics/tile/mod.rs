@@ -15,11 +15,14 @@ use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
 use super::frame::{Frame, Target, TargetSet, set_bits};
 use super::geometry::Row;
+use super::isa::prefetch;
 use super::rect::Rect;
 use super::setup::TileBox;
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::pool::Worker;
+
+const PREFETCHED_PRIMITIVES: usize = 64;
 
 /// A thread's working memory for tiles.
 #[derive(Default)]
@@ -73,6 +76,10 @@ impl<'a> Round<'a> {
             Tile { frame: self.frame, region: Region { origin, layer, rect }, planes, loaded: 0, changed: 0 };
         for batch in self.batches {
             let mut indices = batch.bins.of_tile(at, &mut work.merged);
+            // Another thread may have written them, and each small draw would wait for its own in turn.
+            for &index in indices.iter().step_by(2).take(PREFETCHED_PRIMITIVES) {
+                prefetch(batch.bins.primitives.as_ptr().wrapping_add(index as usize).cast(), 1);
+            }
             while let Some(&first) = indices.first() {
                 let part = usize::from(batch.bins.primitives[first as usize].part);
                 let end = batch.binned.get(part + 1).map_or(u32::MAX, |next| next.first_primitive);

@@ -19,6 +19,16 @@ const EAGER_QUADS: usize = 4;
 /// Quads that may wait. One primitive adds at most a tile's worth.
 const CAPACITY: usize = 2 * TILE_QUADS;
 
+/// For each lane of a window, from the entry of the first quad to that of its own.
+static WINDOW_STEPS: [u32; 64] = {
+    let (mut steps, mut lane) = ([0; 64], 0);
+    while lane < 64 {
+        steps[lane] = ((lane / 16 * ROW_QUADS + lane / 4 % 4) << 16) as u32;
+        lane += 1;
+    }
+    steps
+};
+
 #[derive(Zeroable)]
 struct Memory {
     /// Each quad's coverage in the high word. The low word has its index in the tile, row by row, in the high half, and
@@ -48,16 +58,22 @@ impl QuadList {
         self.end + TILE_QUADS >= CAPACITY
     }
 
-    /// Adds the covered quads of a window, `WIDTH` quads wide, whose first pixel is `[x, y]` in the tile.
+    /// Adds the covered quads of a block whose first pixel is `at` in the tile.
     #[inline(always)]
-    pub fn push<const SAMPLES: usize, const WIDTH: u32>(
-        &mut self,
-        record: usize,
-        [x, y]: [i32; 2],
-        masks: [u64; SAMPLES],
-    ) {
-        let first = ((y * (ROW_QUADS as i32 / 2) + (x >> 1)) << 16) as u32 | 4 * record as u32;
-        let lanes = masks.iter().fold(0, |any, &mask| any | mask);
+    pub fn push_block<const SAMPLES: usize>(&mut self, record: usize, at: [i32; 2], masks: [u16; SAMPLES]) {
+        let (first, masks, mut end) = (first_entry(record, at), masks.map(u64::from), self.end);
+        for (quad, step) in (0..).zip([0, 1, ROW_QUADS as u32, ROW_QUADS as u32 + 1]) {
+            let coverage = coverage(&masks, 4 * quad);
+            self.memory.waiting[end % CAPACITY] = coverage | u64::from(first.wrapping_add(step << 16));
+            end += usize::from(coverage != 0);
+        }
+        self.end = end;
+    }
+
+    /// The same for a window.
+    #[inline(always)]
+    pub fn push_window<const SAMPLES: usize>(&mut self, record: usize, at: [i32; 2], masks: [u64; SAMPLES]) {
+        let (first, lanes) = (first_entry(record, at), masks.iter().fold(0, |any, &mask| any | mask));
         let pairs = lanes | lanes >> 2;
         let mut first_lanes = (pairs | pairs >> 1) & 0x1111_1111_1111_1111;
         let mut next = self.end;
@@ -66,13 +82,10 @@ impl QuadList {
             for entry in &mut self.memory.waiting[next % CAPACITY..][..EAGER_QUADS] {
                 let lane = first_lanes.trailing_zeros() % 64;
                 first_lanes &= first_lanes.wrapping_sub(1);
-                let coverage =
-                    (0..SAMPLES).fold(0, |bits, sample| bits | (masks[sample] >> lane & 15) << (32 + 4 * sample));
-                *entry = coverage
-                    | u64::from(first.wrapping_add((lane / 4 / WIDTH * ROW_QUADS as u32 + lane / 4 % WIDTH) << 16));
+                *entry = coverage(&masks, lane) | u64::from(first.wrapping_add(WINDOW_STEPS[lane as usize]));
             }
             next += EAGER_QUADS;
-            if WIDTH * WIDTH <= EAGER_QUADS as u32 || first_lanes == 0 {
+            if first_lanes == 0 {
                 return;
             }
         }
@@ -119,6 +132,18 @@ impl QuadList {
     }
 }
 
+/// The low word of the entry for the quad at this pixel, which may lie outside the tile.
+#[inline(always)]
+fn first_entry(record: usize, [x, y]: [i32; 2]) -> u32 {
+    ((y * (ROW_QUADS as i32 / 2) + (x >> 1)) << 16) as u32 | (4 * record as u32)
+}
+
+/// The high word of the entry for the quad that starts at this lane.
+#[inline(always)]
+fn coverage<const SAMPLES: usize>(masks: &[u64; SAMPLES], lane: u32) -> u64 {
+    (0..SAMPLES).fold(0, |bits, sample| bits | (masks[sample] >> lane & 15) << (32 + 4 * sample))
+}
+
 #[inline(always)]
 fn group([left, top]: [i32; 2], quads: [u32; 4], coverage: [u32; 4]) -> QuadGroup {
     let quads: i32x4 = bytemuck::cast(quads);
@@ -142,7 +167,7 @@ mod tests {
         let (mut random, mut list) = (fastrand::Rng::with_seed(9), QuadList::default());
         for _ in 0..2 {
             (0..90)
-                .for_each(|record| list.push::<1, 4>(record, [2 * random.i32(0..9), 2 * random.i32(0..5)], [0x1_0020]));
+                .for_each(|record| list.push_window(record, [2 * random.i32(0..9), 2 * random.i32(0..5)], [0x1_0020]));
             let (mut last, mut count) = (std::collections::HashMap::new(), 0);
             for (number, group) in list.take_groups([0, 0]).iter().enumerate() {
                 for place in (0..4).filter(|&place| group.coverage[place] != 0) {

@@ -58,7 +58,7 @@ impl Shading<'_, '_> {
             if rules.viewports.len() > 1 {
                 group = &group[..group.iter().take_while(|&&index| viewport(index) == viewport(first)).count()];
             }
-            let scissor = rules.viewports[usize::from(viewport(first))].triangle_scissor;
+            let scissor = rules.viewports[usize::from(viewport(first))].scissor;
             self.set_up::<QUADS>(group, scissor);
             with_best_instructions(
                 #[inline(always)]
@@ -104,7 +104,7 @@ impl Shading<'_, '_> {
                     shape.bounds.relative_to(region.origin).intersect(region.rect),
                 );
             } else if QUADS && let Some((window, at)) = queue.group.window(lane) {
-                queue.quads.push::<SAMPLES, 4>(lane, at, grid.cover_window(&window));
+                queue.quads.push_window(lane, at, grid.cover_window(&window));
             } else {
                 let (edges, bounds) = queue.group.outline(lane);
                 queue.push::<SAMPLES, QUADS, 3>(lane, &grid, &edges, bounds);
@@ -197,7 +197,7 @@ impl Queue {
                 edges,
                 bounds,
                 #[inline(always)]
-                |at, masks| quads.push::<SAMPLES, 2>(lane, at, masks.map(u64::from)),
+                |at, masks| quads.push_block(lane, at, masks),
             );
         }
         let before = blocks.bytes();
