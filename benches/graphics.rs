@@ -14,7 +14,10 @@ const DEPTH: Format = Format::D32_SFLOAT;
 const SIDE: u32 = 6;
 
 pub fn workloads() -> Vec<Workload> {
-    let frames = |group| workloads![group; layers, sprites, dense_mesh, small_draws, pbr, shadows, deferred, post, msaa, ray_march, streaming];
+    let frames = |group| {
+        workloads![group; layers, sprites, dense_mesh, small_draws, pbr, shadows, deferred, post, msaa, ray_march, streaming,
+ foliage, skinning, panels_srgb, lines, points]
+    };
     [frames(Group::Graphics), frames(Group::Thumbnail)].concat()
 }
 
@@ -263,4 +266,69 @@ fn streaming(b: &Bench) -> Case<'_> {
         cmd.blit(&image, 1, &frame, 0);
     });
     case.frame(frame)
+}
+
+/// Alpha-tested, two-sided surfaces with anisotropic filtering and 16-bit depth.
+fn foliage(b: &Bench) -> Case<'_> {
+    let (frame, depth, scene) = (target(b, COLOR), target(b, Format::D16_UNORM), Scene::new(b, 16));
+    let image = texture(b, COLOR, 512, 0);
+    let sampler =
+        b.gpu.sampler_with(SamplerAddressMode::REPEAT, |info| info.anisotropy_enable(true).max_anisotropy(4.0));
+    let (vertex, fragment) = (glsl!("mesh".vert), glsl!("foliage".frag));
+    let graphics = Graphics { depth: depth.info.format, cull: vk::CullModeFlags::NONE, ..solid(&vertex, &fragment) };
+    let pipeline = b.graphics(&graphics, &[Uniform(&scene.views), Sampled(&image, sampler)]);
+    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+}
+
+fn skinning(b: &Bench) -> Case<'_> {
+    let (frame, depth, scene) = (target(b, COLOR), target(b, DEPTH), Scene::new(b, 64));
+    let bend = |(index, random): (usize, &f32)| f32::from((index % 16).is_multiple_of(5)) + (random - 0.5) * 0.2;
+    let bones = b.gpu.buffer(&random_floats(1, 32 * 16).iter().enumerate().map(bend).collect::<Vec<_>>());
+    let pipeline =
+        b.graphics(&solid(&glsl!("skinned".vert), &glsl!("lambert".frag)), &[Uniform(&scene.views), Uniform(&bones)]);
+    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+}
+
+/// Blended primitives with vertex colours. Each has the corners of `shape` at a random place.
+fn shapes<'a>(
+    b: &'a Bench,
+    format: Format,
+    topology: vk::PrimitiveTopology,
+    count: usize,
+    shape: &[[f32; 2]],
+) -> Case<'a> {
+    let (frame, random) = (target(b, format), random_floats(1, 6 * b.size(16, count)));
+    let corners = |r: &'_ [f32; 6]| {
+        let [x, y, size, red, green, blue] = *r;
+        shape.iter().map(move |[dx, dy]| [x + dx * size, y + dy * size, red, green + dx, blue + dy, 0.7])
+    };
+    let vertices: Vec<_> = random.as_chunks().0.iter().flat_map(corners).collect();
+    let (buffer, vertex, fragment) = (b.gpu.buffer(&vertices), glsl!("colored".vert), glsl!("colored".frag));
+    let graphics = Graphics {
+        attributes: &[2, 4],
+        topology,
+        colors: &[format],
+        blend: Blend::Alpha,
+        ..Graphics::new(&vertex, &fragment)
+    };
+    let pipeline = b.graphics(&graphics, &[]);
+    let draw = |cmd: &Recorder| {
+        cmd.bind(&pipeline);
+        cmd.vertices(&buffer);
+        cmd.draw(vertices.len() as u32, 1);
+    };
+    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+}
+
+fn panels_srgb(b: &Bench) -> Case<'_> {
+    let quad = [[0.0, 0.0], [0.3, 0.0], [0.0, 0.1], [0.0, 0.1], [0.3, 0.0], [0.3, 0.1]];
+    shapes(b, Format::R8G8B8A8_SRGB, vk::PrimitiveTopology::TRIANGLE_LIST, 400, &quad)
+}
+
+fn lines(b: &Bench) -> Case<'_> {
+    shapes(b, COLOR, vk::PrimitiveTopology::LINE_LIST, 10_000, &[[-0.05, -0.04], [0.05, 0.04]])
+}
+
+fn points(b: &Bench) -> Case<'_> {
+    shapes(b, COLOR, vk::PrimitiveTopology::POINT_LIST, 100_000, &[[0.0, 0.0]])
 }

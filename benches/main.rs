@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Time nothing; check that results have the same bits at every width and thread count
     #[arg(long)]
     identity: bool,
+    /// Time Cranepipe alone, on one thread and on all
+    #[arg(long, conflicts_with_all = ["identity", "cpu_time"])]
+    scaling: bool,
     /// Where frames, figures and the chart go
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench"), value_name = "DIR")]
     output: PathBuf,
@@ -73,8 +76,11 @@ fn main() -> ExitCode {
     let filters = &arguments.filters;
     workloads.retain(|workload| filters.is_empty() || filters.iter().any(|filter| workload.id().contains(filter)));
     std::fs::create_dir_all(&arguments.output).expect("cannot create the output folder");
-    let passed =
-        if arguments.identity { check_identity(&workloads, &arguments) } else { compare(&workloads, &arguments) };
+    let passed = match arguments {
+        Arguments { identity: true, .. } => check_identity(&workloads, &arguments),
+        Arguments { scaling: true, .. } => measure_scaling(&workloads, &arguments),
+        _ => compare(&workloads, &arguments),
+    };
     if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -91,6 +97,27 @@ fn compare(workloads: &[Workload], arguments: &Arguments) -> bool {
         report.add(row);
     }
     report.finish()
+}
+
+/// By Amdahl's law, which blames on serial work all that keeps threads from scaling, shared bandwidth included.
+fn measure_scaling(workloads: &[Workload], arguments: &Arguments) -> bool {
+    let (cranepipe, threads) = (Driver::cranepipe(arguments), arguments.threads.unwrap_or_else(limits::cores).max(2));
+    let drivers = [1, threads].map(|threads| cranepipe.clone().with("CRANEPIPE_THREADS", &threads.to_string()));
+    println!(
+        "| workload | {threads} threads over 1 | serial share | predicted on 16 | on 64 |\n| --- | ---: | ---: | ---: | ---: |"
+    );
+    let print_row = |workload: &Workload| -> Result<(), String> {
+        let mut best = [f64::MAX; 2];
+        for (turn, driver) in drivers.iter().enumerate().cycle().take(2 * arguments.rounds as usize) {
+            best[turn] = best[turn].min(driver.measure(workload, arguments)?.steady);
+        }
+        let speedup = best[0] / best[1];
+        let serial = ((threads as f64 / speedup - 1.0) / (threads - 1) as f64).clamp(0.0, 1.0);
+        let [sixteen, sixty_four] = [16.0, 64.0].map(|cores| 1.0 / (serial + (1.0 - serial) / cores));
+        println!("| {} | {speedup:.2}x | {:.0}% | {sixteen:.0}x | {sixty_four:.0}x |", workload.id(), serial * 100.0);
+        Ok(())
+    };
+    workloads.iter().try_for_each(print_row).inspect_err(|error| println!("failed: {error}")).is_ok()
 }
 
 fn check_identity(workloads: &[Workload], arguments: &Arguments) -> bool {

@@ -69,3 +69,17 @@ fn run_fails_with_a_summary_if_a_checker_finds_something() {
     assert_contains(&clean, &["the checkers found no problems"]);
     assert_eq!((failed, passed), (1, 0));
 }
+
+#[test]
+fn the_demo_prints_and_draws() {
+    let picture = tempfile::NamedTempFile::new().unwrap();
+    let (status, output) = cranepipe(&["demo", "--output", picture.path().to_str().unwrap()]);
+    assert_contains(&output, &["Counted 78498 primes", "primes.comp:25", "22044 primes from 0 up (8.82%)"]);
+    assert_eq!(status, 0);
+    let mut reader = png::Decoder::new(std::io::BufReader::new(picture)).read_info().unwrap();
+    let mut pixels = vec![0; 960 * 540 * 3];
+    reader.next_frame(&mut pixels).unwrap();
+    let strongest_channel = |x: usize, y: usize| (0..3).max_by_key(|channel| pixels[(y * 960 + x) * 3 + channel]);
+    // The orange ring, the green ball and the blue ball.
+    assert_eq!([(350, 200), (830, 350), (180, 270)].map(|(x, y)| strongest_channel(x, y)), [Some(0), Some(1), Some(2)]);
+}
