@@ -198,6 +198,12 @@ impl Model {
         }
     }
 
+    /// Whether `ty` is the block that Slang wraps a structured buffer in. The source has no name for its one member.
+    pub fn is_wrapper(&self, ty: Id, source_type: Option<Id>) -> bool {
+        matches!(self.types.get(&ty), Some(Type::Struct { members }) if members.len() == 1)
+            && matches!(self.member(ty, source_type, 0).0.as_str(), "__member0" | "unnamed")
+    }
+
     /// The source type of an element. One source type can stand for all the dimensions of an array.
     pub fn element(&self, source_type: Option<Id>) -> Option<Id> {
         self.source_types.get(&source_type?)?.element.or(source_type)

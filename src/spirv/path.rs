@@ -13,9 +13,6 @@ use super::types::{Kind, Sequence, Shape};
 use crate::ir::Expr;
 use crate::ir::probe::{Space, Step, path_text};
 
-/// What Slang calls the one member of the block that it wraps a structured buffer in. The source has no such name.
-const WRAPPER_MEMBERS: [&str; 2] = ["__member0", "unnamed"];
-
 /// The way from a variable to a part of it.
 #[derive(Clone, Default)]
 pub struct Path<'b> {
@@ -70,8 +67,7 @@ impl<'b> Translator<'b> {
             let (ty, number) = (pointer.pointee.id, index.as_bits().unwrap_or(0) as u32);
             let (name, source_type) = model.member(ty, path.source_type, number as usize);
             path.synchronises |= self.module.decorations.has(Target::member(ty, number), Decoration::Volatile);
-            let is_wrapper =
-                WRAPPER_MEMBERS.contains(&name.as_str()) && pointer.pointee.part_count().is_ok_and(|count| count == 1);
+            let is_wrapper = model.is_wrapper(ty, path.source_type);
             path.steps.extend((!is_wrapper).then(|| Step::Name(name.into())));
             path.source_type = source_type;
         }

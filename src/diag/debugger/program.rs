@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::diag::Source;
-use crate::diag::source::{Id, Line, Model};
+use crate::diag::source::{Id, Line, Member, Model, Type};
 use crate::ir::probe::Role;
 
 /// The bytes that one scalar takes in a subgroup's mirror: a row of low words, then a row of high words.
@@ -170,6 +170,44 @@ pub struct Program {
 impl Program {
     pub fn steps(&self) -> &[Step] {
         self.layout.get().map_or(&[], |layout| &layout.steps)
+    }
+
+    /// The element type and count of a vector, matrix or array; a runtime array has no count.
+    pub fn elements(&self, ty: Id) -> Option<(Id, Option<u32>)> {
+        match *self.lines.model().types.get(&ty)? {
+            Type::Vector { element, count } | Type::Matrix { column: element, count } => Some((element, Some(count))),
+            Type::Array { element, .. } => Some((element, self.array_lengths.get(&ty).copied())),
+            _ => None,
+        }
+    }
+
+    pub fn members(&self, ty: Id) -> &[Member] {
+        if let Some(Type::Struct { members }) = self.lines.model().types.get(&ty) { members } else { &[] }
+    }
+
+    /// How many scalars a type has; without `through_arrays`, how many locals it takes.
+    pub fn scalars(&self, ty: Id, through_arrays: bool) -> u32 {
+        match (self.elements(ty), self.lines.model().types.get(&ty)) {
+            (Some((element, count)), _) => {
+                self.scalars(element, through_arrays).saturating_mul(count.filter(|_| through_arrays).unwrap_or(1))
+            }
+            (_, Some(Type::Struct { members })) => {
+                members.iter().map(|member| self.scalars(member.ty, through_arrays)).sum()
+            }
+            _ => 1,
+        }
+    }
+
+    /// How many scalars of a value come before the part that `indices` lead to.
+    pub fn scalars_before(&self, ty: Id, indices: &[u32]) -> Option<u32> {
+        let enter = |(ty, before): (Id, u32), &index: &u32| match self.elements(ty) {
+            Some((element, _)) => Some((element, before.checked_add(index.checked_mul(self.scalars(element, true))?)?)),
+            None => {
+                let (member, earlier) = self.members(ty).get(..=index as usize)?.split_last()?;
+                Some((member.ty, before.checked_add(earlier.iter().map(|member| self.scalars(member.ty, true)).sum())?))
+            }
+        };
+        Some(indices.iter().try_fold((ty, 0), enter)?.1)
     }
 
     /// The variables that are visible in a frame of a step. One that hides another comes after it.

@@ -87,38 +87,17 @@ impl<'a> View<'a> {
             Held::Memory(slots) if is_array && binding.role == crate::ir::probe::Role::Buffer => At::Descriptors(slots),
             Held::Memory(slots) => self.memory(slots, 0),
         };
-        Node { ty: binding.ty, source_type: binding.source_type, at }
-    }
-
-    /// The element type and count of a vector, matrix or array; a runtime array has no count.
-    fn elements(self, ty: Id) -> Option<(Id, Option<u32>)> {
-        match *self.shape(ty)? {
-            Type::Vector { element, count } | Type::Matrix { column: element, count } => Some((element, Some(count))),
-            Type::Array { element, .. } => Some((element, self.program.array_lengths.get(&ty).copied())),
-            _ => None,
-        }
-    }
-
-    fn members(self, ty: Id) -> &'a [Member] {
-        if let Some(Type::Struct { members }) = self.shape(ty) { members } else { &[] }
-    }
-
-    /// How many scalars a type has; without `through_arrays`, how many locals it takes.
-    fn scalars(self, ty: Id, through_arrays: bool) -> u32 {
-        match (self.elements(ty), self.shape(ty)) {
-            (Some((element, count)), _) => {
-                self.scalars(element, through_arrays).saturating_mul(count.filter(|_| through_arrays).unwrap_or(1))
-            }
-            (_, Some(Type::Struct { members })) => {
-                members.iter().map(|member| self.scalars(member.ty, through_arrays)).sum()
-            }
-            _ => 1,
+        let node = Node { ty: binding.ty, source_type: binding.source_type, at };
+        if self.model().is_wrapper(node.ty, node.source_type) && !binding.name.is_empty() {
+            self.member(&node, 0).1
+        } else {
+            node
         }
     }
 
     /// The size and alignment of a type that has no explicit layout.
     fn packed(self, ty: Id) -> (u32, u32) {
-        if let Some((element, count)) = self.elements(ty) {
+        if let Some((element, count)) = self.program.elements(ty) {
             let (size, alignment) = self.packed(element);
             return (size.saturating_mul(count.unwrap_or(0)), alignment);
         }
@@ -192,8 +171,8 @@ impl<'a> View<'a> {
 
     pub fn part_count(self, node: &Node) -> u32 {
         let node = self.dereferenced(node);
-        match (self.elements(node.ty), &node.at) {
-            (None, _) => self.members(node.ty).len() as u32,
+        match (self.program.elements(node.ty), &node.at) {
+            (None, _) => self.program.members(node.ty).len() as u32,
             (_, At::Descriptors(slots)) => slots.count / MEMORY_SLOTS,
             (Some((element, None)), &At::Memory { address, end, strides }) => {
                 let stride = self.stride(node.ty, element, strides).0.max(1);
@@ -206,10 +185,14 @@ impl<'a> View<'a> {
     /// The name and node of a member, element, column or component.
     pub fn part(self, node: &Node, index: u32) -> Option<(String, Node)> {
         let node = Some(self.dereferenced(node)).filter(|node| index < self.part_count(node))?;
-        let Some((element, count)) = self.elements(node.ty) else { return Some(self.member(&node, index as usize)) };
+        let Some((element, count)) = self.program.elements(node.ty) else {
+            return Some(self.member(&node, index as usize));
+        };
         let at = match node.at.clone() {
             At::Locals { locals, leaf, index: outer } => At::Locals { locals, leaf, index: outer * count? + index },
-            At::Scalars { slots, first } => At::Scalars { slots, first: first + index * self.scalars(element, true) },
+            At::Scalars { slots, first } => {
+                At::Scalars { slots, first: first + index * self.program.scalars(element, true) }
+            }
             At::Descriptors(slots) => self.memory(slots, index),
             At::Memory { address, end, strides } => {
                 let (stride, strides) = self.stride(node.ty, element, strides);
@@ -225,9 +208,10 @@ impl<'a> View<'a> {
     }
 
     fn member(self, node: &Node, index: usize) -> (String, Node) {
-        let members = self.members(node.ty);
+        let members = self.program.members(node.ty);
         let (member, before) = (&members[index], &members[..index]);
-        let skipped = |through_arrays| before.iter().map(|member| self.scalars(member.ty, through_arrays)).sum::<u32>();
+        let skipped =
+            |through_arrays| before.iter().map(|member| self.program.scalars(member.ty, through_arrays)).sum::<u32>();
         let at = match node.at.clone() {
             At::Locals { locals, leaf, index } => At::Locals { locals, leaf: leaf + skipped(false), index },
             At::Scalars { slots, first } => At::Scalars { slots, first: first + skipped(true) },
@@ -268,7 +252,7 @@ impl<'a> View<'a> {
             (Some(&Type::Scalar { number, bits }), _) => format!("{}{bits}_t", number_name(number)),
             (Some(&Type::Vector { element, count }), _) => format!("{}vec{count}", prefix(element)),
             (Some(&Type::Matrix { column, count }), _) => {
-                let (scalar, rows) = self.elements(column).unwrap_or_default();
+                let (scalar, rows) = self.program.elements(column).unwrap_or_default();
                 format!("{}mat{count}x{}", prefix(scalar), rows.unwrap_or(0))
             }
             (Some(&Type::Array { element, .. }), _) => {

@@ -9,13 +9,15 @@ use super::mirror::{Mirror, Plan};
 use super::{Instrumenter, replay_keeping_locals};
 use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slots, Step};
 use crate::diag::debugger::{Debugger, Subgroup};
-use crate::diag::source::{Id, Line, Model, Type as Shape};
+use crate::diag::source::{Assignment, Id, Line, Model, Type as Shape};
 use crate::ir::probe::{Role, Site, Storage, VariableSite};
 use crate::ir::shader::{Builtin, MAX_PATCH_VERTICES, Stage};
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Replay, Shader, Type, Value};
 
 /// One run of a function's body: the calls that lead to it, and the call that the shader's compiler inlined.
 type Activation = (Arc<[u32]>, Option<Id>);
+
+type Parts = FxHashMap<Id, FxHashMap<(Vec<u32>, Id), Slots>>;
 
 struct Pass<'a, 'b> {
     tool: &'a Instrumenter<'a>,
@@ -24,6 +26,8 @@ struct Pass<'a, 'b> {
     program: Arc<Program>,
     layout: Layout,
     mirror: Mirror<'b>,
+    /// The parts of each source variable that `DebugValue`s assign, each with its type and its slots.
+    parts: Parts,
     /// The activation of the latest step, and the latest and the furthest line of each.
     activation: Activation,
     lines: FxHashMap<Activation, (Option<Line>, u32)>,
@@ -37,7 +41,7 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
     let (function, b) = (&shader.function, Builder::new());
     let program = new_program(tool, shader);
     let (subgroup, subgroups) = interleaved_subgroups(tool, &b);
-    let (plan, held) = plan_mirror(shader, subgroups);
+    let (plan, held, parts) = plan_mirror(shader, subgroups);
     let mut pass = Pass {
         tool,
         debugger,
@@ -45,6 +49,7 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
         program: program.clone(),
         layout: Layout::default(),
         mirror: plan.mirror(&b, subgroup),
+        parts,
         activation: Activation::default(),
         lines: FxHashMap::default(),
         in_new_loop: false,
@@ -92,10 +97,10 @@ fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
 }
 
 /// Decides where the mirror holds what each variable probe describes.
-fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>) {
+fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>, Parts) {
     let (function, model) = (&shader.function, shader.source.model());
     let mut plan = Plan::new(subgroups);
-    let (mut held, mut assigned) = (FxHashMap::default(), FxHashMap::<_, Slots>::default());
+    let (mut held, mut parts, mut interface) = (FxHashMap::default(), Parts::default(), FxHashMap::default());
     for (value, inst) in function.iter() {
         let Op::Probe(number) = inst.op else { continue };
         let Site::Variable(site) = &shader.sites[number as usize] else { continue };
@@ -106,17 +111,18 @@ fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>
             }
             (Storage::Memory, _) => Held::Memory(plan.allocate(operands)),
             // Every assignment to a variable goes to the same slots, so that they hold the one that ran last.
-            (Storage::Operands, Some(to)) => Held::Scalars(
-                *assigned.entry((to.variable, &to.indices[..], site.ty)).or_insert_with(|| plan.allocate(operands)),
-            ),
+            (Storage::Operands, Some(to)) => {
+                let part = parts.entry(to.variable).or_default().entry((to.indices.clone(), site.ty));
+                Held::Scalars(*part.or_insert_with(|| plan.allocate(operands)))
+            }
             (Storage::Operands, None) if site.role != Role::Local => {
-                Held::Scalars(*assigned.entry((site.id, &[], site.ty)).or_insert_with(|| plan.allocate(operands)))
+                Held::Scalars(*interface.entry(site.id).or_insert_with(|| plan.allocate(operands)))
             }
             (Storage::Operands, None) => Held::Scalars(plan.allocate(operands)),
         };
         held.insert(value, place);
     }
-    (plan, held)
+    (plan, held, parts)
 }
 
 impl<'b> Pass<'_, 'b> {
@@ -194,12 +200,30 @@ impl<'b> Pass<'_, 'b> {
         });
     }
 
+    /// An assignment also changes the larger parts of its variable that it is in, and the smaller ones that are in it.
+    fn update_overlapping(&self, to: &Assignment, ty: Id, operands: &[Expr<'b>]) {
+        for ((indices, part_type), &slots) in
+            self.parts[&to.variable].iter().filter(|((indices, _), _)| *indices != to.indices)
+        {
+            let within = |outer: &[u32], ty, inner: &[u32]| self.program.scalars_before(ty, inner.strip_prefix(outer)?);
+            let (first, skipped) = match (within(indices, *part_type, &to.indices), within(&to.indices, ty, indices)) {
+                (Some(first), _) => (first, 0),
+                (_, Some(skipped)) => (0, skipped as usize),
+                _ => continue,
+            };
+            for (index, &operand) in (first..slots.count).zip(operands.iter().skip(skipped)) {
+                self.mirror.store(slots, self.b.u32(index), operand);
+            }
+        }
+    }
+
     fn variable(&mut self, site: &VariableSite, held: &Held, operands: &[Expr<'b>]) {
         if let Held::Scalars(slots) | Held::Memory(slots) = *held {
             (0..).zip(operands).for_each(|(index, &operand)| self.mirror.store(slots, self.b.u32(index), operand));
         }
         let model = self.program.lines.model();
         let assignment = model.assignments.get(&self.b.location().0);
+        assignment.inspect(|to| self.update_overlapping(to, site.ty, operands));
         let names = match assignment {
             Some(to) => Vec::from_iter(
                 model.part_name(to.variable, &to.indices).map(|(name, ty)| (name, Some(to.variable), ty)),

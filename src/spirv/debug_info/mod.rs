@@ -10,7 +10,7 @@ mod types;
 use std::sync::Arc;
 
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disassemble::disassemble;
 use super::reader::{self, Id, Instruction};
@@ -107,6 +107,9 @@ impl<'m> Collector<'m> {
 
     fn finish(mut self) -> Model {
         self.resolve_source_types();
+        // Slang describes a variable's parts again as values, though its memory already has them.
+        let in_memory: FxHashSet<Id> = self.model.declared.values().flatten().copied().collect();
+        self.model.assignments.retain(|_, assignment| !in_memory.contains(&assignment.variable));
         Model { files: self.texts.finish(), ..self.model }
     }
 }

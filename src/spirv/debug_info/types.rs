@@ -1,6 +1,6 @@
 //! The shapes, layouts and member names of a module's types.
 
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::{BuiltIn, Decoration, Op};
 use rustc_hash::FxHashMap;
 
 use super::{Collector, Id, Instruction, text};
@@ -29,6 +29,10 @@ impl Collector<'_> {
                     Decoration::RowMajor => member.row_major = true,
                     _ => {}
                 }
+            }
+            Op::Decorate if word(1)? == Decoration::BuiltIn as u32 => {
+                let builtin = BuiltIn::from_u32(word(2)?)?;
+                self.model.names.entry(word(0)?).or_insert_with(|| format!("{builtin:?}"));
             }
             Op::Decorate if word(1)? == Decoration::ArrayStride as u32 => {
                 self.layouts.strides.insert(word(0)?, word(2)?);
