@@ -17,6 +17,8 @@ pub mod row {
     pub const OUTCODE: usize = 4;
     /// Four rows of clip coordinates.
     pub const POSITION: usize = 5;
+    /// The slots that the layout keeps start here.
+    pub const FIRST_KEPT: usize = POSITION + 4;
 }
 
 /// The output slots that a stage's vertices keep. Those that no later stage reads are left out.
@@ -37,7 +39,7 @@ impl RecordLayout {
     pub fn row(&self, slot: u32) -> Option<usize> {
         match slot.wrapping_sub(slot::POSITION) {
             component @ 0..4 => Some(row::POSITION + component as usize),
-            _ => self.slots.binary_search(&slot).ok().map(|index| row::POSITION + 4 + index),
+            _ => self.slots.binary_search(&slot).ok().map(|index| row::FIRST_KEPT + index),
         }
     }
 
@@ -48,7 +50,7 @@ impl RecordLayout {
 
     /// Rows in a chunk.
     pub fn rows(&self) -> usize {
-        row::POSITION + 4 + self.slots.len()
+        row::FIRST_KEPT + self.slots.len()
     }
 
     pub fn chunk_bytes(&self) -> usize {

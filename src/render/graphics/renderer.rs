@@ -22,6 +22,10 @@ use crate::render::transfer::{Region, Transfer};
 
 /// The primitives in a batch. It never depends on the number of threads, so results do not either.
 const BATCH_WEIGHT: u32 = 2048;
+/// A large draw is cut into this many pieces, each a batch of its own, up to this weight. Tiles then meet more of its
+/// primitives at a time.
+const LARGE_DRAW_PIECES: u64 = 12;
+const MOST_PIECE_WEIGHT: u64 = 8192;
 /// What any part of a batch counts as, at least.
 const PART_WEIGHT: u32 = 16;
 /// The most batches that wait to be run.
@@ -161,7 +165,8 @@ impl Renderer {
         let (topology, instances, weight) = (plan.topology, draw.instance_count, plan.primitive_weight());
         // SAFETY: `begin`'s caller keeps the index buffer alive.
         let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
-        let most = (BATCH_WEIGHT / weight).max(1);
+        let total = u64::from(topology.primitives(draw.count)).saturating_mul(u64::from(instances) * u64::from(weight));
+        let most = ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1);
         let mut number = 0u32;
         for view in self.frame.views() {
             let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);

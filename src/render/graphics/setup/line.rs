@@ -2,13 +2,15 @@
 
 use ash::vk::LineRasterizationModeKHR as Mode;
 
-use super::shape::{Corner, Edge, Point, Shape, parallelogram_edges, pixel_bounds, planes_through, to_pixels};
+use super::shape::{
+    Corner, Edge, Point, Sampling, Shape, parallelogram_edges, pixel_bounds, planes_through, to_pixels,
+};
 use super::{ONE_PIXEL, Rules};
 use crate::kernel::graphics::tile::{Plane, Planes};
 use crate::render::graphics::{MAX_POINT_SIZE, SUBPIXEL_BITS};
 
 fn to_fixed(pixels: f32) -> i32 {
-    (pixels * ONE_PIXEL as f32).round() as i32
+    (pixels * ONE_PIXEL as f32 + 0.5f32.copysign(pixels)) as i32
 }
 
 fn shifted(point: Point, by: Point, times: i32) -> Point {
@@ -18,16 +20,17 @@ fn shifted(point: Point, by: Point, times: i32) -> Point {
 impl Rules {
     pub(super) fn point(&self, center: Corner, size: f32) -> Option<Shape> {
         let size = if size >= 1.0 { size.min(MAX_POINT_SIZE) } else { 1.0 };
-        let points =
-            [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(|corner| shifted(center.at, corner, to_fixed(size / 2.0)));
-        let local = [[1.0 / size, 0.0], [0.0, 1.0 / size]].map(|slope| Plane { slope, at_origin: 0.5 });
+        let half = to_fixed(size / 2.0);
+        let ([left, top], [right, bottom]) = (shifted(center.at, [half; 2], -1), shifted(center.at, [half; 2], 1));
+        let points = [[left, top], [right, top], [right, bottom], [left, bottom]];
+        let local =
+            [Plane { slope: [1.0 / size, 0.0], at_origin: 0.5 }, Plane { slope: [0.0, 1.0 / size], at_origin: 0.5 }];
         let planes = Planes { local, ..planes_through(&[center; 3], [[0.0; 2]; 2]) };
-        Some(Shape {
-            edges: parallelogram_edges(points)?,
-            bounds: pixel_bounds(points, self.reach),
-            planes,
-            by_center: false,
-        })
+        let (edges, sampling) = match self.samples {
+            1 => (Default::default(), Sampling::Bounds),
+            _ => (parallelogram_edges(points)?, Sampling::Samples),
+        };
+        Some(Shape { edges, bounds: pixel_bounds(points, self.reach), planes, sampling })
     }
 
     /// The shape's `line_length` is how far it moves the stipple pattern on.
@@ -44,15 +47,15 @@ impl Rules {
         if self.line_mode == Mode::BRESENHAM {
             return self.bresenham([from.at, to.at], planes);
         }
-        let by_center = self.line_mode == Mode::RECTANGULAR_SMOOTH;
-        let margin = if by_center { 0.5 } else { 0.0 };
+        let (sampling, margin) =
+            if self.line_mode == Mode::RECTANGULAR_SMOOTH { (Sampling::Center, 0.5) } else { (Sampling::Samples, 0.0) };
         let (cap, side) = (
             along.map(|along| to_fixed(along * margin)),
             across.map(|across| to_fixed(across * (self.line_width / 2.0 + margin))),
         );
         let (start, end) = (shifted(from.at, cap, -1), shifted(to.at, cap, 1));
         let points = [shifted(start, side, 1), shifted(end, side, 1), shifted(end, side, -1), shifted(start, side, -1)];
-        Some(Shape { edges: parallelogram_edges(points)?, bounds: pixel_bounds(points, self.reach), planes, by_center })
+        Some(Shape { edges: parallelogram_edges(points)?, bounds: pixel_bounds(points, self.reach), planes, sampling })
     }
 
     /// Two edges hold one pixel for each unit of width in each column or row. The diamond-exit rule picks the ends.
@@ -79,7 +82,7 @@ impl Rules {
         planes.local[0] =
             Plane { slope, at_origin: (planes.origin[major] - (first as f32 + 0.5)) * slope[major] + 0.5 };
         planes.line_length = (end - first).abs() as f32;
-        Some(Shape { edges, bounds, planes, by_center: true })
+        Some(Shape { edges, bounds, planes, sampling: Sampling::Center })
     }
 }
 

@@ -11,7 +11,7 @@ use ash::vk;
 pub use bins::{Bins, Footprint, Primitive, Span, TileBox};
 use clip::{Clipper, Polygon, Sides};
 use project::{Viewport, outcode};
-use shape::{Corner, Edge, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
+use shape::{Corner, Edge, Sampling, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
 use smallvec::SmallVec;
 
 use super::frame::Frame;
@@ -20,7 +20,7 @@ use super::isa::with_best_instructions;
 use super::{DepthBias, GraphicsState, MAX_LINE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
 use crate::format::Format;
 use crate::ir::shader::slot;
-use crate::kernel::graphics::record::{RecordLayout, row};
+use crate::kernel::graphics::record::{ROW_BYTES, RecordLayout, row};
 use crate::kernel::graphics::sample_offsets;
 use crate::kernel::graphics::tile::Plane;
 
@@ -34,6 +34,8 @@ pub struct Rules {
     /// How far a sample can be from its pixel's centre along an axis.
     pub reach: i32,
     pub provokes_last: bool,
+    /// The bytes of a chunk from its first kept slot on.
+    pub kept_bytes: usize,
     depth_clip: bool,
     /// The near plane, in normalised device coordinates.
     near: f32,
@@ -65,6 +67,7 @@ impl Rules {
             sample_mask: state.sample_mask,
             reach: offsets.map(|&offset| (i32::from(offset) - 8).abs() * ONE_PIXEL / 16).max().unwrap_or(0),
             provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
+            kept_bytes: layout.chunk_bytes() - row::FIRST_KEPT * ROW_BYTES,
             depth_clip: state.depth_clip.unwrap_or(!state.depth_clamp),
             near: if state.negative_one_to_one { -1.0 } else { 0.0 },
             front_sign: if state.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
@@ -206,7 +209,7 @@ impl<'a> Setup<'a> {
                 let [first, second, third] = triangle_edges(points, area);
                 let bounds = pixel_bounds(points, self.rules.reach);
                 let (edges, planes) = ([first, second, third, Edge::default()], triangle_planes(&corners, area));
-                self.push_shape(placed, Some(Shape { edges, bounds, planes, by_center: false }));
+                self.push_shape(placed, Some(Shape { edges, bounds, planes, sampling: Sampling::Samples }));
             }
         }
     }
@@ -268,7 +271,8 @@ impl<'a> Setup<'a> {
         let mut shape = self.rules.line(ends);
         if let Some(Shape { planes, .. }) = &mut shape {
             planes.stipple_start = *stipple;
-            *stipple = (*stipple + planes.line_length) % self.rules.stipple_period;
+            *stipple += planes.line_length;
+            *stipple -= (*stipple / self.rules.stipple_period) as u32 as f32 * self.rules.stipple_period;
         }
         self.push_shape(placed, shape);
     }

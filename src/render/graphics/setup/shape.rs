@@ -149,8 +149,17 @@ pub struct Shape {
     /// No pixel outside is covered, whatever the edges say.
     pub bounds: Rect,
     pub planes: Planes,
+    pub sampling: Sampling,
+}
+
+/// What decides whether a sample is covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sampling {
+    Samples,
     /// A pixel is covered whole if its centre is.
-    pub by_center: bool,
+    Center,
+    /// All of the bounds is covered.
+    Bounds,
 }
 
 #[cfg(test)]

@@ -129,6 +129,8 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
                         *mask &= if overlap == Overlap::Whole { lanes } else { lanes & walker.inside(sample, offsets) };
                     }
                     visit([x, y], masks);
+                } else if corners.is_some_and(|corners| corners.excludes_rest(offsets, walker.slopes[0])) {
+                    break;
                 }
                 (x, offsets, lanes) = (x + BLOCK_SIZE as i32, offsets + (walker.slopes[0] << 2), rows);
             }
@@ -192,6 +194,12 @@ struct Corners {
 }
 
 impl Corners {
+    /// Whether an edge that has this block outside has all those to its right outside too.
+    #[inline(always)]
+    fn excludes_rest(self, offsets: i32x4, across: i32x4) -> bool {
+        ((self.greatest + offsets) & (across - i32x4::ONE)).move_mask() != 0
+    }
+
     #[inline(always)]
     fn classify(self, offsets: i32x4) -> Overlap {
         match ((self.least + offsets).move_mask(), (self.greatest + offsets).move_mask()) {
@@ -286,7 +294,7 @@ mod tests {
         let grid = SampleGrid::<4>::new([640, 64], u32::MAX, false);
         for _ in 0..300 {
             let mut near_a_side =
-                |first: i32| first * ONE_PIXEL + [-200, 7 * ONE_PIXEL][random.usize(..2)] + random.i32(..456);
+                |first: i32| first * ONE_PIXEL + [-200, 7 * ONE_PIXEL][random.usize(..2)] + random.i32(0..456);
             let points = [(); 3].map(|()| [near_a_side(642), near_a_side(68)]);
             let (edges, bounds) = (triangle_edges(points, doubled_area(points)), Rect { min: [3, 4], max: [10, 11] });
             let mut list = BlockList::default();

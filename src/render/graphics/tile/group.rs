@@ -6,16 +6,20 @@ use bytemuck::{Pod, Zeroable};
 
 use super::cover::{WINDOW_SIZE, Window};
 use super::memory::Region;
+use crate::kernel::graphics::record::{ROW_BYTES, row};
 use crate::kernel::graphics::tile::{Plane, Planes, PrimitiveRecord, RECORDS};
 use crate::render::graphics::batch::Batch;
+use crate::render::graphics::isa::prefetch;
 use crate::render::graphics::rect::Rect;
 use crate::render::graphics::setup::shape::{
-    Corner, Edge, Point, doubled_area, pixel_bounds, triangle_edges, triangle_planes,
+    Corner, Edge, Point, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes,
 };
 use crate::render::graphics::setup::{ONE_PIXEL, Primitive, Rules};
 
 /// Groups are set up in whole steps of this many.
 const STEP: usize = 8;
+/// The primitives of a group this small seldom share vertex records, so the kernel would wait for each one's.
+const SCATTERED: usize = 24;
 const PLANES: usize = offset_of!(PrimitiveRecord, planes);
 
 /// A value for each primitive of the group.
@@ -73,17 +77,27 @@ fn pack(rect: Rect) -> u32 {
 }
 
 impl Group {
-    /// Fills in the records but for their planes. `order` gives a primitive's place in its draw.
+    /// Fills in the records but for their planes, and says whether any is a plain triangle. `order` gives a
+    /// primitive's place in its draw.
     #[inline(always)]
-    pub fn gather(&mut self, batch: &Batch, rules: &Rules, indices: &[u32], order: impl Fn(u32) -> u32) {
+    pub fn gather(&mut self, batch: &Batch, rules: &Rules, indices: &[u32], order: impl Fn(u32) -> u32) -> bool {
+        let (shapes, mut has_triangles) = (&batch.bins.shapes[..], false);
         let (primitives, store, provokes_last) = (&batch.bins.primitives[..], &batch.vertices, rules.provokes_last);
         let depth_range = rules.viewports[usize::from(primitives[indices[0] as usize].viewport)].depth_range;
         for (lane, &index) in (0..RECORDS).zip(indices) {
-            let Primitive { vertices: offsets @ [a, b, c], id, is_back, .. } = primitives[index as usize];
-            for (vertices, offset) in self.vertices.iter_mut().zip(offsets) {
-                let Corner { at: [x, y], depth, inverse_w, .. } = Corner::load(store, offset, 0);
-                (vertices.at[0][lane], vertices.at[1][lane], vertices.depth[lane], vertices.inverse_w[lane]) =
-                    (x, y, depth, inverse_w);
+            let Primitive { vertices: offsets @ [a, b, c], id, is_back, shape, .. } = primitives[index as usize];
+            if let Some(shape) = shapes.get(shape as usize) {
+                prefetch(std::ptr::from_ref(shape).cast(), size_of::<Shape>() + 63);
+            } else {
+                has_triangles = true;
+                for (vertices, offset) in self.vertices.iter_mut().zip(offsets) {
+                    let Corner { at: [x, y], depth, inverse_w, .. } = Corner::load(store, offset, 0);
+                    (vertices.at[0][lane], vertices.at[1][lane]) = (x, y);
+                    (vertices.depth[lane], vertices.inverse_w[lane]) = (depth, inverse_w);
+                }
+            }
+            if indices.len() <= SCATTERED {
+                prefetch((store.address(a) as *const u8).wrapping_add(row::FIRST_KEPT * ROW_BYTES), rules.kept_bytes);
             }
             let records = &mut self.records;
             records.set(offset_of!(PrimitiveRecord, vertices), lane, [a * 4, b * 4, c * 4]);
@@ -93,6 +107,7 @@ impl Group {
             records.set(offset_of!(PrimitiveRecord, order), lane, order(index));
             records.set(offset_of!(PrimitiveRecord, depth_range), lane, depth_range);
         }
+        has_triangles
     }
 
     #[inline(always)]

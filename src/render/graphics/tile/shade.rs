@@ -16,11 +16,11 @@ use crate::render::graphics::geometry::Piece;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::program::Kernel;
 use crate::render::graphics::rect::Rect;
-use crate::render::graphics::setup::shape::Edge;
+use crate::render::graphics::setup::shape::{Edge, Sampling};
 use crate::render::pool::Worker;
 
 /// The bits of a primitive's place in its draw that count within its piece.
-const ORDER_BITS: u32 = 12;
+const ORDER_BITS: u32 = 13;
 
 pub(super) struct Shading<'a, 't> {
     pub tile: &'a mut Tile<'t>,
@@ -78,8 +78,9 @@ impl Shading<'_, '_> {
         with_best_instructions(
             #[inline(always)]
             || {
-                group.gather(batch, rules, indices, |index| piece | (index - first).min((1 << ORDER_BITS) - 1));
-                group.set_up::<QUADS>(indices.len(), rules, scissor, region);
+                if group.gather(batch, rules, indices, |index| piece | (index - first).min((1 << ORDER_BITS) - 1)) {
+                    group.set_up::<QUADS>(indices.len(), rules, scissor, region);
+                }
             },
         );
         if rules.has_depth_bias() {
@@ -96,13 +97,13 @@ impl Shading<'_, '_> {
             let queue = &mut *self.queue;
             if has_shapes && let Some(shape) = bins.shapes.get(bins.primitives[index as usize].shape as usize) {
                 queue.group.records.set(offset_of!(PrimitiveRecord, planes), lane, shape.planes);
-                let grid = if shape.by_center { SampleGrid::new(region.origin, sample_mask, true) } else { grid };
-                queue.push::<SAMPLES, QUADS, 4>(
-                    lane,
-                    &grid,
-                    &shape.edges,
-                    shape.bounds.relative_to(region.origin).intersect(region.rect),
-                );
+                let bounds = shape.bounds.relative_to(region.origin).intersect(region.rect);
+                if shape.sampling == Sampling::Bounds {
+                    queue.push::<SAMPLES, QUADS, 0>(lane, &grid, &[], bounds);
+                } else {
+                    let grid = SampleGrid::new(region.origin, sample_mask, shape.sampling == Sampling::Center);
+                    queue.push::<SAMPLES, QUADS, 4>(lane, &grid, &shape.edges, bounds);
+                }
             } else if QUADS && let Some((window, at)) = queue.group.window(lane) {
                 queue.quads.push_window(lane, at, grid.cover_window(&window));
             } else {
