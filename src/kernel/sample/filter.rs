@@ -89,7 +89,8 @@ impl<'b> Footprint<'b> {
         let flags = if self.taps().len() == 1 { self.source.flags } else { self.source.flags - AccessFlags::WALKS };
         let load = |tap: [usize; 3]| {
             let words = Source { flags, ..self.source }.load(self.index(tap));
-            let outside = self.axes[0].is_border(tap[0]) | self.axes[1].is_border(tap[1]) | self.axes[2].is_border(tap[2]);
+            let outside =
+                self.axes[0].is_border(tap[0]) | self.axes[1].is_border(tap[1]) | self.axes[2].is_border(tap[2]);
             let Some(border) = self.border.filter(|_| outside.as_bits() != Some(0)) else { return words };
             let border = texel::pack(&self.source.format, border);
             words.into_iter().zip(border).map(|(word, border)| outside.select(border, word)).collect()
@@ -105,17 +106,19 @@ impl<'b> Footprint<'b> {
             return exact();
         }
         let as_pairs = self.axes[0].taps() == 2 && source.loads_pairs();
+        // As a float, a texel of no weight might be NaN. A comparison makes that zero or one.
+        let any_will_do = !source.format.is_float() || self.compare.is_some();
         let (mut inner, mut near_edge, mut too_small) = (*self, b.bool(false), b.bool(false));
         for (number, axis) in self.axes.iter().enumerate() {
-            // As a float, a texel of no weight might be NaN.
-            let (away, differs) = axis.away_from_edges(as_pairs && number == 0, !source.format.is_float());
+            let (away, differs) = axis.away_from_edges(as_pairs && number == 0, any_will_do);
             (inner.axes[number], near_edge) = (away, near_edge | differs);
             if matches!(axis.edge, Edge::Wrap(_) | Edge::Seam) {
                 too_small = too_small | axis.size.ult(axis.taps());
             }
         }
         // Where a walk over the image is headed shows in the first row as well as in any.
-        let row_source = |row| Source { flags: if row == 0 { source.flags } else { source.flags - AccessFlags::WALKS }, ..*source };
+        let row_source =
+            |row| Source { flags: if row == 0 { source.flags } else { source.flags - AccessFlags::WALKS }, ..*source };
         let pair = |(row, taps): (usize, &[[usize; 3]])| row_source(row).load_pair(inner.index(taps[0]));
         let pairs = || self.taps().chunks(2).enumerate().flat_map(pair).flatten().collect();
         let quick = || if as_pairs { pairs() } else { inner.load_each() };
