@@ -103,6 +103,10 @@ fn a_wild_device_address_is_reported_and_not_followed() {
 fn races_in_shared_memory() {
     assert_found(&[
         (
+            "shared uint count; void main() { count = «LOCAL|0»; barrier(); data[GLOBAL] = count; }",
+            &["a.comp:1: data race"],
+        ),
+        (
             "shared uint tile[64]; void main() { tile[LOCAL] = 0; barrier();\n tile[LOCAL] = LOCAL; «|barrier();»\n data[GLOBAL] = tile[63 - LOCAL]; }",
             &[
                 "a.comp:3: data race on shared memory",

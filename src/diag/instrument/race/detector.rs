@@ -34,6 +34,8 @@ pub struct Access {
     pub cell: Cell,
     pub kind: AccessKind,
     pub bytes: u32,
+    /// It stores a constant, so it does not matter which invocation comes last.
+    pub is_constant: bool,
 }
 
 /// What a thread knows about the workgroup that it runs.
@@ -149,7 +151,10 @@ impl Detector {
                 for lane in lanes(caller.active) {
                     let (granule, new) = (((offsets[lane % LANES] >> shift) + part) as usize, cell.plus(lane as u32));
                     if !shared.try_access(granule, new, since) {
-                        races.add(shared.access(granule, new, group, |old| group.orders(old, new.who())), new, lane);
+                        let excused = |old: Cell| {
+                            (access.is_constant && old.site() == new.site()) || group.orders(old, new.who())
+                        };
+                        races.add(shared.access(granule, new, group, excused), new, lane);
                     }
                 }
             }

@@ -35,11 +35,18 @@ enum Region {
     Anywhere,
 }
 
+/// What is known about an access before it runs.
+#[derive(Clone, Copy)]
+struct Checked {
+    number: usize,
+    intervals: Intervals,
+    is_constant: bool,
+}
+
 pub struct Checker {
     detector: Arc<Detector>,
     barriers: Barriers,
-    /// The number of each probe that is checked, and the intervals between barriers that it can be in.
-    probes: FxHashMap<Value, (usize, Intervals)>,
+    probes: FxHashMap<Value, Checked>,
     /// The intervals in which each region has each kind of access.
     uses: BTreeMap<(Region, AccessKind), Intervals>,
     /// The shader has release fences, so its atomics may order other accesses.
@@ -55,6 +62,17 @@ fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region>
     }
 }
 
+/// Whether the stores that follow a write's probe have constant values.
+fn stores_constants(function: &Function, probe: Value) -> bool {
+    let after = (probe.index() + 1..function.len()).map(Value::inst);
+    let own = after.take_while(|&value| {
+        function.inst(value).location == function.inst(probe).location
+            && !matches!(function.op(value), Some(Op::Probe(_)))
+    });
+    own.filter(|&value| matches!(function.op(value), Some(Op::Store(_))))
+        .all(|store| function.args(store)[3].is_constant())
+}
+
 impl Checker {
     /// Emits the call that starts each workgroup.
     pub fn new(tool: &Instrumenter, b: &Builder, shader: &Shader, barriers: Barriers) -> Checker {
@@ -66,13 +84,14 @@ impl Checker {
                 && let Some(region) = region(function, site, function.args(value)[1])
             {
                 *uses.entry((region, site.kind)).or_default() |= intervals[&value];
-                probes.insert(value, (sites.len(), intervals[&value]));
+                let is_constant = site.kind == AccessKind::Write && stores_constants(function, value);
+                probes.insert(value, Checked { number: sites.len(), intervals: intervals[&value], is_constant });
                 sites.push((site.clone(), inst.location.0));
             }
         }
         if sites.len() > Cell::SITES {
             tool.log.warn(format!("the race checker covers only the first {} accesses of a shader", Cell::SITES));
-            probes.retain(|_, (number, _)| *number < Cell::SITES);
+            probes.retain(|_, checked| checked.number < Cell::SITES);
         }
         let is_release = |site: &Site| matches!(site, Site::Sync(Synchronisation::Release { .. }));
         let detector =
@@ -109,10 +128,12 @@ impl Checker {
         operands: &Operands<'_, 'b>,
         allowed: Expr<'b>,
     ) {
-        let (b, Some(&(number, intervals))) = (allowed.b, self.probes.get(&probe)) else { return };
+        let (b, Some(&Checked { number, intervals, is_constant })) = (allowed.b, self.probes.get(&probe)) else {
+            return;
+        };
         // The components of a column of a row-major matrix have other columns' between them.
         let bytes = if site.stride == site.component_bytes { site.bytes } else { site.component_bytes };
-        let access = Access { cell: Cell::new(number, site.kind), kind: site.kind, bytes };
+        let access = Access { cell: Cell::new(number, site.kind), kind: site.kind, bytes, is_constant };
         b.if_then(self.may_conflict(site, operands, intervals), || {
             let lanes = (operands.in_bounds & allowed).ballot();
             for start in (0..=site.bytes - bytes).step_by(site.stride as usize) {
