@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk;
@@ -12,6 +13,9 @@ use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, St
 use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, Builder, Function, Location, Op, Type, passes};
 use crate::jit::{self, Code, Note, Width};
+
+/// Once a real kernel is being compiled, warming up would only compete with it.
+static HAS_RUN: AtomicBool = AtomicBool::new(false);
 
 /// Who a kernel is compiled for.
 #[derive(Clone, Copy)]
@@ -25,6 +29,7 @@ pub struct Request<'a> {
 
 /// Compiles a function that holds no shader ops. The cause of an error is in the log.
 pub fn compile(function: Function, request: Request) -> Result<Code, vk::Result> {
+    HAS_RUN.store(true, Ordering::Relaxed);
     in_driver_context(|| request.compile(function))
 }
 
@@ -36,6 +41,9 @@ pub fn compile_internal(function: Function, name: &str) -> Result<Code, vk::Resu
 /// Builds the code generator's tables and pages in its code, by compiling a kernel that is never run.
 pub fn warm_up() {
     jit::build_tables();
+    if HAS_RUN.load(Ordering::Relaxed) {
+        return;
+    }
     let b = Builder::new();
     let (count, sum) = (b.field(Type::I32, b.arg(0), 0), b.var(b.f32(0.0)));
     b.for_range(b.lane(), count, 16, |index, _| {
