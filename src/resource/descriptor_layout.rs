@@ -54,6 +54,11 @@ impl BindingLayout {
         Self { number, kind, count, variable_count: false, stride, offset: 0, dynamic_offset: None, immutable_samplers }
     }
 
+    /// Sizes a mutable binding for its largest type, which is how applications step through one in a descriptor buffer.
+    pub fn narrow_to(&mut self, kinds: &[vk::DescriptorType]) {
+        self.stride = kinds.iter().map(|&kind| descriptor_size(kind)).max().unwrap_or(self.stride);
+    }
+
     fn is_dynamic(&self) -> bool {
         matches!(self.kind, vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC | vk::DescriptorType::STORAGE_BUFFER_DYNAMIC)
     }
@@ -147,6 +152,13 @@ mod tests {
         {
             assert_eq!(descriptor_size(kind), SAMPLER_OFFSET + size_of::<SamplerDescriptor>() as u32);
         }
+    }
+
+    #[test]
+    fn a_mutable_descriptor_is_as_large_as_its_largest_type() {
+        let mut binding = BindingLayout::new(0, vk::DescriptorType::MUTABLE_EXT, 2);
+        binding.narrow_to(&[vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::SAMPLED_IMAGE]);
+        assert_eq!(binding.stride, 16);
     }
 
     #[test]

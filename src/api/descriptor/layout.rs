@@ -14,10 +14,15 @@ handles!(DescriptorSetLayout => SetLayout, PipelineLayout => PipelineLayout);
 unsafe fn set_layout(info: &vk::DescriptorSetLayoutCreateInfo) -> Option<SetLayout> {
     let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
     let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
+    let mutable = find::<vk::MutableDescriptorTypeCreateInfoEXT>(info.p_next).copied().unwrap_or_default();
+    let type_lists = slice(mutable.p_mutable_descriptor_type_lists, mutable.mutable_descriptor_type_list_count);
     let bindings = slice(info.p_bindings, info.binding_count).iter().enumerate().map(|(index, binding)| {
         let mut layout = BindingLayout::new(binding.binding, binding.descriptor_type, binding.descriptor_count);
         let variable = vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT;
         layout.variable_count = flags.get(index).is_some_and(|flags| flags.contains(variable));
+        if let Some(list) = type_lists.get(index).filter(|_| layout.kind == vk::DescriptorType::MUTABLE_EXT) {
+            layout.narrow_to(slice(list.p_descriptor_types, list.descriptor_type_count));
+        }
         if matches!(layout.kind, vk::DescriptorType::SAMPLER | vk::DescriptorType::COMBINED_IMAGE_SAMPLER) {
             let samplers = slice(binding.p_immutable_samplers, layout.count);
             layout.immutable_samplers = samplers.iter().map(|sampler| *sampler.object()).collect();
