@@ -185,7 +185,7 @@ pub fn random_floats(seed: u64, count: usize) -> Vec<f32> {
 
 /// About a thousand indices from all over `0..len`, and the last.
 fn spread(len: usize) -> impl Iterator<Item = usize> {
-    (0..len).step_by(len / 1021 | 1).chain([len - 1])
+    (0..len).step_by((len / 1021) | 1).chain([len - 1])
 }
 
 pub fn expect_equal<T: PartialEq + Debug>(actual: Vec<T>, expected: impl Fn(usize) -> T) -> Vec<T> {

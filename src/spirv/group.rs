@@ -24,8 +24,10 @@ pub fn handles(op: Op) -> bool {
     core.contains(&(op as u32)) || op == Op::GroupNonUniformRotateKHR || is_unscoped(op)
 }
 
+type TypeTest = fn(Type) -> bool;
+
 /// The IR op of an arithmetic group instruction, and the types that it takes.
-fn combiner(op: Op) -> Option<(ir::Op, fn(Type) -> bool)> {
+fn combiner(op: Op) -> Option<(ir::Op, TypeTest)> {
     Some(match op {
         Op::GroupNonUniformIAdd => (ir::Op::IAdd, Type::is_int),
         Op::GroupNonUniformIMul => (ir::Op::IMul, Type::is_int),

@@ -21,8 +21,8 @@ fn what_the_device_lacks_is_refused() {
 #[test]
 fn commands_of_extensions_that_are_off_are_hidden() {
     let gpu = gpu();
-    // SAFETY: the device is live and the names are C strings.
     let offers = |name: &std::ffi::CStr| {
+        // SAFETY: the device is live and the names are C strings.
         unsafe { gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr()) }.is_some()
     };
     assert!(offers(c"vkCmdPushDescriptorSet"));

@@ -7,7 +7,7 @@ use super::guard::Strided;
 use super::rows::Spilled;
 use super::{Emitter, Regs};
 use crate::ir::variance::Certainty;
-use crate::ir::{AccessFlags, Op, Value};
+use crate::ir::{AccessFlags, LANES, Op, Value};
 use crate::jit::Note;
 use crate::jit::analysis::access::{Group, Member, Term};
 
@@ -125,8 +125,7 @@ impl Emitter<'_> {
 
     fn write_strided(&mut self, group: &Group, strided: &Strided, words: &[Regs]) {
         let (span, contiguous) = (group.span(), strided.shape.stride == group.span());
-        for part in 0..self.parts() {
-            let first = part * self.s.width.lanes();
+        for (part, first) in (0..LANES).step_by(self.s.width.lanes()).enumerate() {
             let at = |lane: usize| strided.lane(first + lane).plus(group.start());
             let word = |index: usize| words[index.min(words.len() - 1)][part];
             // Registers whose quads each start with the bytes of this many lanes.

@@ -124,7 +124,7 @@ impl Rules {
         let rows: &mut [[f32x4; 4]] = bytemuck::cast_slice_mut(chunk);
         assert!(rows.len() >= row::POSITION + 4);
         let flag = |mask: f32x4, bit: u32| mask & f32x4::splat(f32::from_bits(bit));
-        for part in 0..4 {
+        for part in [0, 1, 2, 3] {
             let position = |axis: usize| rows[row::POSITION + axis][part];
             let clip @ [x, y, z, w] = [position(0), position(1), position(2), position(3)];
             let projected = viewport.project(clip);
