@@ -90,6 +90,7 @@ impl<'b> Translator<'b> {
         for index in 0..if ty.scalars == 0 { 0 } else { ty.part_count()? } {
             let part = self.part_pointer(pointer, index)?;
             with_stack(|| self.for_each_unit(&part, visit))?;
+            self.spend_scalars(1)?;
         }
         Ok(())
     }

@@ -196,6 +196,7 @@ impl<'b> Translator<'b> {
                 Region::new(Space::DeviceAddress, AccessFlags::empty(), address, None)
             }
             (StorageClass::StorageBuffer, &[_, index, variable]) if self.is_array_of_blocks(&pointee) => {
+                self.spend_scalars(self.module.globals.len())?;
                 let variables = self.module.globals.iter().filter(|inst| inst.op == Op::Variable);
                 let alike = variables
                     .filter(|inst| self.pointer_type(inst.operands[0]).is_ok_and(|(_, ty)| ty.id == pointee.id));

@@ -1,5 +1,6 @@
 //! The state of one translation, and what each id stands for in it.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,6 +18,9 @@ use super::types::Type;
 use super::{Result, Specialization, limits};
 use crate::diag::Checks;
 use crate::ir::{self, Builder, Expr, Label, Shader, Value, Values};
+
+/// The most scalars that arithmetic takes as one operand.
+const MATRIX_SCALARS: usize = 16;
 
 /// A value, as its scalars in order.
 pub struct Data<'b> {
@@ -66,7 +70,8 @@ pub struct Options {
 #[derive(Default)]
 pub struct Spent {
     pub instructions: u64,
-    pub scalars: u64,
+    /// Spelling out a null value counts too, and that happens wherever an operand is read.
+    pub scalars: Cell<u64>,
     pub private_bytes: u64,
     pub nesting: u64,
 }
@@ -180,6 +185,7 @@ impl<'b> Translator<'b> {
 
     pub fn zeros(&self, ty: &Type) -> Result<Values<'b>> {
         let mut zeros = Values::with_capacity(ty.value_scalars()?);
+        self.spend_scalars(ty.scalars as usize)?;
         ty.for_each_scalar(&mut |scalar| zeros.push(self.b.zero(scalar)));
         Ok(zeros)
     }
@@ -187,7 +193,7 @@ impl<'b> Translator<'b> {
     /// A scalar, vector or matrix whose components pass `test`.
     pub fn numbers(&self, id: Id, test: fn(ir::Type) -> bool) -> Result<Rc<Data<'b>>> {
         let data = self.data(id)?;
-        require!(test(data.ty.component()?), "%{id} has the wrong type");
+        require!(test(data.ty.component()?) && data.len() <= MATRIX_SCALARS, "%{id} has the wrong type");
         Ok(data)
     }
 
@@ -241,9 +247,10 @@ impl<'b> Translator<'b> {
         self.bind(id, Item::Data(Rc::new(data)))
     }
 
-    pub fn spend_scalars(&mut self, count: usize) -> Result<()> {
-        self.spent.scalars += count as u64;
-        limits::SCALAR_OPERATIONS.check(self.spent.scalars.max(self.b.function().len() as u64))
+    pub fn spend_scalars(&self, count: usize) -> Result<()> {
+        self.spent.scalars.update(|spent| spent + count as u64);
+        limits::SCALARS_HANDLED.check(self.spent.scalars.get())?;
+        limits::SCALAR_OPERATIONS.check(self.b.function().len() as u64)
     }
 
     pub fn spend_instructions(&mut self, count: usize) -> Result<()> {

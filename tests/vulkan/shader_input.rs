@@ -59,6 +59,13 @@ fn a_huge_private_array_is_refused() {
     assert!(kind == ErrorKind::TooLarge && message.contains("private"), "{message}");
 }
 
+#[test]
+fn reading_a_huge_null_value_again_and_again_is_refused() {
+    let declarations = "%n = OpConstant %uint 200000 %array = OpTypeArray %uint %n %null = OpConstantNull %array";
+    let body: String = (0..1000).map(|i| format!("%x{i} = OpCompositeExtract %uint %null {i}\n")).collect();
+    assert_eq!(refusal(&module(declarations, &body, "")).0, ErrorKind::TooLarge);
+}
+
 fn nested_ifs(depth: usize) -> Vec<u32> {
     let open = (0..depth)
         .map(|i| format!("OpSelectionMerge %m{i} None OpBranchConditional %true %t{i} %m{i} %t{i} = OpLabel\n"));

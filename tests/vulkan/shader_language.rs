@@ -79,6 +79,12 @@ fn narrow_and_wide_types_wrap_at_their_own_size() {
 }
 
 #[test]
+fn floats_saturate_to_narrow_unsigned_integers() {
+    let expected = lanes(|x| (x as i32 * 30 - 100).clamp(0, 255) as u32);
+    assert_eq!(per_lane("", "x = uint(uint8_t(float(x) * 30.0 - 100.0));"), expected);
+}
+
+#[test]
 fn precise_keeps_a_product_from_fusing() {
     let error = |qualifier: &str| {
         per_lane("", &format!("float a = 4097.0 + x * 0; {qualifier} float r = a * a - 16785408.0; x = uint(r);"))[0]

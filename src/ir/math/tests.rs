@@ -56,6 +56,7 @@ fn special_arguments_give_exact_results() {
     assert_eq!([at(sin, 0.0), at(cos, 0.0), at(tanh, 1e30)], [0.0, 1.0, 1.0]);
     assert!([exp2, log2, sin, cos, atan, tanh].iter().all(|&function: &Unary| at(function, f32::NAN).is_nan()));
     assert!(at(sin, 1e30).abs() <= 1.0);
+    assert_eq!([at(sinh, 89.0), at(sign, f32::NAN)], [f64::INFINITY, 0.0]);
     let b = Builder::new();
     assert_eq!([0.0, 2.2, 5.0].map(|y| number(pow(b.f32(0.0), b.f32(y)))), [1.0, 0.0, 0.0]);
 }
@@ -69,6 +70,13 @@ fn frexp_and_ldexp_are_inverses_down_to_denormals() {
         assert!((0.5..1.0).contains(&number(fraction).abs()));
         assert_eq!(ldexp(fraction, exponent), x);
     }
+}
+
+#[test]
+fn negative_zero_is_the_less() {
+    let b = Builder::new();
+    let zeros @ [negative, positive] = [b.f32(-0.0), b.f32(0.0)];
+    assert_eq!([order_zeros(positive, zeros, true), order_zeros(negative, zeros, false)], zeros);
 }
 
 #[test]
