@@ -7,7 +7,7 @@ use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_f
 
 pub fn workloads() -> Vec<Workload> {
     workloads![Group::Compute;
-        matmul_warp_tiles, matmul_int8, matmul_cooperative, conv_half, layer_norm, attention, permute_tensor, fft,
+        matmul_warp_tiles, matmul_int8, matmul_half_cooperative, conv_half, layer_norm, attention, permute_tensor, fft,
         radix_rank, lookback_scan, compaction, life_wgsl, boids_wgsl, path_tracer, pointer_chase, hash64, single_lane,
     ]
 }
@@ -34,10 +34,10 @@ fn matmul_int8(b: &Bench) -> Case<'_> {
     })
 }
 
-fn matmul_cooperative(b: &Bench) -> Case<'_> {
+fn matmul_half_cooperative(b: &Bench) -> Case<'_> {
     let n = b.size(32, 512);
     let buffers @ [left, right, out] = [halves(b, 1, n * n), halves(b, 2, n * n), output(b, n * n)];
-    let code = cranepipe_client::shader::words(include_bytes!("shaders/matmul_cooperative.comp.spv"));
+    let code = cranepipe_client::shader::words(include_bytes!("shaders/matmul_half_cooperative.comp.spv"));
     dispatch(b, &code, &buffers, &[n], [n / 32, n / 32]).flops(2 * n * n * n).check(move || {
         let value = |half: u16| f32::from(1024 + (half & 1023)) / if half < 0x8000 { 2048.0 } else { -2048.0 };
         let (left, right) = (left.read::<u16>(), right.read::<u16>());

@@ -12,7 +12,7 @@ pub fn cores() -> usize {
 
 /// Floating-point operations, and bytes read and written, per second.
 pub fn measure(threads: usize, clock: Clock) -> Work {
-    const BYTES: usize = 64 << 20;
+    const BYTES: usize = 32 << 20;
     const ROUNDS: usize = 1 << 22;
     let on_all_threads = |work: &(dyn Fn(usize) + Sync)| {
         clock.best(0.1, || {
@@ -20,17 +20,18 @@ pub fn measure(threads: usize, clock: Clock) -> Work {
         })
     };
     let buffers: Vec<_> =
-        (0..threads).map(|_| Mutex::new((vec![1u8; BYTES / threads], vec![2u8; BYTES / threads]))).collect();
-    let stream = |pass: fn(&mut [u8], &[u8])| {
+        (0..threads).map(|_| Mutex::new([1u8, 2, 3].map(|byte| vec![byte; BYTES / threads]))).collect();
+    let stream = |pass: fn(&mut [u8], &[u8], &[u8])| {
         on_all_threads(&|thread| {
-            let (from, to) = &mut *buffers[thread].lock().unwrap();
-            pass(black_box(to), from);
+            let [to, x, y] = &mut *buffers[thread].lock().unwrap();
+            pass(black_box(to), x, y);
         })
     };
-    let copying = (2 * BYTES) as f64 / stream(<[u8]>::copy_from_slice);
-    let updating = (3 * BYTES) as f64 / stream(|to, from| to.iter_mut().zip(from).for_each(|(to, from)| *to ^= from));
+    let copying = (2 * BYTES) as f64 / stream(|to, from, _| to.copy_from_slice(from));
+    let combining =
+        (3 * BYTES) as f64 / stream(|to, x, y| to.iter_mut().zip(x).zip(y).for_each(|((to, x), y)| *to = x ^ y));
     let fma_time = on_all_threads(&|_| _ = black_box(widest_fma(ROUNDS)));
-    Work { flops: (widest_fma(1) * ROUNDS * threads) as f64 / fma_time, bytes: copying.max(updating) }
+    Work { flops: (widest_fma(1) * ROUNDS * threads) as f64 / fma_time, bytes: copying.max(combining) }
 }
 
 /// Runs rounds of independent multiply-adds and returns the operations in one round.

@@ -1,6 +1,6 @@
 #version 450
 // Debian 12's glslang predates the extension, so the module is kept beside this file:
-// glslangValidator --target-env vulkan1.3 matmul_cooperative.comp -o matmul_cooperative.comp.spv
+// glslangValidator --target-env vulkan1.3 matmul_half_cooperative.comp -o matmul_half_cooperative.comp.spv
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
