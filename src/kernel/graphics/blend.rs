@@ -51,8 +51,6 @@ struct Inputs<'b> {
     sources: [Components<'b>; 2],
     destination: Components<'b>,
     constant: Components<'b>,
-    /// What factors are clamped to from below, in a format that has no floats.
-    lowest: Option<f32>,
 }
 
 /// A factor that needs no multiplication is told apart, which also keeps an infinite colour times zero at zero.
@@ -75,7 +73,6 @@ impl<'b> Inputs<'b> {
             sources: sources.map(|color| color.map(|value| clamp(value.bitcast(Type::F32)))),
             destination: texel::unpack(&format, stored),
             constant: std::array::from_fn(|index| clamp(constant(index))),
-            lowest,
         }
     }
 
@@ -112,10 +109,8 @@ impl<'b> Inputs<'b> {
     fn factor(&self, factor: vk::BlendFactor, component: usize) -> Factor<'b> {
         use vk::BlendFactor as F;
         let [source, second] = self.sources;
-        let one_minus = |value: Expr<'b>| {
-            let complement = value.b.f32(1.0) - value;
-            if self.lowest == Some(-1.0) { complement.fmin(1.0) } else { complement }
-        };
+        // In a signed format this reaches two, and the conformance suite expects it not to be clamped.
+        let one_minus = |value: Expr<'b>| value.b.f32(1.0) - value;
         Factor::Value(match factor {
             F::ONE => return Factor::One,
             F::SRC_ALPHA_SATURATE if component == 3 => return Factor::One,
@@ -145,6 +140,14 @@ impl<'b> Inputs<'b> {
 mod tests {
     use super::*;
     use crate::ir::Builder;
+
+    #[test]
+    fn the_complement_of_a_negative_factor_passes_one() {
+        let b = Builder::new();
+        let inputs = Inputs { sources: [[b.f32(-0.5); 4]; 2], destination: [b.f32(0.5); 4], constant: [b.f32(0.0); 4] };
+        let blended = inputs.combine(0, vk::BlendOp::ADD, vk::BlendFactor::ZERO, vk::BlendFactor::ONE_MINUS_SRC_COLOR);
+        assert_eq!(blended.as_bits(), Some(0.75f32.to_bits().into()));
+    }
 
     #[test]
     fn logic_ops_follow_their_truth_tables() {
