@@ -8,6 +8,11 @@ use super::Local;
 pub enum Site {
     Access(AccessSite),
     Sync(Synchronisation),
+    /// A barrier or a fence whose semantics name these kinds of memory.
+    Covers {
+        buffers: bool,
+        shared: bool,
+    },
     Arithmetic(ArithmeticSite),
     /// An integer division. Operands: the divisor's components.
     Division,

@@ -56,6 +56,11 @@ impl<'b> Translator<'b> {
     }
 
     pub fn barrier(&mut self, inst: &Instruction) -> Result<()> {
+        let covered =
+            MemorySemantics::from_bits_retain(self.constant(inst.word(inst.operands.len().saturating_sub(1))?)?);
+        let [buffers, shared] =
+            [MemorySemantics::UNIFORM_MEMORY, MemorySemantics::WORKGROUP_MEMORY].map(|kind| covered.contains(kind));
+        self.probe(|| Site::Covers { buffers, shared }, &[]);
         if inst.op == Op::MemoryBarrier {
             return self.fence(inst.word(0)?, inst.word(1)?, MemorySemantics::all());
         }

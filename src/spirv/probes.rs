@@ -95,6 +95,7 @@ impl<'b> Translator<'b> {
             | OuterProduct | Dot => {
                 self.probe_floats(inst, 2, format!("{:?}", inst.op), false)?;
             }
+            GroupNonUniformFAdd | GroupNonUniformFMul => self.probe_reduction(inst)?,
             ExtInst if matches!(self.module.instruction_sets.get(&inst.word(2)?), Some(InstructionSet::Glsl)) => {
                 let op = inst.enumerant(3, Glsl::from_u32)?;
                 if let Some(componentwise) = can_overflow(op) {
@@ -103,6 +104,19 @@ impl<'b> Translator<'b> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// A lane's input counts as finite only if every lane's is.
+    fn probe_reduction(&mut self, inst: &Instruction) -> Result<()> {
+        let (inputs, results) = (self.data(inst.word(4)?)?, self.data(inst.word(1)?)?);
+        let spread = |&input: &Expr<'b>| input.abs().flt(f64::INFINITY).all().select(input, f64::INFINITY);
+        let operands: Vec<_> = inputs.iter().map(spread).chain(results.iter().copied()).collect();
+        let (operation, inputs) = (format!("{:?}", inst.op).into(), inputs.len() as u32);
+        self.probe(
+            || Site::Arithmetic(ArithmeticSite { operation, inputs, componentwise: true, propagates: false }),
+            &operands,
+        );
         Ok(())
     }
 

@@ -103,6 +103,10 @@ fn a_wild_device_address_is_reported_and_not_followed() {
 fn races_in_shared_memory() {
     assert_found(&[
         (
+            "shared uint tile[64]; void main() { tile[LOCAL] = LOCAL; if (LOCAL % 16 < «4|16») subgroupBarrier();\n data[GLOBAL] = tile[LOCAL ^ 15]; }",
+            &["a.comp:2: data race"],
+        ),
+        (
             "shared uint count; void main() { count = «LOCAL|0»; barrier(); data[GLOBAL] = count; }",
             &["a.comp:1: data race"],
         ),
@@ -137,6 +141,10 @@ fn races_in_shared_memory() {
 fn races_in_buffers() {
     assert_found(&[
         (
+            "void main() { data[GLOBAL] = 1; «|memoryBarrierBuffer();» barrier();\n if (data[GLOBAL ^ 32] > 1) debugPrintfEXT(\"!\"); }",
+            &["a.comp:2: data race on a buffer"],
+        ),
+        (
             "layout(binding = 0) coherent buffer C { uint total; }; void main() { «total = GLOBAL|atomicAdd(total, 1)»; }",
             &["a.comp:1: data race on a buffer"],
         ),
@@ -159,6 +167,14 @@ fn races_in_buffers() {
 #[test]
 fn uninitialised_reads() {
     assert_found(&[
+        (
+            "shared uint sum; void main() { sum = 0; barrier(); uint x«| = 0»; if (LOCAL > 3) x = 1;\n atomicAdd(sum, x); }",
+            &["a.comp:2: read of uninitialised x"],
+        ),
+        (
+            "shared uint last; void main() { «|last = 0;» barrier();\n data[GLOBAL] = atomicExchange(last, 1); }",
+            &["a.comp:2: read of uninitialised last"],
+        ),
         (
             "void main() { uint sum«| = 0»; for (uint i = 0; i < LOCAL; i++)\n sum += i;\n data[GLOBAL] = LOCAL > 0 ? sum : 0; }",
             &["a.comp:2: read of uninitialised sum: its value is written to a buffer at a.comp:3"],
@@ -200,6 +216,10 @@ fn divergent_barriers() {
 #[test]
 fn nans_infinities_and_division_by_zero() {
     assert_found(&[
+        (
+            "void main() { data[GLOBAL] = uint(subgroupMul(LOCAL + «1e30|1.0»)); }",
+            &["GroupNonUniformFMul(1e30) makes infinity"],
+        ),
         (
             "void main() {\n float root = sqrt(float(LOCAL) - «1|0»);\n data[GLOBAL] = floatBitsToUint(root * 2 + 1); }",
             &["a.comp:2: Sqrt(-1.0) makes NaN out of finite inputs, in compute invocation (0, 0, 0) (2 times)"],

@@ -108,6 +108,8 @@ impl<'a, 'b> Pass<'a, 'b> {
                 self.check(&args[..2], "is used in an address");
                 if !self.is_shared(value) {
                     self.check(&args[3..], "is written to a buffer");
+                } else if !matches!(op, Op::Store(_) | Op::Atomic(AtomicOp::Exchange, _)) {
+                    self.check(&args[3..], "is an operand of an atomic");
                 }
             }
             Op::ImageRead(_) => self.check(args, "is used to read an image"),
@@ -227,14 +229,16 @@ impl<'a, 'b> Pass<'a, 'b> {
         let (base, guard, start) = (args[0], args[2], shadow_start(self.shader));
         let first = args[1] * (4 / self.granule);
         let words = (0..bytes / self.granule).map(|word| first + (start + 4 * word));
+        let shadows = words.clone().map(|offset| b.load(Type::I32, AccessFlags::OWNED, base, offset, guard));
+        let worst = shadows.reduce(|a, c| a.umin(c).equals(0).select(b.u32(0), a.umax(c))).unwrap_or(b.u32(1));
+        // Other atomics build on the old value, so they leave its shadow as it is.
         if matches!(op, Op::Store(_) | Op::Atomic(AtomicOp::Exchange, _)) {
             let shadow = self.taint(self.function().args(value)[3]) + 1;
             words.for_each(|offset| b.store(AccessFlags::OWNED, base, offset, guard, shadow));
+        }
+        if matches!(op, Op::Store(_)) {
             return b.u32(0);
         }
-        // Other atomics build on the old value, so they leave its shadow as it is.
-        let shadows = words.map(|offset| b.load(Type::I32, AccessFlags::OWNED, base, offset, guard));
-        let worst = shadows.reduce(|a, c| a.umin(c).equals(0).select(b.u32(0), a.umax(c))).unwrap_or(b.u32(1));
         let probe = self.probed(value, Space::Shared).filter(|_| !self.shader.modes.zeroes_shared);
         self.decode(worst, probe)
     }

@@ -71,7 +71,15 @@ impl Races {
     }
 }
 
+/// The memory that some barrier or fence of the shader's names. A workgroup barrier orders no other.
+#[derive(Clone, Copy, Default)]
+pub struct Covered {
+    pub buffers: bool,
+    pub shared: bool,
+}
+
 pub struct Detector {
+    covered: Covered,
     context: Arc<Context>,
     /// Each access that is checked, with its byte offset.
     sites: Vec<(AccessSite, u32)>,
@@ -93,8 +101,15 @@ fn next_dispatch() -> u64 {
 }
 
 impl Detector {
-    pub fn new(context: Arc<Context>, sites: Vec<(AccessSite, u32)>, shared_bytes: u32, granule: u32) -> Self {
+    pub fn new(
+        context: Arc<Context>,
+        sites: Vec<(AccessSite, u32)>,
+        shared_bytes: u32,
+        granule: u32,
+        covered: Covered,
+    ) -> Self {
         Detector {
+            covered,
             context,
             shared_bytes: if sites.iter().any(|(site, _)| site.space == Space::Shared) { shared_bytes } else { 0 },
             sites,
@@ -126,7 +141,7 @@ impl Detector {
         THREAD.with_borrow_mut(|Thread { group, .. }| {
             group.pass_barriers(caller.barriers_passed);
             match event {
-                Synchronisation::Subgroup => group.leave_subgroup_barrier(caller.subgroup),
+                Synchronisation::Subgroup => group.leave_subgroup_barrier(caller.subgroup, caller.active),
                 Synchronisation::Release { to_device } => group.fence(caller.subgroup, to_device),
             }
         });
@@ -146,13 +161,15 @@ impl Detector {
         THREAD.with_borrow_mut(|thread| {
             let Thread { group, shared, .. } = thread;
             let (cell, mut races) = (Self::begin(group, caller, access), Races::default());
-            let (shift, since) = (self.granule_shift, group.settled);
+            let (shift, since) = (self.granule_shift, if self.covered.shared { group.settled } else { 1 });
             for part in 0..access.bytes >> shift {
                 for lane in lanes(caller.active) {
                     let (granule, new) = (((offsets[lane % LANES] >> shift) + part) as usize, cell.plus(lane as u32));
                     if !shared.try_access(granule, new, since) {
                         let excused = |old: Cell| {
-                            (access.is_constant && old.site() == new.site()) || group.orders(old, new.who())
+                            (access.is_constant && old.site() == new.site())
+                                || old.time() < since
+                                || group.orders_without_barriers(old, new.who())
                         };
                         races.add(shared.access(granule, new, group, excused), new, lane);
                     }
@@ -229,7 +246,11 @@ impl Detector {
 
     fn orders(&self, group: &Workgroup, earlier: Cell, who: u32) -> bool {
         if group.holds(earlier.who()) {
-            return group.orders(earlier, who);
+            return if self.covered.buffers {
+                group.orders(earlier, who)
+            } else {
+                group.orders_without_barriers(earlier, who)
+            };
         }
         let theirs = || earlier.who() / self.context.grid.invocations();
         group.acquired_from_device && self.published.lock().get(&theirs()).is_some_and(|&time| earlier.time() < time)

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::cell::Cell;
-use self::detector::{Access, Caller, Detector};
+use self::detector::{Access, Caller, Covered, Detector};
 use self::intervals::Intervals;
 use super::access::Operands;
 use super::barrier::Barriers;
@@ -62,6 +62,13 @@ fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region>
     }
 }
 
+fn covered(shader: &Shader) -> Covered {
+    shader.sites.iter().fold(Covered::default(), |all, site| match *site {
+        Site::Covers { buffers, shared } => Covered { buffers: all.buffers || buffers, shared: all.shared || shared },
+        _ => all,
+    })
+}
+
 /// Whether the stores that follow a write's probe have constant values.
 fn stores_constants(function: &Function, probe: Value) -> bool {
     let after = (probe.index() + 1..function.len()).map(Value::inst);
@@ -76,7 +83,11 @@ fn stores_constants(function: &Function, probe: Value) -> bool {
 impl Checker {
     /// Emits the call that starts each workgroup.
     pub fn new(tool: &Instrumenter, b: &Builder, shader: &Shader, barriers: Barriers) -> Checker {
-        let (function, intervals) = (&shader.function, intervals::of_probes(&shader.function));
+        let (function, covered) = (&shader.function, covered(shader));
+        let mut intervals = intervals::of_probes(function);
+        if !covered.shared {
+            intervals.values_mut().for_each(|intervals| *intervals = Intervals::MAX);
+        }
         let (mut sites, mut probes, mut uses) = (Vec::new(), FxHashMap::default(), BTreeMap::new());
         for (value, inst) in function.iter() {
             if let Op::Probe(number) = inst.op
@@ -94,8 +105,13 @@ impl Checker {
             probes.retain(|_, checked| checked.number < Cell::SITES);
         }
         let is_release = |site: &Site| matches!(site, Site::Sync(Synchronisation::Release { .. }));
-        let detector =
-            Arc::new(Detector::new(tool.context.clone(), sites, shader.shared_bytes, smallest_access(function)));
+        let detector = Arc::new(Detector::new(
+            tool.context.clone(),
+            sites,
+            shader.shared_bytes,
+            smallest_access(function),
+            covered,
+        ));
         start_workgroups(tool, b, detector.clone());
         Checker { detector, barriers, probes, uses, releases: shader.sites.iter().any(is_release) }
     }
@@ -165,7 +181,7 @@ impl Checker {
     }
 
     pub fn synchronise(&self, tool: &Instrumenter, b: &Builder, event: Synchronisation) {
-        self.call(tool, b.u32(0), &[], move |caller, _| Detector::synchronise(caller, event));
+        self.call(tool, b.bool(true).ballot(), &[], move |caller, _| Detector::synchronise(caller, event));
     }
 
     fn call<'b>(

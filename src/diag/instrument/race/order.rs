@@ -3,12 +3,13 @@
 //! A workgroup stays on one thread, so a plain counter can stamp its accesses and its synchronisation.
 
 use super::cell::Cell;
+use crate::diag::instrument::lanes;
 use crate::ir::LANES;
 
 #[derive(Clone, Copy, Default)]
 struct Subgroup {
-    /// When it last passed a subgroup barrier.
-    converged: u32,
+    /// When each lane last passed a subgroup barrier.
+    converged: [u32; LANES],
     /// When it last passed a release fence.
     fenced: u32,
     /// Its accesses before this time are released: a fence and then an atomic write have followed them.
@@ -69,8 +70,9 @@ impl Workgroup {
         }
     }
 
-    pub fn leave_subgroup_barrier(&mut self, subgroup: usize) {
-        self.subgroups[subgroup].converged = self.tick();
+    pub fn leave_subgroup_barrier(&mut self, subgroup: usize, active: u16) {
+        let now = self.tick();
+        lanes(active).for_each(|lane| self.subgroups[subgroup].converged[lane] = now);
     }
 
     pub fn fence(&mut self, subgroup: usize, reaches_device: bool) {
@@ -100,12 +102,19 @@ impl Workgroup {
     /// Whether `earlier`, an access of this workgroup's, happens before what invocation `who` does now.
     #[inline]
     pub fn orders(&self, earlier: Cell, who: u32) -> bool {
-        if earlier.time() < self.settled || earlier.who() == who {
+        earlier.time() < self.settled || self.orders_without_barriers(earlier, who)
+    }
+
+    /// The same, for memory that the shader's workgroup barriers do not cover.
+    #[inline]
+    pub fn orders_without_barriers(&self, earlier: Cell, who: u32) -> bool {
+        if earlier.who() == who {
             return true;
         }
         let (theirs, ours) = (self.subgroup_of(earlier.who()), self.subgroup_of(who));
         let other = &self.subgroups[theirs];
-        (theirs == ours && earlier.time() < other.converged)
+        let converged = |who: u32| earlier.time() < other.converged[who.wrapping_sub(self.first) as usize % LANES];
+        (theirs == ours && converged(earlier.who()) && converged(who))
             || (earlier.time() < other.released && self.subgroups[ours].acquired)
     }
 
@@ -146,11 +155,11 @@ mod tests {
     }
 
     #[test]
-    fn a_subgroup_barrier_orders_only_its_own_subgroup() {
+    fn a_subgroup_barrier_orders_only_the_lanes_that_pass_it() {
         let mut group = two_subgroups(64);
         let write = access(&group, 65);
-        group.leave_subgroup_barrier(0);
-        assert!(group.orders(write, 66) && !group.orders(write, 80));
+        group.leave_subgroup_barrier(0, 0b110);
+        assert!(group.orders(write, 66) && !group.orders(write, 67) && !group.orders(write, 80));
     }
 
     #[test]
