@@ -16,6 +16,21 @@ const NULL_BYTES: usize = descriptor_size(vk::DescriptorType::MUTABLE_EXT) as us
 /// What an index past the end of a descriptor array finds.
 static NULL_DESCRIPTOR: [u64; NULL_BYTES.div_ceil(8)] = [0; _];
 
+/// The binding that `slot` reads. One of another type counts as missing, or an image's bytes would serve as an address.
+pub(super) fn binding_for(layout: &PipelineLayout, slot: DescriptorSlot) -> Option<&BindingLayout> {
+    use vk::DescriptorType as Kind;
+    layout.binding(slot.set.into(), slot.binding).filter(|binding| match binding.kind {
+        Kind::MUTABLE_EXT => true,
+        Kind::UNIFORM_BUFFER
+        | Kind::STORAGE_BUFFER
+        | Kind::UNIFORM_BUFFER_DYNAMIC
+        | Kind::STORAGE_BUFFER_DYNAMIC
+        | Kind::INLINE_UNIFORM_BLOCK => slot.kind == DescriptorKind::Buffer,
+        Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER => slot.kind != DescriptorKind::Buffer,
+        _ => slot.kind == DescriptorKind::Image,
+    })
+}
+
 #[derive(Clone, Copy)]
 pub struct BindingLowering<'a, 'b> {
     b: &'b Builder,
@@ -49,7 +64,7 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
     }
 
     fn binding(&self, slot: DescriptorSlot) -> Option<&'a BindingLayout> {
-        self.layout.binding(slot.set.into(), slot.binding)
+        binding_for(self.layout, slot)
     }
 
     fn descriptor(&self, slot: DescriptorSlot, index: Expr<'b>) -> Expr<'b> {

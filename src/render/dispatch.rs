@@ -141,7 +141,7 @@ impl ComputeProgram {
             let (start, scratch) = (job as u64 * per_job, worker.scratch(code.scratch_bytes)?);
             let workgroups = start..total.min(start + per_job);
             self.log.run_workgroups(workgroups.clone(), || {
-                for run in grid.runs(workgroups) {
+                for run in grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch")) {
                     // SAFETY: these are the arguments that `compute::build` describes, and the pool has set the mode.
                     unsafe { code.entry()(scratch, &raw const *bindings as u64, &raw const run as u64, 0) };
                 }

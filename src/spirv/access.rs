@@ -58,6 +58,7 @@ impl<'b> Translator<'b> {
     pub fn load_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let pointer = self.accessed_pointer(inst.word(2)?, inst.optional(3))?;
         let scalars = self.load(&pointer)?;
+        self.name_loaded_pointer(inst.word(1)?, &pointer);
         self.define(inst, scalars)
     }
 

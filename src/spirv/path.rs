@@ -13,6 +13,9 @@ use super::types::{Kind, Sequence, Shape};
 use crate::ir::Expr;
 use crate::ir::probe::{Space, Step, path_text};
 
+/// Without a limit, the names along a chain of pointers would take quadratic space.
+const MAX_POINTER_NAME: usize = 128;
+
 /// The way from a variable to a part of it.
 #[derive(Clone, Default)]
 pub struct Path<'b> {
@@ -25,9 +28,26 @@ pub struct Path<'b> {
     source_type: Option<Id>,
 }
 
+impl Path<'_> {
+    fn text(&self) -> String {
+        path_text(&self.steps, self.indices.iter().map(|&[index, _]| index_name(index)))
+    }
+}
+
 impl<'b> Translator<'b> {
     fn variable_name(&self, id: Id) -> Option<Arc<str>> {
-        self.shader.source.model().variable_name(id).filter(|name| !name.is_empty()).map(Arc::from)
+        let own = self.shader.source.model().variable_name(id).filter(|name| !name.is_empty());
+        own.map(Arc::from).or_else(|| self.pointer_names.get(&id).cloned())
+    }
+
+    /// Makes accesses through a loaded pointer read `node.next.value`, not `%27.value`.
+    pub fn name_loaded_pointer(&mut self, id: Id, from: &Pointer<'b>) {
+        if let (Some(path), Kind::Pointer { .. }) = (&from.path, &from.pointee.kind) {
+            let text = path.text();
+            if text.len() <= MAX_POINTER_NAME {
+                self.pointer_names.insert(id, text.into());
+            }
+        }
     }
 
     pub fn member_name(&self, ty: Id, number: u32) -> String {
@@ -76,7 +96,7 @@ impl<'b> Translator<'b> {
     /// Names loaded values after where they come from.
     pub fn name_after(&self, pointer: &Pointer<'b>, scalars: &[Expr<'b>]) {
         let Some(path) = pointer.path.as_ref().filter(|_| self.options.names) else { return };
-        let text = path_text(&path.steps, path.indices.iter().map(|&[index, _]| index_name(index)));
+        let text = path.text();
         for (&scalar, letter) in scalars.iter().zip(["x", "y", "z", "w"]) {
             self.b.name(
                 scalar,

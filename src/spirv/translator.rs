@@ -103,6 +103,8 @@ pub struct Translator<'b> {
     /// The vectors that were made by repeating one scalar.
     pub splats: FxHashSet<Id>,
     pub loaded: Loaded<'b>,
+    /// Loaded pointers, named after where they were kept.
+    pub pointer_names: FxHashMap<Id, Arc<str>>,
     items: Vec<Item<'b>>,
 }
 
@@ -122,6 +124,7 @@ impl<'b> Translator<'b> {
             shader,
             interfaces: Interfaces::default(),
             spent: Spent::default(),
+            pointer_names: FxHashMap::default(),
             calls: Vec::new(),
             call_sites: Arc::default(),
             shared_offsets: FxHashMap::default(),

@@ -94,7 +94,7 @@ fn a_wild_device_address_is_reported_and_not_followed() {
         let [first, second, third] = [3, 4, 4].map(run);
         assert_eq!((first.len(), second.len(), third.len()), (1, 1, 0));
         assert_contains(&first[0], &["a.comp:6: out-of-bounds device address write", "0x10 is in no buffer"]);
-        assert_contains(&second[0], &["a.comp:5: ", "at[4]: byte 16 of its buffer, size 16 bytes"]);
+        assert_contains(&second[0], &["a.comp:5: ", "words.at[4]: byte 16 of its buffer, size 16 bytes"]);
         assert_eq!(target.read::<u32>(), [0, 0, 0, 7]);
     });
 }

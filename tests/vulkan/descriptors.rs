@@ -1,7 +1,7 @@
 //! The ways to bind a descriptor.
 
 use ash::vk;
-use cranepipe_client::{Gpu, Options};
+use cranepipe_client::{Binding, Gpu, ImageInfo, Options};
 
 use crate::support::{compute_shader, gpu_with};
 
@@ -23,7 +23,8 @@ fn incrementer(gpu: &Gpu, kind: vk::DescriptorType, flags: vk::DescriptorSetLayo
         let info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings);
         let set_layout = gpu.device.create_descriptor_set_layout(&info, None).unwrap();
         let sets = [gpu.own(set_layout, ash::Device::destroy_descriptor_set_layout)];
-        let layout = gpu.device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None);
+        let layout =
+            gpu.device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None);
         let layout = gpu.own(layout.unwrap(), ash::Device::destroy_pipeline_layout);
         let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, &code).unwrap();
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
@@ -33,7 +34,11 @@ fn incrementer(gpu: &Gpu, kind: vk::DescriptorType, flags: vk::DescriptorSetLayo
 }
 
 fn write(kind: vk::DescriptorType, element: u32, buffers: &[vk::DescriptorBufferInfo]) -> vk::WriteDescriptorSet<'_> {
-    vk::WriteDescriptorSet::default().dst_binding(3).dst_array_element(element).descriptor_type(kind).buffer_info(buffers)
+    vk::WriteDescriptorSet::default()
+        .dst_binding(3)
+        .dst_array_element(element)
+        .descriptor_type(kind)
+        .buffer_info(buffers)
 }
 
 #[test]
@@ -43,7 +48,9 @@ fn dynamic_offsets_move_each_element_and_leave_null_ones_null() {
     let sizes = [vk::DescriptorPoolSize { ty: kind, descriptor_count: 2 }];
     // SAFETY: each handle was just made on this device.
     unsafe {
-        let pool = gpu.device.create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None);
+        let pool = gpu
+            .device
+            .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None);
         let (pool, layouts) = (gpu.own(pool.unwrap(), ash::Device::destroy_descriptor_pool), [it.set_layout]);
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
         let sets = gpu.device.allocate_descriptor_sets(&info).unwrap();
@@ -64,7 +71,8 @@ fn dynamic_offsets_move_each_element_and_leave_null_ones_null() {
 #[test]
 fn a_push_keeps_earlier_descriptors_and_does_not_change_earlier_dispatches() {
     let gpu = gpu_with(Options { extensions: &[ash::khr::push_descriptor::NAME], ..Options::default() });
-    let (kind, push) = (vk::DescriptorType::STORAGE_BUFFER, ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device));
+    let (kind, push) =
+        (vk::DescriptorType::STORAGE_BUFFER, ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device));
     let it = incrementer(&gpu, kind, vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
     let buffer = gpu.buffer(&[0u32; 12]);
     let parts = [0, 16, 32].map(|offset| vk::DescriptorBufferInfo { buffer: buffer.handle, offset, range: 4 });
@@ -78,4 +86,21 @@ fn a_push_keeps_earlier_descriptors_and_does_not_change_earlier_dispatches() {
         }
     });
     assert_eq!(buffer.read::<u32>(), [2, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0]);
+}
+
+#[test]
+fn a_binding_of_another_type_than_the_shader_declares_is_null() {
+    let gpu = gpu_with(Options::default());
+    let data = gpu.buffer(&[1u32; 2]);
+    let image = gpu.texture(ImageInfo::texture(vk::Format::R8G8B8A8_UNORM, 1, 1), &[u32::MAX]);
+    let code = compute_shader(
+        "layout(binding = 0) buffer Data { uint data[]; };
+        layout(binding = 1) buffer Wrong { uint wrong[]; };
+        layout(binding = 2) uniform sampler2D picture;
+        void main() { wrong[1] = 5; data[0] = wrong[0]; data[1] = uint(textureLod(picture, vec2(0), 0).x); }",
+    );
+    let sampled = Binding::Sampled(&image, gpu.sampler(vk::SamplerAddressMode::REPEAT));
+    let pipeline = gpu.compute(&code, &[Binding::Storage(&data), sampled, Binding::Storage(&data)]);
+    gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+    assert_eq!(data.read::<u32>(), [0, 0]);
 }

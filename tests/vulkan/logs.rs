@@ -163,6 +163,19 @@ fn a_timeout_loses_the_device_and_names_the_endless_loop() {
 }
 
 #[test]
+fn a_timeout_stops_a_long_dispatch_that_has_no_loop() {
+    let stderr = in_child(&[("CRANEPIPE_TIMEOUT", "0.3")], || {
+        let gpu = gpu();
+        let data = gpu.zeroed_buffer(4);
+        let code = debug_shader("a.comp", "-g", "void main() { data[0] = 1; }");
+        let pipeline = gpu.compute(&code, &[Binding::Storage(&data)]);
+        let commands = gpu.record(|cmd| cmd.dispatch(&pipeline, [65_535; 3]));
+        assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
+    });
+    assert_contains(&stderr, &["pipeline 1: error: timed out after 0.3 s in a dispatch"]);
+}
+
+#[test]
 fn a_timeout_stops_a_long_draw_that_has_no_loop() {
     let stderr = in_child(&[("CRANEPIPE_TIMEOUT", "0.3")], || {
         let (gpu, vertex) = (gpu(), debug_shader("a.vert", "-g", "void main() { gl_Position = vec4(0); }"));

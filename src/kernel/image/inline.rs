@@ -10,6 +10,7 @@ use super::Operands;
 use super::operands::descriptor_count;
 use crate::ir::shader::{DescriptorKind, ImageAction, ImageOp};
 use crate::ir::{self, Function, Op, Value};
+use crate::kernel::bindings::binding_for;
 use crate::resource::{Bindings, PipelineLayout, SAMPLER_OFFSET};
 
 /// Inlined variants of one shader. Further combinations of states keep calling routines.
@@ -61,7 +62,7 @@ fn size_of(op: ImageOp) -> u32 {
 
 fn place_of(function: &Function, layout: &PipelineLayout, descriptor: Value) -> Option<Place> {
     let Op::Descriptor(slot) = function.op(descriptor)? else { return None };
-    let binding = layout.binding(slot.set.into(), slot.binding)?;
+    let binding = binding_for(layout, slot)?;
     let index = function.bits(function.args(descriptor)[0]).filter(|&index| index < binding.count.into())?;
     let half = if slot.kind == DescriptorKind::Sampler { SAMPLER_OFFSET } else { 0 };
     Some(Place { set: slot.set.into(), offset: binding.offset + index as u32 * binding.stride + half })
