@@ -96,12 +96,14 @@ impl CommandBuffer {
     }
 
     /// Commands otherwise run one at a time, so only the draws of a pass need ordering.
+    #[inline]
     pub fn barrier(&mut self) {
         if self.graphics.rendering {
             self.record(Command::Barrier);
         }
     }
 
+    #[inline]
     pub fn bind_compute(&mut self, program: &Arc<ComputeProgram>) {
         if !self.compute_program.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, program)) {
             self.compute_program = Some(program.clone());

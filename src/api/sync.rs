@@ -166,6 +166,7 @@ pub unsafe fn cmd_wait_events2(cmd: &mut CommandBuffer, count: u32, events: *con
 }
 
 /// Also serves the original command.
+#[inline]
 pub fn cmd_pipeline_barrier2(cmd: &mut CommandBuffer) {
     cmd.barrier();
 }

@@ -47,6 +47,16 @@ impl DescriptorSet {
         BoundSet { address: self.range().address, size: self.size, ..Default::default() }
     }
 
+    /// One element's slot, if the bindings up to it are numbered without gaps.
+    #[inline(always)]
+    pub fn direct_slot(&self, number: u32, element: u32) -> Option<Slot<'_>> {
+        let binding =
+            self.layout.bindings.get(number as usize).filter(|it| it.number == number && element < it.count)?;
+        let offset = binding.offset + element * binding.stride;
+        let bytes = BufferRange { address: self.range().address + u64::from(offset), size: binding.stride.into() };
+        (offset < self.size).then_some(Slot { binding, element, bytes })
+    }
+
     /// The slots from one array element on, running over into the following bindings as Vulkan's updates do.
     #[inline]
     pub fn slots(&self, binding: u32, mut element: u32) -> impl Iterator<Item = Slot<'_>> {

@@ -27,6 +27,7 @@ pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::Pip
     graphics.into_iter().chain(stages.contains(vk::ShaderStageFlags::COMPUTE).then_some(vk::PipelineBindPoint::COMPUTE))
 }
 
+#[inline]
 pub unsafe fn cmd_bind_descriptor_sets(
     cmd: &mut CommandBuffer,
     point: vk::PipelineBindPoint,
@@ -62,6 +63,7 @@ pub unsafe fn cmd_bind_descriptor_sets2(cmd: &mut CommandBuffer, info: &vk::Bind
     }
 }
 
+#[inline]
 pub unsafe fn cmd_push_constants(
     cmd: &mut CommandBuffer,
     _: vk::PipelineLayout,

@@ -71,14 +71,29 @@ unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
         Type::INLINE_UNIFORM_BLOCK => {
             write_each(set, &Entry { stride: 1, ..*entry }, data, |slot, byte: u8| slot.write(0, byte))
         }
-        _ => write_each(set, entry, data, |slot, info: vk::DescriptorBufferInfo| {
-            slot.write(0, BufferDescriptor::from(buffer_range(info.buffer, info.offset, info.range)));
-        }),
+        _ => write_each(set, entry, data, |slot, info| write_buffer(slot, info)),
     }
 }
 
 #[inline(always)]
+unsafe fn write_buffer(slot: Slot, info: vk::DescriptorBufferInfo) {
+    slot.write(0, BufferDescriptor::from(buffer_range(info.buffer, info.offset, info.range)));
+}
+
+/// Most writes are of one buffer, which needs no walk over the bindings.
+#[inline(always)]
 pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
+    if write.descriptor_count == 1
+        && matches!(write.descriptor_type, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
+        && let Some(slot) = set.direct_slot(write.dst_binding, write.dst_array_element)
+    {
+        return write_buffer(slot, *write.p_buffer_info);
+    }
+    apply_any_write(set, write);
+}
+
+#[inline(never)]
+unsafe fn apply_any_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     fn array<T>(items: *const T) -> (*const c_void, usize) {
         (items.cast(), size_of::<T>())
     }
@@ -98,6 +113,7 @@ pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     write_entry(set, &entry, data);
 }
 
+#[inline(always)]
 pub unsafe fn update_descriptor_sets(
     _: &Device,
     write_count: u32,

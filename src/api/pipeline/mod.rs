@@ -172,6 +172,7 @@ fn return_free_memory() {
     }
 }
 
+#[inline]
 pub fn cmd_bind_pipeline(cmd: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &Pipeline) {
     match &pipeline.kind {
         Kind::Compute(program) => cmd.bind_compute(program),
