@@ -198,7 +198,8 @@ fn lanes_that_share_addresses_each_get_their_own_element() {
                 barrier();
                 data[id] = sum;
             }";
-        let element = |id: u32| id % 4 * 17 + id % 32 / 4 * 300 + (id + 2) / 4 % 3 * 10000 + (1 - id / 4 % 2) * 1_000_000;
+        let element =
+            |id: u32| id % 4 * 17 + id % 32 / 4 * 300 + (id + 2) / 4 % 3 * 10000 + (1 - id / 4 % 2) * 1_000_000;
         assert_eq!(run_on_words(source, &Vec::from_iter(0..64), [1; 3]), Vec::from_iter((0..64).map(element)));
     });
 }
@@ -230,5 +231,31 @@ fn lanes_follow_pointers_of_their_own() {
             assert_eq!(near[id], [[4, 3, 2, 1], [1, 2, 3, 4]][id % 2].map(|word| word + added));
             assert_eq!(far[id], [[5, 6, 7, 8], [8, 7, 6, 5]][id % 2]);
         }
+    });
+}
+
+#[test]
+fn lanes_follow_lists_of_their_own_lengths() {
+    let source = "#extension GL_EXT_buffer_reference_uvec2 : require
+        #extension GL_EXT_buffer_reference : require
+        layout(local_size_x = 40) in;
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference) buffer Node { Node next; uint value; };
+        layout(binding = 0) buffer Data { uvec2 heads[]; };
+        void main() {
+            uint sum = 0, id = gl_GlobalInvocationID.x;
+            for (Node node = Node(heads[id]); uvec2(node) != uvec2(0); node = node.next) sum += node.value;
+            heads[id] = uvec2(sum, 0);
+        }";
+    at_every_width(|| {
+        let gpu = gpu();
+        let nodes = gpu.zeroed_buffer(40 * 16);
+        let address = |node: u64| if node == 0 { 0 } else { gpu.address(&nodes) + 16 * node };
+        nodes.write(&(0..40).map(|node| [address(node / 2), node]).collect::<Vec<_>>());
+        let heads = gpu.buffer(&(0..40).map(address).collect::<Vec<_>>());
+        let pipeline = gpu.compute(&compute_shader(source), &[Storage(&heads)]);
+        gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        let sums: Vec<u64> = (0..40).map(|head| (0..6).map(|step| head >> step).sum()).collect();
+        assert_eq!(heads.read::<u64>(), sums);
     });
 }

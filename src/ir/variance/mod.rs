@@ -236,6 +236,7 @@ impl<'f> Variance<'f> {
             {
                 Shape::PER_QUAD
             }
+            Op::Load(_) if !arg(0).is_uniform() => Shape::VARYING,
             Op::Load(access) if !all_uniform && arg(1).stride == 0 && !access.flags.contains(AccessFlags::VOLATILE) => {
                 arg(1).likely()
             }

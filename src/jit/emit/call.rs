@@ -45,7 +45,7 @@ impl Emitter<'_> {
     }
 
     /// Puts 64-bit lanes in their natural order.
-    fn write_long_row(&mut self, row: i32, registers: &[cranelift_codegen::ir::Value]) {
+    pub fn write_long_row(&mut self, row: i32, registers: &[cranelift_codegen::ir::Value]) {
         let quads = self.s.width.quads();
         for (index, &register) in registers.iter().enumerate() {
             for quad in 0..quads {

@@ -339,7 +339,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// For values of either size.
-    fn blend(&mut self, mask: &Regs, then: &Regs, otherwise: &Regs) -> Regs {
+    pub fn blend(&mut self, mask: &Regs, then: &Regs, otherwise: &Regs) -> Regs {
         let masks = if then.len() > mask.len() { self.join_words(&[mask.clone(), mask.clone()]) } else { mask.clone() };
         (0..then.len()).map(|index| self.s.select(masks[index], then[index], otherwise[index])).collect()
     }

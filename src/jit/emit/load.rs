@@ -21,6 +21,7 @@ impl Emitter<'_> {
         let shape = self.offset_shape(group);
         let values = match () {
             _ if self.variance.is_uniform(group.members[0].value) => self.load_uniform(group),
+            _ if !self.variance.is_uniform(group.base) => self.follow_pointers(group),
             _ if self.is_scalar(group.members[0].value) => self.load_per_quad(group),
             _ if shape.certainty != Certainty::Varying && self.can_stride(group) => self.load_strided(group),
             _ => {
@@ -31,6 +32,22 @@ impl Emitter<'_> {
         for (member, machine) in group.members.iter().zip(values) {
             self.define(member.value, machine);
         }
+    }
+
+    /// Reads exactly the group's span behind each active lane's own base.
+    fn follow_pointers(&mut self, group: &Group) -> Vec<Regs> {
+        self.note(Note::Gather);
+        let mut pointers: Regs = (0..2 * self.parts()).map(|index| self.register(group.base, index)).collect();
+        if let Some(mask) = self.mask.clone() {
+            let zeros = self.s.zeros(group.start());
+            let zeros = Regs::from_elem(self.s.splat(zeros), pointers.len());
+            pointers = self.blend(&mask, &pointers, &zeros);
+        }
+        self.write_long_row(0, &pointers);
+        self.read_windows(group, group.span(), |e, lane| Address {
+            base: e.s.load(clif::types::I64, e.row_at(0).plus(8 * lane as i32)),
+            offset: group.start(),
+        })
     }
 
     fn load_per_quad(&mut self, group: &Group) -> Vec<Regs> {
@@ -152,10 +169,13 @@ impl Emitter<'_> {
             return group.members.iter().map(|member| self.read_contiguous(member, strided)).collect();
         }
         if shape.stride != 8 || group.span() > 8 {
-            return self.read_windows(group, |_, lane| strided.lane(lane).plus(start));
+            return self.read_windows(group, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(start));
         }
         let pairs: Vec<[clif::Value; 2]> = (0..self.parts())
-            .map(|part| [0, 2].map(|first| self.load_quads(part, |_, lane| strided.lane(lane + first).plus(start))))
+            .map(|part| {
+                [0, 2]
+                    .map(|first| self.load_quads(part, WINDOW_BYTES, |_, lane| strided.lane(lane + first).plus(start)))
+            })
             .collect();
         let member = |member: &Member| match member.bytes {
             8 => pairs.iter().flatten().copied().collect(),
@@ -187,18 +207,18 @@ impl Emitter<'_> {
         })
     }
 
-    /// A register of sixteen bytes for each quad of a part, from the address that `at` gives for the quad's first lane.
-    fn load_quads(&mut self, part: usize, at: impl Fn(&mut Self, usize) -> Address) -> clif::Value {
+    /// A register of `bytes` for each quad of a part, from the address that `at` gives for the quad's first lane.
+    fn load_quads(&mut self, part: usize, bytes: i32, at: impl Fn(&mut Self, usize) -> Address) -> clif::Value {
         let first = part * self.s.width.lanes();
         let addresses: Vec<Address> = (0..self.s.width.quads()).map(|quad| at(self, first + 4 * quad)).collect();
-        self.s.join_quads(|s, quad| s.load_quad(addresses[quad]))
+        self.s.join_quads(|s, quad| s.load_front(bytes, addresses[quad]))
     }
 
     /// Loads each lane's window and transposes them.
-    fn read_windows(&mut self, group: &Group, at: impl Fn(&mut Self, usize) -> Address) -> Vec<Regs> {
+    fn read_windows(&mut self, group: &Group, bytes: i32, at: impl Fn(&mut Self, usize) -> Address) -> Vec<Regs> {
         let parts = self.parts();
         let transposed = |part: usize| {
-            let rows = [0, 1, 2, 3].map(|within| self.load_quads(part, |e, lane| at(e, lane + within)));
+            let rows = [0, 1, 2, 3].map(|within| self.load_quads(part, bytes, |e, lane| at(e, lane + within)));
             self.s.transpose(rows)
         };
         let words: Vec<[clif::Value; 4]> = (0..parts).map(transposed).collect();
@@ -250,7 +270,7 @@ impl Emitter<'_> {
             if group.flags.contains(AccessFlags::WALKS) {
                 e.prefetch_ahead(start);
             }
-            e.read_windows(group, |e, lane| {
+            e.read_windows(group, WINDOW_BYTES, |e, lane| {
                 let offset = e.s.load_offset(e.row_at(0).plus(4 * lane as i32));
                 e.s.index(start, offset)
             })

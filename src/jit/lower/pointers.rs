@@ -19,15 +19,19 @@ pub type Run = SmallVec<[Value; 4]>;
 pub fn runs(function: &Function, variance: &Variance) -> FxHashMap<Value, Run> {
     let mut runs: FxHashMap<Value, Run> = FxHashMap::default();
     let mut open: Option<Value> = None;
-    for (value, inst) in function.iter().filter(|(_, inst)| inst.op != Op::Nop && inst.op.effect() != Effect::Pure || matches!(inst.op, Op::Load(_))) {
+    for (value, inst) in function
+        .iter()
+        .filter(|(_, inst)| inst.op != Op::Nop && inst.op.effect() != Effect::Pure || matches!(inst.op, Op::Load(_)))
+    {
         let is_access = matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..));
-        if !is_access || variance.is_uniform(function.args(value)[0]) {
+        if !is_access || variance.is_uniform(function.args(value)[0]) || follows_pointer(function, value) {
             open = None;
             continue;
         }
         let (is_field, is_load) = (is_field(function, value), matches!(inst.op, Op::Load(_)));
         let is_alike = |&other: &Value| {
-            matches!(function.inst(other).op, Op::Load(_)) == is_load && function.args(other)[0] == function.args(value)[0]
+            matches!(function.inst(other).op, Op::Load(_)) == is_load
+                && function.args(other)[0] == function.args(value)[0]
         };
         let earlier = open.filter(|other| is_field && is_alike(other) && runs[other].len() < LONGEST_RUN);
         let mut run = earlier.and_then(|earlier| runs.insert(earlier, Run::new())).unwrap_or_default();
@@ -39,10 +43,22 @@ pub fn runs(function: &Function, variance: &Variance) -> FxHashMap<Value, Run> {
     runs
 }
 
-fn is_field(function: &Function, access: Value) -> bool {
-    let (Op::Load(Access { flags, .. }) | Op::Store(Access { flags, .. })) = function.inst(access).op else { return false };
+/// A load of whole words from a pointer that was itself loaded. Such pointers are scattered, so the emitter follows each.
+fn follows_pointer(function: &Function, access: Value) -> bool {
     let args = function.args(access);
-    !flags.contains(AccessFlags::VOLATILE) && function.bits(args[1]).is_some_and(|offset| offset < REACH / 2) && args[2].is_constant()
+    matches!(function.inst(access).op, Op::Load(Access { bytes: 4.., .. }))
+        && matches!(function.op(args[0]), Some(Op::Load(_) | Op::Param(_) | Op::Result(_)))
+        && matches!((function.bits(args[1]), function.bits(args[2])), (Some(..0x1_0000), Some(1)))
+}
+
+fn is_field(function: &Function, access: Value) -> bool {
+    let (Op::Load(Access { flags, .. }) | Op::Store(Access { flags, .. })) = function.inst(access).op else {
+        return false;
+    };
+    let args = function.args(access);
+    !flags.contains(AccessFlags::VOLATILE)
+        && function.bits(args[1]).is_some_and(|offset| offset < REACH / 2)
+        && args[2].is_constant()
 }
 
 pub fn lower<'b>(replay: &mut Replay<'_, 'b>, run: &Run) {
@@ -89,7 +105,10 @@ fn low_word(x: Expr<'_>, depth: u32) -> Expr<'_> {
         Some((op @ (Op::IAdd | Op::ISub | Op::IMul), _)) if let Some([left, right]) = x.made_by(op) => {
             low_word(left, depth - 1).binary(op, low_word(right, depth - 1))
         }
-        Some((Op::Shl, _)) if let Some([left, amount]) = x.made_by(Op::Shl).filter(|[_, amount]| matches!(amount.as_bits(), Some(..32))) => {
+        Some((Op::Shl, _))
+            if let Some([left, amount]) =
+                x.made_by(Op::Shl).filter(|[_, amount]| matches!(amount.as_bits(), Some(..32))) =>
+        {
             low_word(left, depth - 1) << amount
         }
         _ => x.uconvert(Type::I32),

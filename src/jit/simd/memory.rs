@@ -1,6 +1,6 @@
 //! Loads and stores of registers, quads and scalars. None needs alignment.
 
-use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Opcode, Type, Value};
 
 use super::{Carrier, Simd};
@@ -37,9 +37,14 @@ impl Simd<'_> {
         Address { base: self.b.ins().iadd(at.base, bytes), ..at }
     }
 
+    /// A base from which a window of zeros lies at `offset`.
+    pub fn zeros(&mut self, offset: i32) -> Value {
+        self.int(I64, ZEROS.as_ptr() as i64 - i64::from(offset))
+    }
+
     /// `at` if the scalar `allowed` holds, and else a window of zeros.
     pub fn or_zeros(&mut self, allowed: Value, at: Address) -> Address {
-        let zeros = self.int(I64, ZEROS.as_ptr() as i64 - i64::from(at.offset));
+        let zeros = self.zeros(at.offset);
         Address { base: self.b.ins().select(allowed, at.base, zeros), ..at }
     }
 
@@ -94,6 +99,22 @@ impl Simd<'_> {
     /// Sixteen bytes, as the first quad.
     pub fn load_quad(&mut self, at: Address) -> Value {
         if self.widens() { self.carry_load(Carrier::LoadQuad, at) } else { self.load(I32X4, at) }
+    }
+
+    /// Exactly 4, 8, 12 or 16 bytes, at the start of the first quad.
+    pub fn load_front(&mut self, bytes: i32, at: Address) -> Value {
+        match bytes {
+            4 => self.load_broadcast(at),
+            8 => {
+                let pair = self.load(I64, at);
+                self.b.ins().scalar_to_vector(I64X2, pair)
+            }
+            12 => {
+                let (pair, third) = (self.load_front(8, at), self.load_front(4, at.plus(8)));
+                self.shuffle(pair, third, [0, 1, 4, 5])
+            }
+            _ => self.load_quad(at),
+        }
     }
 
     /// A register's lanes from consecutive integers of 1, 2 or 4 bytes.
