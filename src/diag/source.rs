@@ -136,6 +136,8 @@ pub struct Variable {
 pub struct Assignment {
     pub variable: Id,
     pub value: Id,
+    /// The value is `OpUndef`: an optimiser has removed it.
+    pub is_lost: bool,
     pub indices: Vec<u32>,
 }
 

@@ -73,6 +73,10 @@ impl<'b> Translator<'b> {
         let has_workgroup = matches!(self.shader.stage, Stage::Compute | Stage::TessellationControl);
         if has_workgroup && self.constant(execution)? == Scope::Workgroup as u32 {
             self.b.effect(ir::Op::Barrier, &[]);
+            if let (Stage::TessellationControl, Some(&(entry, _))) = (self.shader.stage, self.calls.first()) {
+                // The other invocations' outputs are visible from here on.
+                self.trace_globals(entry);
+            }
         } else {
             self.shader.modes.observes_subgroup = true;
             self.probe(|| Site::Sync(Synchronisation::Subgroup), &[]);

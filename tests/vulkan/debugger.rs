@@ -195,7 +195,10 @@ fn follows_calls_that_the_shaders_compiler_inlined() {
             assert_contains(&client.variables(0), &["Locals: uint doubled = 6\n"]);
             assert_contains(&client.variables(1), &["Locals: Pair pair = {first = 3, second = 7}\n"]);
             assert_eq!(["stepOut", "next"].map(|step| client.go(step)), ["step main:7", "step main:8"]);
-            assert_eq!(["pair.second", "copy"].map(|it| client.evaluate(it)), ["6", "{first = 3, second = 6}"]);
+            assert_eq!(
+                ["pair.second", "copy"].map(|it| client.evaluate(it)),
+                ["6", "{first = <unavailable>, second = 6}"]
+            );
             let source = client.frames()[0]["source"].clone();
             assert!(text(&client.ask("source", source)["content"]).starts_with("uint twice(uint x) {\n"));
         },

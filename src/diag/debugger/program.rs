@@ -13,6 +13,8 @@ use crate::ir::probe::Role;
 /// The bytes that one scalar takes in a subgroup's mirror: a row of low words, then a row of high words.
 pub const SLOT_BYTES: u32 = 128;
 
+const HEAD_LINES: u32 = 2;
+
 /// One level of the call stack.
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -40,6 +42,14 @@ pub struct Step {
 pub struct Slots {
     pub offset: u32,
     pub count: u32,
+    /// The offset of as many slots again, which are zero where these hold no value, if that can be.
+    pub known: Option<u32>,
+}
+
+impl Slots {
+    pub fn flags(self) -> Option<Slots> {
+        Some(Slots { offset: self.known?, known: None, ..self })
+    }
 }
 
 /// How the mirror holds a variable.
@@ -245,6 +255,7 @@ impl Program {
         let &(next, function) =
             in_file.iter().filter(|(line, _)| line.number >= number).min_by_key(|(line, _)| line.number)?;
         let is_inside = in_file.iter().any(|&(line, other)| line.number <= number && other == function);
-        is_inside.then_some(next)
+        // The head of a function may have no code of its own.
+        (is_inside || next.number - number <= HEAD_LINES).then_some(next)
     }
 }

@@ -6,6 +6,7 @@ use super::program::{Binding, Held, Program, SLOT_BYTES, Slots};
 use crate::diag::addresses::Lookup;
 use crate::diag::format::Scalar;
 use crate::diag::source::{Id, Member, Model, Number, Type};
+use crate::ir::probe::Role;
 
 /// How many parts of a composite its one-line summary shows, and how deep it goes.
 const SUMMARY_PARTS: u32 = 8;
@@ -67,6 +68,9 @@ impl<'a> View<'a> {
     }
 
     fn slot(self, slots: Slots, index: u32) -> Option<u64> {
+        if let Some(flags) = slots.flags() {
+            self.slot(flags, index).filter(|&flag| flag as u32 != 0)?;
+        }
         let low = self.mirror + u64::from(slots.offset + (index < slots.count).then_some(index)? * SLOT_BYTES);
         // SAFETY: the slot is inside the mirror, which is alive and at rest.
         let word = |row: u64| u64::from(unsafe { (row as *const u32).add(self.lane).read() });
@@ -84,11 +88,14 @@ impl<'a> View<'a> {
         let at = match binding.held {
             Held::Locals(ref locals) => At::Locals { locals: locals.clone(), leaf: 0, index: 0 },
             Held::Scalars(slots) => At::Scalars { slots, first: 0 },
-            Held::Memory(slots) if is_array && binding.role == crate::ir::probe::Role::Buffer => At::Descriptors(slots),
+            Held::Memory(slots) if is_array && binding.role == Role::Buffer => At::Descriptors(slots),
             Held::Memory(slots) => self.memory(slots, 0),
         };
         let node = Node { ty: binding.ty, source_type: binding.source_type, at };
-        if self.model().is_wrapper(node.ty, node.source_type) && !binding.name.is_empty() {
+        // naga's wrapper has no member name at all.
+        let is_nameless =
+            binding.role == Role::Buffer && matches!(self.program.members(node.ty), [Member { name: None, .. }]);
+        if (is_nameless || self.model().is_wrapper(node.ty, node.source_type)) && !binding.name.is_empty() {
             self.member(&node, 0).1
         } else {
             node

@@ -26,7 +26,13 @@ impl Plan {
         let count = wanted.min(MAX_SLOTS).min((MAX_BYTES / self.subgroups - self.bytes) / SLOT_BYTES);
         let offset = self.bytes;
         self.bytes += count * SLOT_BYTES;
-        Slots { offset, count }
+        Slots { offset, count, known: None }
+    }
+
+    /// Slots that may be without a value.
+    pub fn allocate_optional(&mut self, wanted: u32) -> Slots {
+        let (values, flags) = (self.allocate(wanted), self.allocate(wanted));
+        Slots { offset: values.offset, count: flags.count, known: Some(flags.offset) }
     }
 
     pub fn local(&mut self, local: Local, length: u32) -> Slots {
@@ -66,6 +72,13 @@ impl<'b> Mirror<'b> {
         if bits.ty() == Type::I64 {
             store(offset + SLOT_BYTES / 2, bits >> 32);
         }
+    }
+
+    /// Stores to slots that may be without a value, and says whether this is one.
+    pub fn assign(self, slots: Slots, index: u32, value: Expr<'b>, is_known: bool) {
+        let b = value.b;
+        self.store(slots, b.u32(index), value);
+        slots.flags().inspect(|&flags| self.store(flags, b.u32(index), b.bool(is_known)));
     }
 
     pub fn clear(self, slots: Slots, ty: Type) {

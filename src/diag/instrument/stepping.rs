@@ -55,6 +55,9 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
         in_new_loop: false,
         temporaries: vec![Vec::new()],
     };
+    for flags in pass.parts.values().flat_map(|parts| parts.values()).filter_map(|slots| slots.flags()) {
+        pass.mirror.clear(flags, Type::I32);
+    }
     let mut replay = replay_keeping_locals(function, &b);
     for (value, inst) in function.iter() {
         replay.locate(value);
@@ -113,7 +116,7 @@ fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>
             // Every assignment to a variable goes to the same slots, so that they hold the one that ran last.
             (Storage::Operands, Some(to)) => {
                 let part = parts.entry(to.variable).or_default().entry((to.indices.clone(), site.ty));
-                Held::Scalars(*part.or_insert_with(|| plan.allocate(operands)))
+                Held::Scalars(*part.or_insert_with(|| plan.allocate_optional(operands)))
             }
             (Storage::Operands, None) if site.role != Role::Local => {
                 Held::Scalars(*interface.entry(site.id).or_insert_with(|| plan.allocate(operands)))
@@ -212,17 +215,18 @@ impl<'b> Pass<'_, 'b> {
                 _ => continue,
             };
             for (index, &operand) in (first..slots.count).zip(operands.iter().skip(skipped)) {
-                self.mirror.store(slots, self.b.u32(index), operand);
+                self.mirror.assign(slots, index, operand, !to.is_lost);
             }
         }
     }
 
     fn variable(&mut self, site: &VariableSite, held: &Held, operands: &[Expr<'b>]) {
-        if let Held::Scalars(slots) | Held::Memory(slots) = *held {
-            (0..).zip(operands).for_each(|(index, &operand)| self.mirror.store(slots, self.b.u32(index), operand));
-        }
         let model = self.program.lines.model();
         let assignment = model.assignments.get(&self.b.location().0);
+        if let Held::Scalars(slots) | Held::Memory(slots) = *held {
+            let is_known = assignment.is_none_or(|to| !to.is_lost);
+            (0..).zip(operands).for_each(|(index, &operand)| self.mirror.assign(slots, index, operand, is_known));
+        }
         assignment.inspect(|to| self.update_overlapping(to, site.ty, operands));
         let names = match assignment {
             Some(to) => Vec::from_iter(

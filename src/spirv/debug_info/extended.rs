@@ -115,7 +115,8 @@ impl Collector<'_> {
             Debug::DebugValue => {
                 let indices = operands.words.get(3..)?.iter().map(|id| self.constants.get(id).copied());
                 let indices = indices.collect::<Option<_>>()?;
-                let assignment = Assignment { variable: operands.word(0)?, value: operands.word(1)?, indices };
+                let (variable, value) = (operands.word(0)?, operands.word(1)?);
+                let assignment = Assignment { variable, value, is_lost: self.undefined.contains(&value), indices };
                 self.model.assignments.insert(operands.offset, assignment);
             }
             _ => return None,

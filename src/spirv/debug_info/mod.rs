@@ -60,6 +60,7 @@ struct Collector<'m> {
     strings: FxHashMap<Id, &'m [u8]>,
     /// The low word of each integer constant.
     constants: FxHashMap<Id, u32>,
+    undefined: FxHashSet<Id>,
     texts: text::Texts,
     layouts: types::Layouts,
     extended: extended::Tables,
@@ -74,6 +75,7 @@ impl<'m> Collector<'m> {
             Op::Name => _ = self.model.names.insert(word(0)?, text::decode(bytes(1).filter(|name| !name.is_empty())?)),
             Op::ExtInstImport => _ = self.model.sets.insert(word(0)?, text::decode(bytes(1)?)),
             Op::Constant | Op::SpecConstant => _ = self.constants.insert(word(1)?, word(2)?),
+            Op::Undef => _ = self.undefined.insert(word(1)?),
             Op::Source => {
                 let file = self.file(word(2)?)?;
                 self.texts.begin(file, bytes(3)?);
@@ -110,6 +112,12 @@ impl<'m> Collector<'m> {
         // Slang describes a variable's parts again as values, though its memory already has them.
         let in_memory: FxHashSet<Id> = self.model.declared.values().flatten().copied().collect();
         self.model.assignments.retain(|_, assignment| !in_memory.contains(&assignment.variable));
+        // Slang's name for the block of an entry point's parameters is not in the source.
+        for name in
+            self.model.names.values_mut().chain(self.model.variables.values_mut().map(|variable| &mut variable.name))
+        {
+            *name = name.trim_start_matches("entryPointParams.").to_owned();
+        }
         Model { files: self.texts.finish(), ..self.model }
     }
 }
