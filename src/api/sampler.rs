@@ -5,7 +5,9 @@ use ash::{prelude::VkResult, vk};
 use super::Device;
 use super::args::find;
 use super::handle::{Allocator, create, handles};
-use crate::resource::{MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, Swizzle, YcbcrConversion, fixed_lod};
+use crate::resource::{
+    MAX_ANISOTROPY, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, Swizzle, YcbcrConversion, fixed_lod,
+};
 
 handles!(Sampler => SamplerDescriptor, SamplerYcbcrConversion => YcbcrConversion);
 
@@ -44,7 +46,8 @@ pub unsafe fn create_sampler(
         seamless_cubes: !info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
         always_magnifies: info.max_lod <= 0.0,
     };
-    let [min_lod, max_lod, lod_bias] = [info.min_lod, info.max_lod, info.mip_lod_bias.clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS)].map(fixed_lod);
+    let [min_lod, max_lod, lod_bias] =
+        [info.min_lod, info.max_lod, info.mip_lod_bias.clamp(-MAX_LOD_BIAS, MAX_LOD_BIAS)].map(fixed_lod);
     create(out, SamplerDescriptor { state: state.id(), lod_bias, min_lod, max_lod, border: border_color(info) })
 }
 

@@ -34,7 +34,8 @@ unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, image: *mu
         return 0;
     }
     // SAFETY: note segments are mapped for as long as this code is.
-    let bytes = |notes: Range<u64>| unsafe { std::slice::from_raw_parts(notes.start as _, (notes.end - notes.start) as _) };
+    let bytes =
+        |notes: Range<u64>| unsafe { std::slice::from_raw_parts(notes.start as _, (notes.end - notes.start) as _) };
     let build_id = segments(libc::PT_NOTE).map(bytes).find_map(find_build_id).unwrap_or_default();
     // SAFETY: `image` passed this pointer.
     unsafe { *image.cast() = Image { addresses, build_id } };

@@ -15,10 +15,10 @@ use std::time::{Duration, Instant};
 
 use crate::ir::variance::Variance;
 use code_memory::CodeMemory;
-use machine::Machine;
-use target::Target;
 pub use image::image;
+use machine::Machine;
 pub use saved::fingerprint;
+use target::Target;
 pub use target::Width;
 pub use widen::build_tables;
 

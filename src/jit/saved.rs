@@ -87,7 +87,8 @@ impl Code {
         let links = unlink(bytes, &regions(&self.tables))?;
         let scratch_bytes = u32::try_from(self.scratch_bytes).ok()?;
         let figures = [self.entry_offset as u32, scratch_bytes, instructions, spills, gathers, code_bytes];
-        let sections = [&figures, links.as_flattened(), &code].into_iter().chain(self.tables.iter().map(|table| &**table));
+        let sections =
+            [&figures, links.as_flattened(), &code].into_iter().chain(self.tables.iter().map(|table| &**table));
         Some(sections.flat_map(|words| std::iter::once(words.len() as u32).chain(words.iter().copied())).collect())
     }
 
@@ -100,7 +101,8 @@ impl Code {
             saved.split_off(..length as usize)
         })
         .collect();
-        let [&[entry, scratch_bytes, instructions, spills, gathers, code_bytes], links, code, ref tables @ ..] = sections[..]
+        let [&[entry, scratch_bytes, instructions, spills, gathers, code_bytes], links, code, ref tables @ ..] =
+            sections[..]
         else {
             return Err(damaged());
         };
@@ -111,7 +113,16 @@ impl Code {
         let width = options.width;
         Ok(Self {
             scratch_bytes: scratch_bytes as usize,
-            statistics: Statistics { width, instructions, spills, gathers, code_bytes, emit_time, cranelift_time, widen_time },
+            statistics: Statistics {
+                width,
+                instructions,
+                spills,
+                gathers,
+                code_bytes,
+                emit_time,
+                cranelift_time,
+                widen_time,
+            },
             notes: Vec::new(),
             listing: None,
             memory: CodeMemory::load(&bytes, Target::new(options)?.isa)?,

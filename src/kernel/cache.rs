@@ -40,10 +40,13 @@ impl Caching {
         }
     }
 
-    pub fn is_lookup_only(&self) -> bool { self.lookup_only.load(Ordering::Relaxed) }
+    pub fn is_lookup_only(&self) -> bool {
+        self.lookup_only.load(Ordering::Relaxed)
+    }
 
-/// Lets later kernels be compiled, and says whether the pipeline has so far come from the cache.
-pub fn end_creation(&self) -> bool { self.lookup_only.store(false, Ordering::Relaxed);
+    /// Lets later kernels be compiled, and says whether the pipeline has so far come from the cache.
+    pub fn end_creation(&self) -> bool {
+        self.lookup_only.store(false, Ordering::Relaxed);
         self.hit.load(Ordering::Relaxed)
     }
 }

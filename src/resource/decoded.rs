@@ -78,7 +78,9 @@ impl DecodedLevel {
                 stale.start.store(band.end, Ordering::Relaxed);
                 *under_way += 1;
                 // SAFETY: the rows are within the level.
-                MutexGuard::unlocked(&mut under_way, || band.for_each(|row| unsafe { self.decode(row % height, row / height) }));
+                MutexGuard::unlocked(&mut under_way, || {
+                    band.for_each(|row| unsafe { self.decode(row % height, row / height) })
+                });
                 *under_way -= 1;
                 BAND_DONE.notify_all();
             } else if *under_way > 0 {
@@ -103,7 +105,9 @@ impl DecodedLevel {
             let bytes = width.min(self.texels.width - column * width) as usize * texel_bytes;
             for (y, line) in lines.clone().zip(decoded.chunks(width as usize * texel_bytes)) {
                 // SAFETY: the line is cut off at the edges of its surface.
-                unsafe { self.texels.address(column * width, y, layer, 0).copy_from_nonoverlapping(line.as_ptr(), bytes) };
+                unsafe {
+                    self.texels.address(column * width, y, layer, 0).copy_from_nonoverlapping(line.as_ptr(), bytes)
+                };
             }
         }
     }

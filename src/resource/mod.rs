@@ -13,10 +13,10 @@ mod state_id;
 mod view;
 
 pub use buffer::*;
+pub use decoded::DecodedLevel;
 pub use descriptor::*;
 pub use descriptor_layout::*;
 pub use descriptor_set::*;
-pub use decoded::DecodedLevel;
 pub use image::*;
 pub use kept::Kept;
 pub use memory::*;

@@ -48,7 +48,8 @@ impl Swapchain {
         for (_, memory) in &images {
             output.share(memory.export().map_err(no_memory)?.as_fd())?;
         }
-        let state = State { owners: vec![Owner::Swapchain; images.len()], next: 0, mode, fits: Ok(true), retired: false };
+        let state =
+            State { owners: vec![Owner::Swapchain; images.len()], next: 0, mode, fits: Ok(true), retired: false };
         Ok(Self { surface, layout, images, output: Mutex::new(output), state: Mutex::new(state) })
     }
 

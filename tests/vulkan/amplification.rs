@@ -48,7 +48,8 @@ fn geometry_invocations_emit_strips_of_their_own_lengths() {
             }
         }";
     at_every_width(|| {
-        let drawn = columns(&[(Stage::GEOMETRY, &compile("geom", source))], vk::PrimitiveTopology::POINT_LIST, WIDTH / 2);
+        let drawn =
+            columns(&[(Stage::GEOMETRY, &compile("geom", source))], vk::PrimitiveTopology::POINT_LIST, WIDTH / 2);
         let expected = (0..WIDTH).map(|column| if column % 3 == 0 { 0 } else { 100 * (column / 2) + column % 2 });
         assert_eq!(drawn, expected.collect::<Vec<_>>());
     });

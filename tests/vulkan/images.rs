@@ -48,7 +48,8 @@ fn image_atomics_count_every_invocation() {
 #[test]
 fn a_halving_blit_averages_and_converts() {
     let gpu = gpu();
-    let texels: Vec<[u8; 4]> = (0..42 * 6).map(|index| [(index % 42 * 2) as u8, (index / 42 * 10) as u8, 7, 255]).collect();
+    let texels: Vec<[u8; 4]> =
+        (0..42 * 6).map(|index| [(index % 42 * 2) as u8, (index / 42 * 10) as u8, 7, 255]).collect();
     let from = gpu.texture(ImageInfo::texture(Format::R8G8B8A8_UNORM, 42, 6), &texels);
     let to = gpu.image(ImageInfo::texture(Format::B8G8R8A8_UNORM, 21, 3));
     gpu.run(|cmd| cmd.blit(&from, 0, &to, 0));

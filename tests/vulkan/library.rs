@@ -88,7 +88,8 @@ fn it_exports_only_the_loaders_symbols() {
 fn it_needs_only_the_c_runtime() {
     let headers = output_of(Command::new("objdump").arg("--private-headers").arg(&*LIBRARY));
     let needed: Vec<_> = headers.lines().filter_map(|line| Some(line.trim().strip_prefix("NEEDED")?.trim())).collect();
-    let is_runtime = |name: &&str| ["libc.", "libm.", "libgcc_s.", "ld-linux"].iter().any(|start| name.starts_with(start));
+    let is_runtime =
+        |name: &&str| ["libc.", "libm.", "libgcc_s.", "ld-linux"].iter().any(|start| name.starts_with(start));
     assert!(!needed.is_empty() && needed.iter().all(is_runtime), "{needed:?}");
 }
 

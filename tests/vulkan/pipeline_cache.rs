@@ -25,7 +25,8 @@ fn run(gpu: &Gpu, initial: &[u8]) -> (bool, Vec<u8>) {
     let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout).push_next(&mut chain);
     // SAFETY: each handle was just made on this device.
     let data = unsafe {
-        let cache = gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None);
+        let cache =
+            gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None);
         let cache = gpu.own(cache.unwrap(), ash::Device::destroy_pipeline_cache);
         let handle = gpu.device.create_compute_pipelines(cache, &[info], None).unwrap()[0];
         pipeline.handle = gpu.own(handle, ash::Device::destroy_pipeline);

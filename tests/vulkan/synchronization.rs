@@ -8,7 +8,8 @@ use crate::support::gpu;
 fn timeline(gpu: &Gpu) -> vk::Semaphore {
     let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
     // SAFETY: the device is live.
-    let semaphore = unsafe { gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) };
+    let semaphore =
+        unsafe { gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) };
     gpu.own(semaphore.unwrap(), ash::Device::destroy_semaphore)
 }
 

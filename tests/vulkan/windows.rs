@@ -45,7 +45,8 @@ impl<'a> Swapchain<'a> {
     fn acquire(&self, timeout: u64) -> VkResult<(u32, bool)> {
         // SAFETY: the swapchain is live and the fence new.
         unsafe {
-            let fence = self.gpu.own(self.gpu.device.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
+            let fence =
+                self.gpu.own(self.gpu.device.create_fence(&Default::default(), None)?, ash::Device::destroy_fence);
             let acquired = self.commands.acquire_next_image(self.handle, timeout, vk::Semaphore::null(), fence)?;
             self.gpu.device.wait_for_fences(&[fence], true, u64::MAX).map(|()| acquired)
         }
@@ -90,8 +91,19 @@ unsafe extern "C" {
     fn xcb_generate_id(connection: *mut c_void) -> u32;
     #[rustfmt::skip]
     fn xcb_create_window(
-        connection: *mut c_void, depth: u8, id: u32, parent: u32, x: i16, y: i16, width: u16, height: u16,
-        border: u16, class: u16, visual: u32, mask: u32, values: *const u32,
+        connection: *mut c_void,
+        depth: u8,
+        id: u32,
+        parent: u32,
+        x: i16,
+        y: i16,
+        width: u16,
+        height: u16,
+        border: u16,
+        class: u16,
+        visual: u32,
+        mask: u32,
+        values: *const u32,
     ) -> u32;
     fn xcb_map_window(connection: *mut c_void, id: u32) -> u32;
     fn xcb_destroy_window(connection: *mut c_void, id: u32) -> u32;
@@ -121,7 +133,8 @@ impl Window {
         // SAFETY: the server is up, so the connection has a screen.
         unsafe {
             let connection = xcb_connect(CString::new(display).unwrap().as_ptr(), std::ptr::null_mut());
-            let (root, id) = (*xcb_setup_roots_iterator(xcb_get_setup(connection)).root_window, xcb_generate_id(connection));
+            let (root, id) =
+                (*xcb_setup_roots_iterator(xcb_get_setup(connection)).root_window, xcb_generate_id(connection));
             xcb_create_window(connection, 0, id, root, 0, 0, width, height, 0, 0, 0, 0, std::ptr::null());
             xcb_map_window(connection, id);
             Self { connection, id, _server }
@@ -131,7 +144,8 @@ impl Window {
     fn swapchain<'a>(&self, gpu: &'a Gpu) -> Swapchain<'a> {
         let info = vk::XcbSurfaceCreateInfoKHR::default().connection(self.connection).window(self.id);
         // SAFETY: the window is live.
-        let surface = unsafe { khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance).create_xcb_surface(&info, None) };
+        let surface =
+            unsafe { khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance).create_xcb_surface(&info, None) };
         Swapchain::new(gpu, surface.unwrap(), vk::SwapchainKHR::null())
     }
 

@@ -28,7 +28,12 @@ pub unsafe fn create_pipeline_cache(
     create(out, KernelCache::from_bytes(entries.unwrap_or_default()))
 }
 
-pub unsafe fn get_pipeline_cache_data(_: &Device, cache: &KernelCache, size: &mut usize, data: *mut c_void) -> VkResult<()> {
+pub unsafe fn get_pipeline_cache_data(
+    _: &Device,
+    cache: &KernelCache,
+    size: &mut usize,
+    data: *mut c_void,
+) -> VkResult<()> {
     let header = header();
     let room = if data.is_null() { usize::MAX } else { std::mem::take(size) };
     let (entries, whole) = cache.to_bytes(room.checked_sub(header.len()).ok_or(vk::Result::INCOMPLETE)?);
@@ -40,7 +45,12 @@ pub unsafe fn get_pipeline_cache_data(_: &Device, cache: &KernelCache, size: &mu
     if whole { Ok(()) } else { Err(vk::Result::INCOMPLETE) }
 }
 
-pub unsafe fn merge_pipeline_caches(_: &Device, cache: &KernelCache, count: u32, sources: *const vk::PipelineCache) -> VkResult<()> {
+pub unsafe fn merge_pipeline_caches(
+    _: &Device,
+    cache: &KernelCache,
+    count: u32,
+    sources: *const vk::PipelineCache,
+) -> VkResult<()> {
     slice(sources, count).iter().for_each(|source| cache.merge(source.object()));
     Ok(())
 }

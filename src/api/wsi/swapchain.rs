@@ -45,7 +45,8 @@ pub unsafe fn create_swapchain(
         old.retire();
     }
     let image = image_info(info).ok_or_else(|| {
-        device.refuse(vk::Result::ERROR_INITIALIZATION_FAILED, format!("{:?} is not a surface format", info.image_format))
+        device
+            .refuse(vk::Result::ERROR_INITIALIZATION_FAILED, format!("{:?} is not a surface format", info.image_format))
     })?;
     let opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
     let swapchain = Swapchain::new(*info.surface.object(), image, info.min_image_count, info.present_mode, opaque);
@@ -61,7 +62,12 @@ pub unsafe fn destroy_swapchain(device: &Device, handle: vk::SwapchainKHR, _: Al
     handle.release();
 }
 
-pub unsafe fn get_swapchain_images(_: &Device, swapchain: &Swapchain, count: &mut u32, out: *mut vk::Image) -> VkResult<()> {
+pub unsafe fn get_swapchain_images(
+    _: &Device,
+    swapchain: &Swapchain,
+    count: &mut u32,
+    out: *mut vk::Image,
+) -> VkResult<()> {
     enumerate(count, out, swapchain.images().map(|image| Handle::of(&**image)))
 }
 
@@ -100,12 +106,15 @@ pub unsafe fn release_swapchain_images(_: &Device, info: &vk::ReleaseSwapchainIm
 pub unsafe fn queue_present(queue: &Queue, info: &vk::PresentInfoKHR) -> VkResult<()> {
     let count = info.swapchain_count;
     let fences = find::<vk::SwapchainPresentFenceInfoEXT>(info.p_next).map_or(&[][..], |it| slice(it.p_fences, count));
-    let modes = find::<vk::SwapchainPresentModeInfoEXT>(info.p_next).map_or(&[][..], |it| slice(it.p_present_modes, count));
+    let modes =
+        find::<vk::SwapchainPresentModeInfoEXT>(info.p_next).map_or(&[][..], |it| slice(it.p_present_modes, count));
     let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
     let mut waits = semaphores.iter().map(|semaphore| semaphore.object().wait_point(1));
     let mut results = slice_mut(info.p_results, count).iter_mut();
     let mut worst = vk::Result::SUCCESS;
-    for (at, (swapchain, &index)) in slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate() {
+    for (at, (swapchain, &index)) in
+        slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate()
+    {
         let rendered = Submission { waits: waits.by_ref().collect(), ..Default::default() };
         let fence = fences.get(at).and_then(|fence| fence.get());
         let result = present(queue, rendered, swapchain.share(), index, modes.get(at).copied(), fence);

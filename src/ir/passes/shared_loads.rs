@@ -33,7 +33,9 @@ impl Pattern {
 
 /// For each lane, the lowest one that agrees with it in both.
 fn leaders(a: &Lanes, b: &Lanes) -> Lanes {
-    std::array::from_fn(|lane| (0..lane).find(|&other| (a[other], b[other]) == (a[lane], b[lane])).unwrap_or(lane) as u32)
+    std::array::from_fn(|lane| {
+        (0..lane).find(|&other| (a[other], b[other]) == (a[lane], b[lane])).unwrap_or(lane) as u32
+    })
 }
 
 struct Patterns<'a> {
@@ -114,7 +116,9 @@ fn sum(op: Op, operands: &[Pattern], constant: Option<u32>) -> Option<(Lanes, u3
         (Op::IMul, Some(factor)) => (a.keys.map(|key| key.wrapping_mul(factor)), first + factor.trailing_zeros()),
         (Op::Shl, Some(amount @ 0..32)) => (a.keys.map(|key| key << amount), first + amount),
         (Op::And, Some(mask)) if a.is_disjoint() => (a.keys.map(|key| key & mask), first.max(mask.trailing_zeros())),
-        (Op::UShr, Some(amount @ 0..32)) if a.is_disjoint() => (a.keys.map(|key| key >> amount), first.saturating_sub(amount)),
+        (Op::UShr, Some(amount @ 0..32)) if a.is_disjoint() => {
+            (a.keys.map(|key| key >> amount), first.saturating_sub(amount))
+        }
         _ => return None,
     })
 }
@@ -127,7 +131,8 @@ pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
     let patterns = std::cell::LazyCell::new(|| Patterns::new(function));
     let is_candidate = |op: Op| matches!(op, Op::Load(access) if access.flags.contains(AccessFlags::SAFE) && op.effect() == Effect::Read);
     let loads = function.iter().filter(|(_, inst)| is_candidate(inst.op));
-    let shared: FxHashMap<Value, Lanes> = loads.filter_map(|(load, _)| Some((load, patterns.shared_lanes(load)?))).collect();
+    let shared: FxHashMap<Value, Lanes> =
+        loads.filter_map(|(load, _)| Some((load, patterns.shared_lanes(load)?))).collect();
     if shared.is_empty() {
         return false;
     }
@@ -139,7 +144,8 @@ pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
         };
         replay.locate(value);
         let load = |lane| {
-            let args: Values = function.args(value).iter().map(|&arg| patterns.on_lane(&mut replay, arg, lane)).collect();
+            let args: Values =
+                function.args(value).iter().map(|&arg| patterns.on_lane(&mut replay, arg, lane)).collect();
             (lane, b.op(inst.op, inst.ty, &args))
         };
         let blend = |(first, others), (leader, loaded)| {

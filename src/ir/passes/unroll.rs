@@ -128,7 +128,9 @@ impl<'a> Counter<'a> {
     fn upkeep(&self) -> usize {
         let function = self.function;
         let (mut displaced, mut guards): (Vec<Value>, usize) = (Vec::new(), 0);
-        for value in self.nesting.own_insts(function, self.nesting.first_arm(self.label)).filter(|&value| !self.knows(value)) {
+        for value in
+            self.nesting.own_insts(function, self.nesting.first_arm(self.label)).filter(|&value| !self.knows(value))
+        {
             let counts = |arg: &Value| !arg.is_constant() && (self.knows(*arg) || displaced.binary_search(arg).is_ok());
             match (function.inst(value).op, function.args(value)) {
                 (Op::IAdd, args) if args.iter().any(counts) => displaced.push(value),
@@ -137,7 +139,8 @@ impl<'a> Counter<'a> {
                 _ => {}
             }
         }
-        self.known.iter().chain(&self.exits).chain(&displaced).map(|&value| weight(function, value)).sum::<usize>() + guards
+        self.known.iter().chain(&self.exits).chain(&displaced).map(|&value| weight(function, value)).sum::<usize>()
+            + guards
     }
 
     fn knows(&self, value: Value) -> bool {

@@ -24,7 +24,8 @@ pub fn expand(function: &Function, variance: &Variance, target: &Target, tables:
         let from = args.first().map_or(Type::Void, |&arg| function.ty(arg));
         arithmetic::Site { op: inst.op, ty: inst.ty, from, uniform: variance.is_uniform(value), target }
     };
-    let lowers_memory = |value: Value| matches!(function.inst(value).op, Op::Get(_) | Op::Set(_) | Op::Clear(_) | Op::Lookup(_));
+    let lowers_memory =
+        |value: Value| matches!(function.inst(value).op, Op::Get(_) | Op::Set(_) | Op::Clear(_) | Op::Lookup(_));
     let runs = pointers::runs(function, variance);
     if runs.is_empty() && !function.iter().any(|(value, _)| lowers_memory(value) || site(value).expansion().is_some()) {
         return None;
@@ -36,8 +37,8 @@ pub fn expand(function: &Function, variance: &Variance, target: &Target, tables:
         let args = replay.args(value);
         replay.locate(value);
         if let Some(run) = runs.get(&value) {
- pointers::lower(&mut replay, run);
- } else if lowers_memory(value) {
+            pointers::lower(&mut replay, run);
+        } else if lowers_memory(value) {
             replay.define(value, memory.lower(value, &args));
         } else if let Some(expansion) = site(value).expansion() {
             replay.define(value, expansion(&site(value), &args));

@@ -199,7 +199,9 @@ pub fn of_carrier(carrier: Carrier) -> Form {
         Carrier::Rotate(_) => form(INVALID, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, RegisterOnly),
         Carrier::LoadBroadcast => form(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32, QuadSource),
         Carrier::LoadQuad => form(VEX_Vmovups_xmm_xmmm128, VEX_Vmovups_xmm_xmmm128, Narrow),
-        Carrier::StoreQuad | Carrier::Prefetch | Carrier::Discard => form(VEX_Vmovups_xmmm128_xmm, VEX_Vmovups_xmmm128_xmm, Narrow),
+        Carrier::StoreQuad | Carrier::Prefetch | Carrier::Discard => {
+            form(VEX_Vmovups_xmmm128_xmm, VEX_Vmovups_xmmm128_xmm, Narrow)
+        }
         Carrier::Fma { accumulates, negates_product, negates_addend } => {
             fused(if accumulates { Order::Accumulator } else { Order::AddendLast }, negates_product, negates_addend)
         }

@@ -53,11 +53,12 @@ impl<'b> Access<'_, 'b> {
         } else {
             (b.u32(0), lod.equals(0))
         };
-        let texel = at_level(level << LOD_BITS, self.view.last_level(), texel::component_type(&state.format), |level| {
-            let (source, at) = self.locate(level);
-            let source = Source { guard: source.guard & exists & self.view.is_visible(lod), ..source };
-            source.unpack(&source.load(at))
-        });
+        let texel =
+            at_level(level << LOD_BITS, self.view.last_level(), texel::component_type(&state.format), |level| {
+                let (source, at) = self.locate(level);
+                let source = Source { guard: source.guard & exists & self.view.is_visible(lod), ..source };
+                source.unpack(&source.load(at))
+            });
         swizzle(texel, state.swizzle)
     }
 

@@ -14,8 +14,8 @@ pub use inline::{ImageStates, Inliner};
 pub use operands::Operands;
 pub use routine::{lower, take_failure};
 
-use super::sample::{Lookup, decode};
 use super::sample::source::{Level, Source};
+use super::sample::{Lookup, decode};
 use super::texel::Components;
 use crate::ir::shader::{Dim, ImageAction, ImageFlags, ImageOp};
 use crate::ir::{Builder, Expr, Operand, Type, Values};
@@ -73,11 +73,19 @@ impl<'b> View<'b> {
     }
 
     pub fn last_level(&self) -> Expr<'b> {
-        if self.state.has_mips { self.field(Type::I32, offset_of!(ViewRecord, last_level)) } else { self.builder().u32(0) }
+        if self.state.has_mips {
+            self.field(Type::I32, offset_of!(ViewRecord, last_level))
+        } else {
+            self.builder().u32(0)
+        }
     }
 
     pub fn min_lod(&self) -> Expr<'b> {
-        if self.state.has_min_lod { self.field(Type::I32, offset_of!(ViewRecord, min_lod)) } else { self.builder().u32(0) }
+        if self.state.has_min_lod {
+            self.field(Type::I32, offset_of!(ViewRecord, min_lod))
+        } else {
+            self.builder().u32(0)
+        }
     }
 
     /// False for a level that the view's minimum level of detail hides.

@@ -38,7 +38,12 @@ pub fn over_levels<'b>(
 }
 
 /// Gives each lane the components that `read` gives for its own level. `lod` is a whole number of levels.
-pub fn at_level<'b>(lod: Expr<'b>, last: Expr<'b>, ty: Type, read: impl FnOnce(Expr<'b>) -> Components<'b>) -> Components<'b> {
+pub fn at_level<'b>(
+    lod: Expr<'b>,
+    last: Expr<'b>,
+    ty: Type,
+    read: impl FnOnce(Expr<'b>) -> Components<'b>,
+) -> Components<'b> {
     over_levels(lod, last, [lod.b.zero(ty); 4], |level, earlier| {
         let texel = read(level);
         std::array::from_fn(|c| lod.equals(level << LOD_BITS).select(texel[c], earlier[c]))

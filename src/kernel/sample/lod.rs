@@ -63,7 +63,9 @@ impl<'b> Gradients<'b> {
             Gradients::Separate(each) => each.each_ref().map(|gradient| squared_length(gradient, size)),
         };
         let longer = along_x.fmax(along_y);
-        let (Gradients::Separate([x, y]), 2..) = (self, max_anisotropy) else { return (from_squared_scale(longer, bias), None) };
+        let (Gradients::Separate([x, y]), 2..) = (self, max_anisotropy) else {
+            return (from_squared_scale(longer, bias), None);
+        };
         // A footprint narrower than a texel needs no more samples than one that is a texel wide.
         let ratio = (longer / along_x.fmin(along_y).fmax(1.0)).sqrt().fclamp(1.0, u32::from(max_anisotropy));
         let line = [0, 1].map(|axis| along_x.fgt(along_y).select(x[axis], y[axis]));

@@ -114,7 +114,8 @@ impl<'a, 'b> Lookup<'a, 'b> {
             return lod.b.u32(0);
         }
         // The ranges are uniform, so it is cheaper to join them than to clamp twice.
-        let [min, max] = self.lod_range().map(|end| end.sclamp(self.view.min_lod(), self.view.last_level() << LOD_BITS));
+        let [min, max] =
+            self.lod_range().map(|end| end.sclamp(self.view.min_lod(), self.view.last_level() << LOD_BITS));
         let level = lod.sclamp(min, max);
         if self.blends_levels() { level } else { (level + (LOD_ONE / 2 - 1)) & !(LOD_ONE - 1) }
     }
@@ -146,7 +147,9 @@ impl<'a, 'b> Lookup<'a, 'b> {
             let edge = if seam.is_some() { Edge::Seam } else { Edge::Wrap(mode) };
             axes[axis] = addressing.axis(&source.level, axis, coordinate, offset, edge);
         }
-        let component = |c| self.sampler_field(texel::component_type(&source.format), offset_of!(SamplerDescriptor, border) + 4 * c);
+        let component = |c| {
+            self.sampler_field(texel::component_type(&source.format), offset_of!(SamplerDescriptor, border) + 4 * c)
+        };
         let border = Some(std::array::from_fn(component));
         let clamp = |value: Expr<'b>| if source.format.is_float() { value } else { value.fclamp(0.0, 1.0) };
         let compare = self.operands.reference.map(|reference| (sampler.compare, clamp(reference)));

@@ -108,5 +108,4 @@ impl<'b> Source<'b> {
         }
         components
     }
-
 }
