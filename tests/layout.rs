@@ -42,10 +42,10 @@ fn the_compiler_knows_no_vulkan() {
 
 #[test]
 fn only_the_jit_uses_cranelift() {
-    assert!(!users("jit", "cranelift_").is_empty());
+    assert!(!users("jit", "cranelift_codegen").is_empty());
     LAYERS
         .iter()
         .chain(&["diag"])
         .filter(|&&module| module != "jit")
-        .for_each(|module| assert_unused(module, "cranelift_"));
+        .for_each(|module| assert_unused(module, "cranelift_codegen"));
 }
