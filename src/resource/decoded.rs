@@ -77,8 +77,8 @@ impl DecodedLevel {
             if !band.is_empty() {
                 stale.start.store(band.end, Ordering::Relaxed);
                 *under_way += 1;
-                // SAFETY: the rows are within the level.
                 MutexGuard::unlocked(&mut under_way, || {
+                    // SAFETY: the rows are within the level.
                     band.for_each(|row| unsafe { self.decode(row % height, row / height) })
                 });
                 *under_way -= 1;

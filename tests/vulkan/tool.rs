@@ -61,7 +61,7 @@ fn run_fails_with_a_summary_if_a_checker_finds_something() {
     }
     let (test, program) = (std::thread::current().name().unwrap().to_owned(), std::env::current_exe().unwrap());
     let run = |check| cranepipe(&["run", "--check", check, "--", program.to_str().unwrap(), &test, "--exact"]);
-    let [(failed, summary), (passed, clean)] = ["all", "nan"].map(run);
+    let [(failed, summary), (passed, clean)] = ["all", "NaN, race,"].map(run);
     assert_contains(
         &summary,
         &["found 1 problem:\n  pipeline 1: a.comp:1: out-of-bounds buffer write to data[2]", "(3 times)"],

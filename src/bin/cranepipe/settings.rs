@@ -1,9 +1,9 @@
 //! Options that stand for the driver's environment variables.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use bitflags::Flags;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use cranepipe::diag::{Checks, Config, DebugFlags};
 
 /// A variable's name, and its value if an option gives one.
@@ -33,8 +33,32 @@ impl CompilerSettings {
     }
 }
 
-pub fn one_of<F: Flags>() -> PossibleValuesParser {
-    PossibleValuesParser::new(Config::names::<F>().map(|name| &*name.leak()))
+/// One item of a list, which like a variable's may have spaces around it or be empty.
+#[derive(Clone)]
+pub struct ListItem(PossibleValuesParser);
+
+pub fn one_of<F: Flags>() -> ListItem {
+    ListItem(PossibleValuesParser::new(Config::names::<F>().map(|name| &*name.leak())))
+}
+
+impl TypedValueParser for ListItem {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        match value.to_string_lossy().trim() {
+            "" => Ok(String::new()),
+            item => self.0.parse_ref(command, arg, item.as_ref()),
+        }
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
 }
 
 pub fn list(name: &'static str, values: &[String]) -> Variable {
