@@ -144,6 +144,10 @@ impl Reader<'_> {
         }
         let Some(info) = self.info.p_depth_stencil_state.as_ref() else { return };
         let (state, faces) = (&mut *self.state, [info.front, info.back]);
+        state.ordered_depth_reads = info.flags.intersects(
+            vk::PipelineDepthStencilStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_DEPTH_ACCESS_EXT
+                | vk::PipelineDepthStencilStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_STENCIL_ACCESS_EXT,
+        );
         state.depth_test = info.depth_test_enable != 0;
         state.depth_write = info.depth_write_enable != 0;
         state.depth_compare = info.depth_compare_op;
@@ -171,6 +175,8 @@ impl Reader<'_> {
         let per_attachment = self.is_static(Fields::BLEND_ENABLE | Fields::BLEND_EQUATION | Fields::COLOR_WRITE_MASK);
         let state = &mut *self.state;
         (state.logic_op_enable, state.logic_op) = (info.logic_op_enable != 0, info.logic_op);
+        state.ordered_color_reads =
+            info.flags.contains(vk::PipelineColorBlendStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT);
         state.blend_constants = info.blend_constants;
         if let Some(write) = find::<vk::PipelineColorWriteCreateInfoEXT>(info.p_next) {
             let (count, enables) = (write.attachment_count, write.p_color_write_enables);

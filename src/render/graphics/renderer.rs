@@ -167,6 +167,10 @@ impl Renderer {
         let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
         let total = u64::from(topology.primitives(draw.count)).saturating_mul(u64::from(instances) * u64::from(weight));
         let most = ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1);
+        // Input attachments are read from memory, so each primitive that must see the last one waits for its tiles.
+        let one_by_one =
+            plan.program.reads_attachments() && (plan.state.ordered_color_reads || plan.state.ordered_depth_reads);
+        let most = if one_by_one { 1 } else { most };
         let mut number = 0u32;
         for view in self.frame.views() {
             let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);
@@ -178,6 +182,9 @@ impl Renderer {
                     if ends_instance && first_id == 0 { most.checked_div(primitives).unwrap_or(u32::MAX) } else { 1 };
                 let range = instance..instance.saturating_add(copies).min(instances);
                 if primitives > 0 {
+                    if one_by_one {
+                        self.run_within_draw()?;
+                    }
                     let piece = Piece { view, instances: range.clone(), cursor: start, primitives, first_id, number };
                     self.queue(Part::Draw(self.draws.len() - 1, piece), primitives * range.len() as u32 * weight)?;
                     number = number.wrapping_add(1);
@@ -200,11 +207,13 @@ impl Renderer {
         let batch = self.batches[last].get_mut();
         batch.parts.push(part);
         batch.weight += weight;
-        if self.batches.len() >= MOST_BATCHES {
-            self.run(false)?;
-            // The newest draw may have more pieces to come.
-            self.draws.drain(..self.draws.len().saturating_sub(1));
-        }
+        if self.batches.len() >= MOST_BATCHES { self.run_within_draw() } else { Ok(()) }
+    }
+
+    /// [`Self::flush`], for when the newest draw may have more pieces to come.
+    fn run_within_draw(&mut self) -> Result<(), vk::Result> {
+        self.run(false)?;
+        self.draws.drain(..self.draws.len().saturating_sub(1));
         Ok(())
     }
 

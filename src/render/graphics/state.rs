@@ -116,6 +116,8 @@ graphics_state! {
     ALPHA_TO_ONE alpha_to_one: bool = false,
 
     DEPTH_TEST depth_test: bool = false,
+    /// Input attachment reads see what earlier primitives wrote to depth and stencil, with no barrier.
+    ORDERED_DEPTH_READS ordered_depth_reads: bool = false,
     DEPTH_WRITE depth_write: bool = false,
     DEPTH_COMPARE depth_compare: vk::CompareOp = vk::CompareOp::NEVER,
     DEPTH_BOUNDS_TEST depth_bounds_test: bool = false,
@@ -129,6 +131,8 @@ graphics_state! {
 
     LOGIC_OP_ENABLE logic_op_enable: bool = false,
     LOGIC_OP logic_op: vk::LogicOp = vk::LogicOp::COPY,
+    /// As `ordered_depth_reads`, for colours.
+    ORDERED_COLOR_READS ordered_color_reads: bool = false,
     BLEND_ENABLE blend_enable: [bool; MAX_COLOR_TARGETS] = [false; MAX_COLOR_TARGETS],
     /// An advanced operation goes in `color_op`.
     BLEND_EQUATION blend_equation: [BlendEquation; MAX_COLOR_TARGETS] = Default::default(),
