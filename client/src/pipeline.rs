@@ -11,6 +11,7 @@ pub enum Binding<'a> {
     Uniform(&'a Buffer<'a>),
     Sampled(&'a Image, vk::Sampler),
     StorageImage(&'a Image),
+    InputAttachment(&'a Image),
 }
 
 impl Binding<'_> {
@@ -20,6 +21,7 @@ impl Binding<'_> {
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
             Self::Sampled(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
             Self::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
+            Self::InputAttachment(_) => vk::DescriptorType::INPUT_ATTACHMENT,
         }
     }
 }
@@ -59,6 +61,7 @@ pub struct Graphics<'a> {
     /// A format turns on the less-or-equal test and writes.
     pub depth: vk::Format,
     pub blend: Blend,
+    pub blend_flags: vk::PipelineColorBlendStateCreateFlags,
     pub samples: u32,
     pub dynamic: &'a [vk::DynamicState],
 }
@@ -76,6 +79,7 @@ impl<'a> Graphics<'a> {
             colors: &[vk::Format::R8G8B8A8_UNORM],
             depth: vk::Format::UNDEFINED,
             blend: Blend::Off,
+            blend_flags: Default::default(),
             samples: 1,
             dynamic: &[],
         }
@@ -160,7 +164,7 @@ impl Gpu {
             .depth_write_enable(has_depth)
             .depth_compare_op(vk::CompareOp::LESS_OR_EQUAL);
         let blends = vec![graphics.blend_state(); graphics.colors.len()];
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().flags(graphics.blend_flags).attachments(&blends);
         let states = [&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR], graphics.dynamic].concat();
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
@@ -223,8 +227,8 @@ impl Gpu {
                 images = image(texture, sampler);
                 write.image_info(&images)
             }
-            Binding::StorageImage(storage) => {
-                images = image(storage, vk::Sampler::null());
+            Binding::StorageImage(view) | Binding::InputAttachment(view) => {
+                images = image(view, vk::Sampler::null());
                 write.image_info(&images)
             }
         });

@@ -1,9 +1,9 @@
 //! The rasterizer: coverage, clipping, interpolation, tests, blending and samples.
 
 use ash::vk::{self, Format};
-use cranepipe_client::{Binding, Blend, Gpu, Graphics, ImageInfo, Targets, shader};
+use cranepipe_client::{Binding, Blend, Gpu, Graphics, ImageInfo, Options, Targets, shader};
 
-use crate::support::{at_every_width, gpu};
+use crate::support::{at_every_width, gpu, gpu_with};
 
 /// Not a multiple of the tile or block size.
 const SIZE: u32 = 101;
@@ -292,4 +292,40 @@ fn a_wide_point_stops_at_the_viewport() {
         gpu.download::<[u8; 4]>(&frame).iter().map(|pixel| pixel[0] / 255).collect::<Vec<_>>(),
         [0, 0, 1, 1, 1, 0, 0, 0]
     );
+}
+
+#[test]
+fn an_ordered_attachment_read_sees_the_primitive_before() {
+    let mut features = vk::PhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT::default()
+        .rasterization_order_color_attachment_access(true);
+    let extensions = &[ash::ext::rasterization_order_attachment_access::NAME];
+    let gpu = gpu_with(Options { extensions, features: Some(&mut features), ..Options::default() });
+    let info = ImageInfo::target(Format::R32G32B32A32_SFLOAT, SIZE, SIZE);
+    let color = gpu.image(ImageInfo { usage: info.usage | vk::ImageUsageFlags::INPUT_ATTACHMENT, ..info });
+    let (vertex, fragment) = (
+        vertex_shader(),
+        fragment_shader(
+            "layout(binding = 0, input_attachment_index = 0) uniform subpassInput before;
+        void main() { o = 2 * subpassLoad(before) + v; }",
+        ),
+    );
+    let graphics = Graphics {
+        attributes: &[4, 4],
+        colors: &[info.format],
+        blend_flags: vk::PipelineColorBlendStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT,
+        ..Graphics::new(&vertex, &fragment)
+    };
+    let (pipeline, buffer) = (
+        gpu.graphics(&graphics, &[Binding::InputAttachment(&color)]),
+        gpu.buffer(&[full_screen(0.5, ONE); 3].concat()),
+    );
+    let targets = Targets { colors: &[&color], depth: None, resolve: None, clear: Some([0.0; 4]) };
+    gpu.run(|cmd| {
+        cmd.render(targets, || {
+            cmd.bind(&pipeline);
+            cmd.vertices(&buffer);
+            cmd.draw(9, 1);
+        })
+    });
+    assert!(gpu.download::<[f32; 4]>(&color).iter().all(|&pixel| pixel == [7.0; 4]));
 }
