@@ -169,6 +169,13 @@ pub struct Varying {
     pub stream: u8,
 }
 
+impl Varying {
+    /// A float with no qualifiers.
+    pub fn smooth(slot: u32) -> Self {
+        Self { slot, ty: Type::F32, flat: false, no_perspective: false, position: Interpolation::Center, stream: 0 }
+    }
+}
+
 /// Where a fragment input is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Interpolation {

@@ -200,14 +200,7 @@ impl<'b> Translator<'b> {
     }
 
     pub fn fragment_input(&mut self, slot: u32) -> Expr<'b> {
-        let varying = Varying {
-            slot,
-            ty: Type::F32,
-            flat: false,
-            no_perspective: false,
-            position: Interpolation::Center,
-            stream: 0,
-        };
+        let varying = Varying::smooth(slot);
         self.interfaces.read.entry(slot).or_insert(varying);
         self.b.op(Op::Input, Type::F32, &[self.b.u32(slot), self.b.u32(0)])
     }

@@ -27,7 +27,7 @@ use self::finding::Finding;
 use self::invocation::Grid;
 pub(super) use self::invocation::{Invocation, Invocations};
 use super::{Checks, Log, Source, config, debugger};
-use crate::ir::shader::{Interpolation, Stage, Varying, slot};
+use crate::ir::shader::{Stage, Varying, slot};
 use crate::ir::{AccessFlags, Builder, Expr, Function, Local, Op, Replay, Shader, Type, Values};
 
 /// The subgroups in the largest workgroup.
@@ -95,14 +95,7 @@ fn smallest_access(function: &Function) -> u32 {
 fn declare_pixel_position(inputs: &mut Vec<Varying>) {
     for slot in [slot::POSITION, slot::POSITION + 1] {
         if inputs.iter().all(|input| input.slot != slot) {
-            inputs.push(Varying {
-                slot,
-                ty: Type::F32,
-                flat: false,
-                no_perspective: false,
-                position: Interpolation::Center,
-                stream: 0,
-            });
+            inputs.push(Varying::smooth(slot));
         }
     }
     inputs.sort_by_key(|input| input.slot);
