@@ -57,6 +57,8 @@ pub struct Graphics<'a> {
     pub topology: vk::PrimitiveTopology,
     pub patch_size: u32,
     pub cull: vk::CullModeFlags,
+    /// The factor and the pattern of lines.
+    pub stipple: Option<(u32, u16)>,
     pub colors: &'a [vk::Format],
     /// A format turns on the less-or-equal test and writes.
     pub depth: vk::Format,
@@ -76,6 +78,7 @@ impl<'a> Graphics<'a> {
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             patch_size: 3,
             cull: vk::CullModeFlags::NONE,
+            stipple: None,
             colors: &[vk::Format::R8G8B8A8_UNORM],
             depth: vk::Format::UNDEFINED,
             blend: Blend::Off,
@@ -156,6 +159,11 @@ impl Gpu {
         let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(graphics.patch_size);
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let raster = vk::PipelineRasterizationStateCreateInfo::default().cull_mode(graphics.cull).line_width(1.0);
+        let mut lines = graphics.stipple.map(|(factor, pattern)| {
+            let lines = vk::PipelineRasterizationLineStateCreateInfoKHR::default().stippled_line_enable(true);
+            lines.line_stipple_factor(factor).line_stipple_pattern(pattern)
+        });
+        let raster = lines.iter_mut().fold(raster, |raster, lines| raster.push_next(lines));
         let samples = vk::SampleCountFlags::from_raw(graphics.samples);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
         let has_depth = graphics.depth != vk::Format::UNDEFINED;

@@ -309,7 +309,15 @@ fn an_ordered_attachment_read_sees_the_primitive_before() {
         void main() { o = 2 * subpassLoad(before) + v; }",
         ),
     );
+    let twice = shader::glsl(
+        "geom",
+        "#version 460
+        layout(triangles, invocations = 2) in; layout(triangle_strip, max_vertices = 3) out;
+        layout(location = 0) in vec4 colors[]; layout(location = 0) out vec4 v;
+        void main() { for (int i = 0; i < 3; i++) { gl_Position = gl_in[i].gl_Position; v = colors[i]; EmitVertex(); } }",
+    );
     let graphics = Graphics {
+        other_stages: &[(vk::ShaderStageFlags::GEOMETRY, &twice)],
         attributes: &[4, 4],
         colors: &[info.format],
         blend_flags: vk::PipelineColorBlendStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_ACCESS_EXT,
@@ -327,5 +335,38 @@ fn an_ordered_attachment_read_sees_the_primitive_before() {
             cmd.draw(9, 1);
         })
     });
-    assert!(gpu.download::<[f32; 4]>(&color).iter().all(|&pixel| pixel == [7.0; 4]));
+    assert!(gpu.download::<[f32; 4]>(&color).iter().all(|&pixel| pixel == [63.0; 4]));
+}
+
+#[test]
+fn a_stipple_pattern_runs_through_a_long_strip() {
+    const SEGMENTS: u32 = 5050;
+    let gpu = gpu_with(Options { extensions: &[ash::khr::line_rasterization::NAME], ..Options::default() });
+    // Each segment is one pixel long. The last ones cross the top row, after the others went to and fro below it.
+    let place = |index: u32| match index.checked_sub(SEGMENTS - 60) {
+        Some(column) => at_pixel(column as f32, 0.5, ONE),
+        None => at_pixel(0.0, 0.5 + (index % 2) as f32, [0.0; 4]),
+    };
+    let (vertex, fragment) = (vertex_shader(), fragment_shader(PASS_COLOR));
+    let colors = &[Format::R32G32B32A32_SFLOAT];
+    let graphics = Graphics {
+        attributes: &[4, 4],
+        colors,
+        topology: vk::PrimitiveTopology::LINE_STRIP,
+        stipple: Some((3, 0x00ff)),
+        ..Graphics::new(&vertex, &fragment)
+    };
+    let (pipeline, buffer) = (gpu.graphics(&graphics, &[]), gpu.buffer(&Vec::from_iter((0..=SEGMENTS).map(place))));
+    let color = gpu.image(ImageInfo::target(colors[0], SIZE, SIZE));
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&color], None), || {
+            cmd.bind(&pipeline);
+            cmd.vertices(&buffer);
+            cmd.draw(SEGMENTS + 1, 1);
+        })
+    });
+    let pixels: Vec<[f32; 4]> = gpu.download(&color);
+    for column in 1..60 {
+        assert_eq!(pixels[column as usize][0] > 0.0, (SEGMENTS - 60 + column) % 48 < 24, "column {column}");
+    }
 }

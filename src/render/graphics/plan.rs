@@ -115,6 +115,17 @@ impl Plan {
         self.tessellation.map_or(self.topology.size.div_ceil(3), |_| TYPICAL_PATCH) * emitted
     }
 
+    /// Whether a stipple pattern runs on from one input primitive to the next.
+    pub fn has_stippled_strips(&self) -> bool {
+        let is_line_strip = Class::of_size(self.topology.size as usize) == Class::Lines && !self.topology.is_list();
+        self.state.line_stipple_enable && is_line_strip && self.emitted.is_none()
+    }
+
+    /// Whether input attachments must show what the primitive before wrote.
+    pub fn has_ordered_reads(&self) -> bool {
+        (self.state.ordered_color_reads || self.state.ordered_depth_reads) && self.program.reads_attachments()
+    }
+
     /// The fragment kernel comes first: it tends to take longest to compile.
     pub fn all_kernels(&self) -> impl Iterator<Item = &Kernel> {
         self.fragment.iter().map(|fragment| &fragment.kernel).chain(&self.kernels)

@@ -26,6 +26,8 @@ const BATCH_WEIGHT: u32 = 2048;
 /// primitives at a time.
 const LARGE_DRAW_PIECES: u64 = 12;
 const MOST_PIECE_WEIGHT: u64 = 8192;
+/// A stipple pattern runs on only within a piece, so such strips are cut only where memory calls for it.
+const MOST_STIPPLED_SEGMENTS: u32 = 1 << 20;
 /// What any part of a batch counts as, at least.
 const PART_WEIGHT: u32 = 16;
 /// The most batches that wait to be run.
@@ -167,10 +169,7 @@ impl Renderer {
         let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
         let total = u64::from(topology.primitives(draw.count)).saturating_mul(u64::from(instances) * u64::from(weight));
         let most = ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1);
-        // Input attachments are read from memory, so each primitive that must see the last one waits for its tiles.
-        let one_by_one =
-            plan.program.reads_attachments() && (plan.state.ordered_color_reads || plan.state.ordered_depth_reads);
-        let most = if one_by_one { 1 } else { most };
+        let most = if plan.has_stippled_strips() { MOST_STIPPLED_SEGMENTS } else { most };
         let mut number = 0u32;
         for view in self.frame.views() {
             let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);
@@ -182,9 +181,6 @@ impl Renderer {
                     if ends_instance && first_id == 0 { most.checked_div(primitives).unwrap_or(u32::MAX) } else { 1 };
                 let range = instance..instance.saturating_add(copies).min(instances);
                 if primitives > 0 {
-                    if one_by_one {
-                        self.run_within_draw()?;
-                    }
                     let piece = Piece { view, instances: range.clone(), cursor: start, primitives, first_id, number };
                     self.queue(Part::Draw(self.draws.len() - 1, piece), primitives * range.len() as u32 * weight)?;
                     number = number.wrapping_add(1);

@@ -91,9 +91,17 @@ impl<'a> Round<'a> {
                 match &batch.parts[part] {
                     Part::Clear(clear) => tile.clear(clear),
                     Part::Draw(draw, piece) => {
-                        let (draw, queue) = (&self.draws[*draw], &mut work.queue);
-                        Shading { tile: &mut tile, draw, piece, part: &batch.binned[part], batch, queue, worker }
-                            .run(run)?;
+                        let (draw, part, queue) = (&self.draws[*draw], &batch.binned[part], &mut work.queue);
+                        let mut shading = Shading { tile: &mut tile, draw, piece, part, batch, queue, worker };
+                        if draw.plan.has_ordered_reads() {
+                            // Input attachments are read from memory.
+                            for primitive in run.chunks(1) {
+                                shading.tile.store(shading.tile.changed);
+                                shading.run(primitive)?;
+                            }
+                        } else {
+                            shading.run(run)?;
+                        }
                     }
                 }
                 indices = rest;
@@ -142,13 +150,17 @@ impl<'a> Tile<'a> {
         self.changed |= set;
     }
 
-    fn finish(mut self, round: &Round) {
-        for target in self.targets(round.stored & self.changed) {
+    fn store(&mut self, set: TargetSet) {
+        for target in self.targets(set) {
             // SAFETY: the region is this tile's alone.
             unsafe { self.region.transfer(&mut self.planes[target.offset..], &target.surface, Direction::Store) };
         }
+    }
+
+    fn finish(mut self, round: &Round) {
+        self.store(round.stored & self.changed);
         for target in self.targets(round.stored & round.cleared & !self.changed) {
-            // SAFETY: as above.
+            // SAFETY: the region is this tile's alone.
             unsafe { self.region.fill_surface(&target.surface, target.clear.unwrap_or_default()) };
         }
         self.load(round.resolved);
