@@ -334,7 +334,7 @@ bitflags::bitflags! {
         /// A hint: later loads are likely to lie further along the line from the first lane's address to the last's.
         const WALKS = 16;
         /// The four lanes of each quad load the same word. Loads at offsets made from it are then one for each quad.
-        const PER_QUAD = 16;
+        const PER_QUAD = 32;
     }
 }
 
