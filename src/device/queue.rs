@@ -179,8 +179,9 @@ impl Shared {
         MutexGuard::unlocked(backlog, || self.execute(&mut submission));
         // Under the lock, so that whoever sees a signal also finds the queue free.
         backlog.running = false;
-        self.completed.fetch_add(1, SeqCst);
         submission.signals.iter().for_each(SyncPoint::signal);
+        // Last, so that whoever finds the queue idle also finds every fence signalled.
+        self.completed.fetch_add(1, SeqCst);
         notify();
         if !backlog.pending.is_empty() {
             self.work_arrived.notify_one();

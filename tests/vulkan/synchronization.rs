@@ -102,3 +102,22 @@ fn conditional_rendering_discards_dispatches_but_not_transfers() {
     });
     assert_eq!((counter.read::<u32>(), filled.read::<u32>()), (vec![1], vec![1]));
 }
+
+#[test]
+fn an_idle_queue_has_signalled_its_fence() {
+    let gpu = gpu();
+    let (commands, gate) = (gpu.record(|_| {}), timeline(&gpu));
+    // Signalling these takes long enough for a wait that ends too soon to be caught.
+    let others: Vec<_> = (0..500).map(|_| timeline(&gpu)).collect();
+    for value in 1..=200 {
+        let at = |&semaphore| vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value);
+        start(&gpu, &commands, &[at(&gate)], &others.iter().map(at).collect::<Vec<_>>());
+        // SAFETY: the handles belong to this device.
+        unsafe {
+            gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(value)).unwrap();
+            gpu.device.queue_wait_idle(gpu.queue).unwrap();
+            assert_eq!(gpu.device.get_fence_status(commands.fence), Ok(true));
+            gpu.device.reset_fences(&[commands.fence]).unwrap();
+        }
+    }
+}
