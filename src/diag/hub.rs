@@ -215,7 +215,8 @@ impl Hub {
         self.active.store(true, Ordering::Release);
         let output = &mut *self.output.lock();
         records.for_each(|(key, text)| output.records.push(key, log.number(), text));
-        if let Some(limit) = settled.filter(|key| output.progress.leads(key.unit)) {
+        let settled = settled.filter(|key| output.progress.leads(key.unit));
+        if let Some(limit) = output.records.is_full().then_some(Key::LAST).or(settled) {
             self.release(&mut output.records, limit);
         }
     }

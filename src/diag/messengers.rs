@@ -71,13 +71,16 @@ impl Messengers {
         self.listeners.read().iter().any(|listener| listener.accepts(level))
     }
 
-    /// Queues a message, and says whether anyone listens for it.
+    /// Queues a message, and says whether anyone will hear it.
     pub(super) fn post(&self, level: Level, log: Option<Arc<Log>>, text: &str) -> bool {
         if !self.accept(level) {
             return false;
         }
         let number = log.as_ref().map_or(0, |log| log.number());
         let mut waiting = self.waiting.lock();
+        if waiting.records.is_full() {
+            return false;
+        }
         waiting.records.push(&[&[level as u8], &number.to_ne_bytes(), text.as_bytes()]);
         if let Some(log) = log {
             waiting.logs.entry(number).or_insert(log);

@@ -99,6 +99,11 @@ impl Sorter {
         }
     }
 
+    /// Whether records must be let out before their turn.
+    pub fn is_full(&self) -> bool {
+        self.runs.iter().any(|run| run.rest.is_full())
+    }
+
     /// Removes the earliest record, unless its key is past `limit`, and returns its log's number and its text.
     pub fn pop(&mut self, limit: Key) -> Option<(u64, String)> {
         self.runs.retain(|run| run.first.is_some());

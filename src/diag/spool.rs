@@ -3,9 +3,14 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::Once;
+
+use super::message::to_stderr;
 
 /// Records move between memory and the file in blocks of about this size.
 const BLOCK_BYTES: usize = 64 << 10;
+/// What it holds when there is no file to be had.
+const MOST_MEMORY_BYTES: usize = 4 << 20;
 const LENGTH_BYTES: usize = size_of::<usize>();
 
 /// Holds the oldest and the newest block in memory, and the blocks between them in a file.
@@ -17,6 +22,7 @@ pub(super) struct Spool {
     /// The file offset and length of each block between `head` and `tail`.
     blocks: VecDeque<(u64, usize)>,
     tail: Vec<u8>,
+    failure: Option<std::io::Error>,
 }
 
 impl Spool {
@@ -28,9 +34,20 @@ impl Spool {
             self.tail.extend_from_slice(part);
         }
         if self.tail.len() / BLOCK_BYTES > blocks_before {
-            // Without a temporary file the records stay in memory, which is better than losing them.
-            let _ = self.spill();
+            self.failure = self.spill().err();
         }
+    }
+
+    /// Whether the file has failed and memory is used up, so that further records must go elsewhere.
+    pub fn is_full(&self) -> bool {
+        static EXPLAINED: Once = Once::new();
+        let Some(error) = self.failure.as_ref().filter(|_| self.head.len() + self.tail.len() > MOST_MEMORY_BYTES)
+        else {
+            return false;
+        };
+        let outcome = "messages that do not fit in memory are written at once, out of order and not to callbacks";
+        EXPLAINED.call_once(|| to_stderr(&format!("cranepipe: warning: no temporary file ({error}); {outcome}\n")));
+        true
     }
 
     fn spill(&mut self) -> std::io::Result<()> {
@@ -66,7 +83,7 @@ impl Spool {
             self.head.resize(length, 0);
             match file.read_exact_at(&mut self.head, offset) {
                 Ok(()) => return,
-                Err(error) => super::message::to_stderr(&format!("cranepipe: lost spooled messages: {error}\n")),
+                Err(error) => to_stderr(&format!("cranepipe: lost spooled messages: {error}\n")),
             }
         }
         self.file = None;
