@@ -12,8 +12,8 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<(u16, u8)>, u16, &[u8])| {
     let original = Arc::<KernelCache>::default();
     (1..8).for_each(|fingerprint| Caching::new(&original, false).insert(fingerprint, code(fingerprint)));
 
-    let (mut data, _) = original.to_bytes(usize::MAX);
-    let length = data.len();
+    let mut data = vec![0; original.data_size()];
+    let (length, _) = original.write_to(&mut data);
     flips.iter().for_each(|&(at, bits)| data[usize::from(at) % length] ^= bits);
     data.truncate(kept.into());
     data.extend(appended);

@@ -2,7 +2,8 @@
 
 #![no_main]
 
-#[path = "../../src/bin/cranepipe/stand_in.rs"]
+mod mutate;
+#[path = "../../../src/bin/cranepipe/stand_in.rs"]
 mod stand_in;
 
 use std::sync::Arc;
@@ -20,5 +21,17 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                 _ = stand_in::build(cranepipe::diag::instrument(shader, &log), &log);
             }
         });
+    }
+});
+
+libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let mut rng = fastrand::Rng::with_seed(seed.into());
+    let words = bytemuck::pod_collect_to_vec(&bytes[..size]);
+    match mutate::edit(&words, &mut rng).filter(|edited| 4 * edited.len() <= max_size && rng.u8(..8) != 0) {
+        Some(edited) => {
+            bytes[..4 * edited.len()].copy_from_slice(bytemuck::cast_slice(&edited));
+            4 * edited.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(bytes, size, max_size),
     }
 });
