@@ -3,6 +3,7 @@
 pub mod bindings;
 pub mod blit;
 pub mod cache;
+mod compare;
 pub mod compile;
 pub mod compute;
 pub mod context;

@@ -58,7 +58,7 @@ pub unsafe fn destroy_swapchain(device: &Device, handle: vk::SwapchainKHR, _: Al
     // A lost device ends the wait early, and its frames are of no use.
     _ = device.queue.wait(FOREVER, || swapchain.queued() == 0);
     swapchain.close();
-    swapchain.images().for_each(|image| vk::Image::new(image.clone()).release());
+    swapchain.images().for_each(|image| crate::api::private_data::forget(vk::Handle::as_raw(vk::Image::of(&**image))));
     handle.release();
 }
 

@@ -100,9 +100,8 @@ fn wait_for(mut command: Command) -> std::io::Result<ExitStatus> {
 fn find_library() -> Result<PathBuf> {
     let tool = env::current_exe()?;
     let folder = tool.parent().unwrap_or(Path::new("/"));
-    let multiarch = format!("../lib/{}-linux-gnu", env::consts::ARCH);
-    let found =
-        [".", "../lib", &multiarch].iter().find_map(|place| folder.join(place).join(LIBRARY).canonicalize().ok());
+
+    let found = [".", "../lib"].iter().find_map(|place| folder.join(place).join(LIBRARY).canonicalize().ok());
     Ok(found.ok_or_else(|| {
         format!(
             "cannot find {LIBRARY} in {} or its ../lib; in a checkout, run `cargo build --release`",

@@ -8,6 +8,7 @@ use super::fragment::{Block, Sample};
 use super::key::{DepthKey, StencilKey, StencilOps};
 use super::tile::{DEPTH_TARGET, FragmentConstants, PrimitiveRecord, STENCIL_TARGET, StencilValues};
 use crate::ir::{Expr, Type};
+use crate::kernel::compare::compare;
 use crate::kernel::texel;
 
 /// What the shader put in place of fixed-function values.
@@ -45,22 +46,6 @@ pub(super) fn test<'b>(block: &Block<'_, 'b>, sample: Sample<'b>, exports: Expor
         block.store(DEPTH_TARGET, 1, sample, 0, passes.select(depth.incoming, depth.stored));
     }
     passes
-}
-
-fn compare<'b>(op: vk::CompareOp, left: Expr<'b>, right: Expr<'b>) -> Expr<'b> {
-    let is_float = left.ty().is_float();
-    let less = |left: Expr<'b>, right| if is_float { left.flt(right) } else { left.slt(right) };
-    let at_most = |left: Expr<'b>, right| if is_float { left.fle(right) } else { left.sle(right) };
-    match op {
-        vk::CompareOp::NEVER => left.b.bool(false),
-        vk::CompareOp::LESS => less(left, right),
-        vk::CompareOp::EQUAL => left.equals(right),
-        vk::CompareOp::LESS_OR_EQUAL => at_most(left, right),
-        vk::CompareOp::GREATER => less(right, left),
-        vk::CompareOp::NOT_EQUAL => left.differs(right),
-        vk::CompareOp::GREATER_OR_EQUAL => at_most(right, left),
-        _ => left.b.bool(true),
-    }
 }
 
 struct DepthTest<'b> {

@@ -8,6 +8,7 @@ use super::flow::branch;
 use super::source::Source;
 use crate::format::{Kind, Numeric};
 use crate::ir::{AccessFlags, Expr, Op, Type, Values};
+use crate::kernel::compare::compare;
 use crate::kernel::texel::{self, Components};
 
 /// The texels that one lookup reads, and what is done to each before they are combined.
@@ -37,18 +38,6 @@ impl<'b> Filtered<'b> {
     pub fn finish(self) -> Components<'b> {
         let is_scaled = |value: Expr| self.scale != 1.0 && value.as_bits().is_none();
         self.components.map(|value| if is_scaled(value) { value * self.scale } else { value })
-    }
-}
-
-fn passes<'b>(op: CompareOp, reference: Expr<'b>, depth: Expr<'b>) -> Expr<'b> {
-    match op {
-        CompareOp::LESS => reference.flt(depth),
-        CompareOp::EQUAL => reference.equals(depth),
-        CompareOp::LESS_OR_EQUAL => reference.fle(depth),
-        CompareOp::GREATER => reference.fgt(depth),
-        CompareOp::NOT_EQUAL => reference.differs(depth),
-        CompareOp::GREATER_OR_EQUAL => reference.fge(depth),
-        _ => depth.b.bool(op == CompareOp::ALWAYS),
     }
 }
 
@@ -130,7 +119,7 @@ impl<'b> Footprint<'b> {
         let prepare = |words: &[Expr<'b>]| {
             let mut texel = self.source.unpack(words);
             if let Some((op, reference)) = self.compare {
-                texel[0] = passes(op, reference, texel[0].bitcast(Type::F32)).select(reference.b.f32(1.0), 0.0);
+                texel[0] = compare(op, reference, texel[0].bitcast(Type::F32)).select(reference.b.f32(1.0), 0.0);
             }
             texel
         };
