@@ -4,6 +4,7 @@ pub mod api;
 pub mod device;
 pub mod diag;
 pub mod format;
+mod heap;
 pub mod ir;
 pub mod jit;
 pub mod kernel;

@@ -90,17 +90,32 @@ impl Gpu {
         self.destructors.lock().unwrap().push(Box::new(destructor));
         handle
     }
+
+    /// Runs `work`, waits for the device, and destroys the objects that were made meanwhile.
+    ///
+    /// # Safety
+    /// None of those objects is used afterwards.
+    pub unsafe fn scope(&self, work: impl FnOnce()) {
+        let kept = self.destructors.lock().unwrap().len();
+        work();
+        // SAFETY: the caller's guarantee.
+        unsafe { self.destroy_after(kept) }
+    }
+
+    /// # Safety
+    /// Only the first `kept` objects are used afterwards.
+    unsafe fn destroy_after(&self, kept: usize) {
+        // SAFETY: the device is live. A lost one is idle too.
+        _ = unsafe { self.device.device_wait_idle() };
+        self.destructors.lock().unwrap().drain(kept..).rev().for_each(|destroy| destroy(&self.device));
+    }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
         // SAFETY: nothing borrows the device any more, and children go before their parents.
         unsafe {
-            // A lost device is idle too.
-            _ = self.device.device_wait_idle();
-            for destroy in self.destructors.get_mut().unwrap().drain(..).rev() {
-                destroy(&self.device);
-            }
+            self.destroy_after(0);
             self.device.destroy_device(None);
             self.messenger = None;
             self.instance.destroy_instance(None);

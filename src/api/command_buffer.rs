@@ -210,7 +210,7 @@ pub unsafe fn begin_command_buffer(cmd: &mut CommandBuffer, info: &vk::CommandBu
 }
 
 pub fn end_command_buffer(cmd: &mut CommandBuffer) -> VkResult<()> {
-    *Arc::get_mut(&mut cmd.finished).ok_or(vk::Result::ERROR_UNKNOWN)? = std::mem::take(&mut cmd.open);
+    *Arc::get_mut(&mut cmd.finished).ok_or(vk::Result::ERROR_UNKNOWN)? = std::mem::take(&mut cmd.open).finish()?;
     cmd.error.map_or(Ok(()), Err)
 }
 

@@ -36,6 +36,13 @@ impl Device {
     pub fn refuse(&self, code: vk::Result, cause: impl AsRef<str>) -> vk::Result {
         self.instance.refuse(code, cause)
     }
+
+    /// Fails unless the host has room for a copy of the application's `data`.
+    pub fn room_to_copy<'a>(&self, data: &'a [u8]) -> VkResult<&'a [u8]> {
+        let cause = || format!("there is no memory for a copy of {} bytes", data.len());
+        let refusal = || self.refuse(vk::Result::ERROR_OUT_OF_HOST_MEMORY, cause());
+        crate::heap::has_room(data.len()).then_some(data).ok_or_else(refusal)
+    }
 }
 
 pub unsafe fn create_device(

@@ -7,6 +7,7 @@ use ash::vk;
 use super::counting::Counting;
 use super::{Command, DrawCount, Grid, IndirectDraw, Recording, wait_until};
 use crate::diag::{DebugFlags, Hub, config};
+use crate::kernel::image::with_routines;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::{
     CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, VertexBuffers,
@@ -16,7 +17,7 @@ use crate::resource::{Bindings, BufferRange, Kept};
 /// An error is the reason why the device is lost.
 type Result<T = ()> = std::result::Result<T, String>;
 
-/// What the `Bind*` commands have set for the work that follow.
+/// What the `Bind*` commands have set for the work that follows.
 #[derive(Default)]
 struct Bound<'a> {
     compute: Option<&'a ComputeProgram>,
@@ -50,10 +51,9 @@ pub fn execute(
     let (bound, queries) = Default::default();
     let mut executor = Executor { hub, renderer, abandoned, discarding: false, pass_views: None, bound, queries };
     // SAFETY: Vulkan makes the application keep all that a pending command buffer uses alive.
-    let outcome = recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) });
+    let outcome = with_routines(|| recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) }));
     // What a failed command printed still comes out, and a timeout is the better explanation.
-    outcome.map_err(|cause| hub.end_command().err().map_or(cause, |fault| fault.description))?;
-    crate::kernel::image::take_failure().map_err(failed("compiling an image operation"))
+    outcome.map_err(|cause| hub.end_command().err().map_or(cause, |fault| fault.description))
 }
 
 fn failed(work: &'static str) -> impl Fn(vk::Result) -> String {

@@ -151,6 +151,8 @@ pub struct Recording {
     cost: Cost,
     /// Bytes that commands point at.
     arena: Bump,
+    /// Something did not fit in memory, so the commands must never run.
+    is_incomplete: bool,
 }
 
 // SAFETY: the arena, which alone is not `Sync`, is used only through `&mut self`.
@@ -160,7 +162,21 @@ impl Recording {
     #[inline(always)]
     pub fn push(&mut self, command: Command) {
         self.charge(command.cost());
+        if self.commands.len() == self.commands.capacity() && !self.grow() {
+            return;
+        }
         self.commands.push(command);
+    }
+
+    #[cold]
+    fn grow(&mut self) -> bool {
+        self.is_incomplete = self.is_incomplete || self.commands.try_reserve(1).is_err();
+        !self.is_incomplete
+    }
+
+    /// Fails, and frees the recording, if memory ran out while it was made.
+    pub fn finish(self) -> Result<Self, vk::Result> {
+        if self.is_incomplete { Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY) } else { Ok(self) }
     }
 
     /// Adds a cost that a command does not show by itself.
@@ -173,14 +189,19 @@ impl Recording {
     /// The result is used only by this recording's commands.
     #[inline]
     pub unsafe fn keep_value<T: Copy>(&mut self, value: &T) -> Kept<T> {
-        let copy = &self.arena.alloc_slice_copy(std::slice::from_ref(value))[0];
-        // SAFETY: the arena is reset only together with the commands.
-        unsafe { Kept::new(copy) }
+        let copy = self.arena.try_alloc_slice_copy(std::slice::from_ref(value));
+        self.is_incomplete |= copy.is_err();
+        // SAFETY: the arena is reset only together with the commands, and those of an incomplete recording never run.
+        unsafe { Kept::new(copy.map_or(value, |copy| &copy[0])) }
     }
 
     /// A padded copy of `bytes` that lives until the recording is cleared.
     pub fn keep(&mut self, bytes: &[u8]) -> BufferRange {
-        let words = self.arena.alloc_slice_fill_copy((bytes.len() + READ_PADDING).div_ceil(size_of::<u128>()), 0u128);
+        let length = (bytes.len() + READ_PADDING).div_ceil(size_of::<u128>());
+        let Ok(words) = self.arena.try_alloc_slice_fill_copy(length, 0u128) else {
+            self.is_incomplete = true;
+            return BufferRange::NULL;
+        };
         bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
         BufferRange { address: words.as_ptr() as u64, size: bytes.len() as u64 }
     }
@@ -188,7 +209,7 @@ impl Recording {
     /// Empties the recording but keeps its memory.
     pub fn clear(&mut self) {
         self.commands.clear();
-        self.cost = Cost::FREE;
+        (self.cost, self.is_incomplete) = (Cost::FREE, false);
         self.arena.reset();
     }
 

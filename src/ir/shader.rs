@@ -307,3 +307,28 @@ pub struct ImageOp {
     /// The declared SPIR-V `ImageFormat`, or zero.
     pub format: u8,
 }
+
+impl ImageOp {
+    pub fn has_sampler(self) -> bool {
+        matches!(self.action, ImageAction::Sample | ImageAction::Gather(_) | ImageAction::QueryLod)
+    }
+
+    /// How many of its operands are descriptors.
+    pub fn descriptor_count(self) -> usize {
+        1 + usize::from(self.has_sampler())
+    }
+
+    /// The axes of one layer or face.
+    pub fn axes(self) -> usize {
+        match self.dim {
+            Dim::D1 | Dim::Buffer => 1,
+            Dim::D3 => 3,
+            _ => 2,
+        }
+    }
+
+    /// The type in which the components of a texel travel.
+    pub fn word_type(self) -> Type {
+        if self.texel.is_float() { Type::F32 } else { Type::I32 }
+    }
+}

@@ -67,19 +67,22 @@ impl KernelCache {
         Self { entries: RwLock::new(std::iter::from_fn(|| read_entry(&mut data)).collect()) }
     }
 
-    /// As many whole entries as fit in `room` bytes, and whether that is all of them.
-    pub fn to_bytes(&self, room: usize) -> (Vec<u8>, bool) {
-        let mut data = Vec::new();
+    pub fn data_size(&self) -> usize {
+        self.entries.read().values().map(|code| CHECKSUM_BYTES + HEADER_BYTES + size_of_val(&**code)).sum()
+    }
+
+    /// Writes as many whole entries as fit. Gives their size, and whether that is all of them.
+    pub fn write_to(&self, data: &mut [u8]) -> (usize, bool) {
+        let mut written = 0;
         for (fingerprint, code) in &*self.entries.read() {
             let length = (code.len() as u32).to_le_bytes();
             let entry = [&fingerprint.to_le_bytes(), &length[..], bytemuck::cast_slice(code)].concat();
-            if CHECKSUM_BYTES + entry.len() > room - data.len() {
-                return (data, false);
-            }
-            data.extend(xxh3_128(&entry).to_le_bytes());
-            data.extend(entry);
+            let Some(room) = data[written..].get_mut(..CHECKSUM_BYTES + entry.len()) else { return (written, false) };
+            room[..CHECKSUM_BYTES].copy_from_slice(&xxh3_128(&entry).to_le_bytes());
+            room[CHECKSUM_BYTES..].copy_from_slice(&entry);
+            written += room.len();
         }
-        (data, true)
+        (written, true)
     }
 
     pub fn merge(&self, other: &Self) {
@@ -95,9 +98,12 @@ mod tests {
     #[test]
     fn no_damaged_entry_is_ever_loaded() {
         let entries = BTreeMap::from([(7, [1, 2, 3].into())]);
-        let (data, whole) = KernelCache { entries: RwLock::new(entries.clone()) }.to_bytes(usize::MAX);
+        let cache = KernelCache { entries: RwLock::new(entries.clone()) };
+        let mut data = vec![0; cache.data_size()];
+        assert_eq!(cache.write_to(&mut data[1..]), (0, false));
+        assert_eq!(cache.write_to(&mut data), (cache.data_size(), true));
         let load = |data: &[u8]| KernelCache::from_bytes(data).entries.into_inner();
-        assert!(whole && load(&data) == entries);
+        assert_eq!(load(&data), entries);
         for bit in 0..data.len() * 8 {
             let mut flipped = data.clone();
             flipped[bit / 8] ^= 1 << (bit % 8);

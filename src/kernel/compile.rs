@@ -17,6 +17,12 @@ use crate::jit::{self, Code, Note, Width};
 /// Once a real kernel is being compiled, warming up would only compete with it.
 static HAS_RUN: AtomicBool = AtomicBool::new(false);
 
+/// The memory that the optimiser and the code generator take for an instruction of IR, with a margin.
+const OPTIMIZER_BYTES: usize = 512;
+const GENERATOR_BYTES: usize = 8 << 10;
+/// An access may become code for each lane.
+const ACCESS_BYTES: usize = 80 << 10;
+
 /// Who a kernel is compiled for.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -106,8 +112,17 @@ impl<'a> Request<'a> {
         }
     }
 
+    fn need_room(self, bytes: usize, purpose: &str) -> Result<(), vk::Result> {
+        if crate::heap::has_room(bytes) {
+            return Ok(());
+        }
+        self.log.error(format!("out of memory: the {} kernel needs {} MiB {purpose}", self.name, bytes >> 20));
+        Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY)
+    }
+
     fn generate(self, function: Function, options: &jit::Options) -> Result<Code, vk::Result> {
         let start = Instant::now();
+        self.need_room(function.len() * OPTIMIZER_BYTES, "to optimise")?;
         let function = passes::optimize(function, &passes::Options::new(config().debug)).map_err(|error| {
             self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
             vk::Result::ERROR_UNKNOWN
@@ -119,7 +134,10 @@ impl<'a> Request<'a> {
         ] {
             validating.then(|| self.log.info(text));
         }
+        let accesses = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Load(_) | Op::Store(_))).count();
+        self.need_room(function.len() * GENERATOR_BYTES + accesses * ACCESS_BYTES, "to compile")?;
         let mut code = jit::compile(&function, options).map_err(|error| self.refuse(error))?;
+        self.need_room(code.scratch_bytes, "for its private and shared variables")?;
         let start = code.entry() as usize;
         self.log.record_code(self.name, start..start + code.statistics.code_bytes as usize);
         let mut notes = std::mem::take(&mut code.notes);

@@ -8,7 +8,7 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::pool::{self, OutOfMemory};
+use super::pool;
 use crate::diag::Log;
 use crate::ir::{LANES, Op, Shader};
 use crate::jit::Code;
@@ -137,18 +137,18 @@ impl ComputeProgram {
             }
         };
         let per_job = self.workgroups_per_job(total);
-        let result = pool::try_run(total.div_ceil(per_job) as usize, |job, worker| {
-            let (start, scratch) = (job as u64 * per_job, worker.scratch(code.scratch_bytes)?);
-            let workgroups = start..total.min(start + per_job);
+        pool::try_run(total.div_ceil(per_job) as usize, |job, worker| {
+            let start = job as u64 * per_job;
+            let (workgroups, mut outcome) = (start..total.min(start + per_job), Ok(()));
             self.log.run_workgroups(workgroups.clone(), || {
-                for run in grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch")) {
-                    // SAFETY: these are the arguments that `compute::build` describes, and the pool has set the mode.
-                    unsafe { code.entry()(scratch, &raw const *bindings as u64, &raw const run as u64, 0) };
-                }
+                let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
+                outcome = runs.try_for_each(|run| {
+                    // SAFETY: these are the arguments that `compute::build` describes.
+                    unsafe { worker.call(code, [&raw const *bindings as u64, &raw const run as u64, 0]) }
+                });
             });
-            Ok(())
-        });
-        Ok(result.inspect_err(|error: &OutOfMemory| self.log.error(error.to_string()))?)
+            outcome
+        })
     }
 
     fn workgroups_per_job(&self, total: u64) -> u64 {

@@ -10,6 +10,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The module is past one of the stated limits.
     TooLarge,
+    /// The host has too little memory to translate it.
+    OutOfMemory,
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,7 @@ impl fmt::Display for Error {
             ErrorKind::Malformed => "malformed SPIR-V",
             ErrorKind::Unsupported => "unsupported SPIR-V",
             ErrorKind::TooLarge => "SPIR-V past a limit",
+            ErrorKind::OutOfMemory => "out of memory",
         };
         write!(f, "{kind}: {}", self.message)
     }

@@ -28,31 +28,18 @@ pub struct Texel<'b> {
 }
 
 impl<'b> Texel<'b> {
-    /// The axes of one layer or face.
-    fn axes(&self) -> usize {
-        match self.op.dim {
-            Dim::D1 | Dim::Buffer => 1,
-            Dim::D3 => 3,
-            _ => 2,
-        }
-    }
-
     fn layers(&self) -> usize {
         self.op.flags.contains(ImageFlags::ARRAYED).into()
     }
 
     /// The components of a sampling coordinate or gradient, without the layer.
     fn direction(&self) -> usize {
-        if self.op.dim == Dim::Cube { 3 } else { self.axes() }
+        if self.op.dim == Dim::Cube { 3 } else { self.op.axes() }
     }
 
     /// The components of a texel's position. A cube's third counts faces through all its layers.
     fn position(&self) -> usize {
-        if self.op.dim == Dim::Cube { 3 } else { self.axes() + self.layers() }
-    }
-
-    fn word_type(&self) -> Type {
-        if self.op.texel.is_float() { Type::F32 } else { Type::I32 }
+        if self.op.dim == Dim::Cube { 3 } else { self.op.axes() + self.layers() }
     }
 
     fn emit(&self, op: fn(ImageOp) -> ir::Op, data: &[Expr<'b>], results: &[Type]) -> Values<'b> {
@@ -101,12 +88,12 @@ impl<'b> Translator<'b> {
     }
 
     fn begin_image(&self, action: ImageAction, ty: &types::Type, descriptors: &[Expr<'b>]) -> Result<Texel<'b>> {
-        let needed =
-            1 + usize::from(matches!(action, ImageAction::Sample | ImageAction::Gather(_) | ImageAction::QueryLod));
-        let (Kind::Image(image) | Kind::SampledImage(image), true) = (&ty.kind, descriptors.len() >= needed) else {
-            return Err(malformed!("type %{} is not the right kind of image", ty.id));
+        let (Kind::Image(image) | Kind::SampledImage(image)) = &ty.kind else {
+            return Err(malformed!("type %{} is not an image", ty.id));
         };
         let mut op = describe(action, image)?;
+        let needed = op.descriptor_count();
+        require!(descriptors.len() >= needed, "type %{} has no sampler", ty.id);
         let is_storage = matches!(action, ImageAction::Read | ImageAction::Write);
         op.flags.set(ImageFlags::VOLATILE, is_storage && self.volatile_images.contains(&descriptors[0].value));
         require!(needed == 1 || !(image.multisampled || op.dim == Dim::Buffer), "this image cannot be sampled");
@@ -139,7 +126,7 @@ impl<'b> Translator<'b> {
                     (texel.op.lod, texel.lod) = (Lod::Gradient, self.floats(next()?, texel.direction())?);
                     texel.lod.extend(self.floats(next()?, texel.direction())?);
                 }
-                Mask::CONST_OFFSET | Mask::OFFSET => texel.offsets = self.integers(next()?, texel.axes())?,
+                Mask::CONST_OFFSET | Mask::OFFSET => texel.offsets = self.integers(next()?, texel.op.axes())?,
                 Mask::CONST_OFFSETS | Mask::OFFSETS => four_offsets = Some(next()?),
                 Mask::SAMPLE if !texel.sample.is_empty() => texel.sample = self.integers(next()?, 1)?,
                 Mask::MIN_LOD => texel.min_lod = self.floats(next()?, 1)?,
@@ -191,7 +178,7 @@ impl<'b> Translator<'b> {
             (ImageAction::QueryLod, _) => texel.read(Type::F32, 2),
             (ImageAction::Sample, _) if compares => texel.read(Type::F32, 1),
             (ImageAction::Gather(_), Some(offsets)) => gather_each(texel, &self.integers(offsets, 8)?),
-            _ => texel.read(texel.word_type(), 4),
+            _ => texel.read(texel.op.word_type(), 4),
         };
         self.define(inst, texel_result(&words, &*self.result_type(inst)?)?)
     }
@@ -210,7 +197,7 @@ impl<'b> Translator<'b> {
         };
         self.image_operands(&mut texel, inst, if action == ImageAction::Write { 3 } else { 4 })?;
         if action != ImageAction::Write {
-            return self.define(inst, texel_result(&texel.read(texel.word_type(), 4), &*self.result_type(inst)?)?);
+            return self.define(inst, texel_result(&texel.read(texel.op.word_type(), 4), &*self.result_type(inst)?)?);
         }
         let words = self.texel_words(inst.word(2)?, &texel)?;
         self.shader.modes.has_side_effects = true;
@@ -227,7 +214,7 @@ impl<'b> Translator<'b> {
 
     /// A texel to write, as four words.
     fn texel_words(&self, id: Id, texel: &Texel) -> Result<Values<'b>> {
-        let (value, word) = (self.numbers(id, is_any)?, texel.word_type());
+        let (value, word) = (self.numbers(id, is_any)?, texel.op.word_type());
         let mut words: Values = match value[0].ty() {
             Type::I64 if word == Type::I32 => split(value[0], word),
             ty if ty.is_float() && word.is_float() => value.iter().map(|x| x.fconvert(word)).collect(),
@@ -253,7 +240,7 @@ impl<'b> Translator<'b> {
         if inst.op == Op::ImageQuerySizeLod {
             (texel.op.lod, texel.lod) = (Lod::Explicit, self.integers(inst.word(3)?, 1)?);
         }
-        let count = if action == ImageAction::QuerySize { texel.axes() + texel.layers() } else { 1 };
+        let count = if action == ImageAction::QuerySize { texel.op.axes() + texel.layers() } else { 1 };
         let ty = self.integer_result(inst)?;
         self.define(inst, texel.read(Type::I32, count).into_iter().map(|number| number.uconvert(ty)))
     }
@@ -274,7 +261,7 @@ impl<'b> Translator<'b> {
         let (ty, mut texel) = (operands[0].ty(), texel.clone());
         (texel.op.action, texel.op.texel) = (ImageAction::Atomic(op), ty);
         self.shader.modes.has_side_effects = true;
-        let words = &[texel.word_type(); 2][..ty.bits() as usize / 32];
+        let words = &[texel.op.word_type(); 2][..ty.bits() as usize / 32];
         let perform = || [join(&texel.emit(ir::Op::ImageWrite, operands, words), ty)];
         self.b.if_else(!self.is_helper(), perform, || [self.b.zero(ty)])[0]
     }
@@ -284,8 +271,8 @@ impl<'b> Translator<'b> {
 fn gather_each<'b>(mut texel: Texel<'b>, offsets: &[Expr<'b>]) -> Values<'b> {
     texel.op.flags |= ImageFlags::OFFSET;
     let gather = |offset: &[Expr<'b>]| {
-        texel.offsets = offset.iter().cycle().take(texel.axes()).copied().collect();
-        texel.read(texel.word_type(), 4)[3]
+        texel.offsets = offset.iter().cycle().take(texel.op.axes()).copied().collect();
+        texel.read(texel.op.word_type(), 4)[3]
     };
     offsets.chunks(2).map(gather).collect()
 }

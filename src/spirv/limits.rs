@@ -17,6 +17,12 @@ impl Limit {
     }
 }
 
+/// Fails unless the host has this much memory to spare.
+pub(super) fn room_for(bytes: usize) -> Result<()> {
+    let refusal = || Error::new(ErrorKind::OutOfMemory, format_args!("the module needs {} MiB more", bytes >> 20));
+    crate::heap::has_room(bytes).then_some(()).ok_or_else(refusal)
+}
+
 pub const MODULE_BYTES: Limit = Limit { max: 64 << 20, what: "bytes in the module" };
 pub const ID_BOUND: Limit = Limit { max: 4_194_304, what: "ids" };
 pub const TYPE_NESTING: Limit = Limit { max: 255, what: "levels of nested types" };

@@ -10,8 +10,12 @@ use super::Result;
 use super::capabilities::{self, InstructionSet};
 use super::decorations::Decorations;
 use super::error::{malformed, require, unsupported};
+use super::limits;
 use super::reader::{self, Id, Instruction};
 use crate::ir::shader::Stage;
+
+/// The memory that parsing takes, at most.
+const BYTES_PER_WORD: usize = 64;
 
 pub struct EntryPoint<'m> {
     pub model: ExecutionModel,
@@ -80,6 +84,7 @@ pub struct Module<'m> {
 impl<'m> Module<'m> {
     pub fn parse(words: &'m [u32]) -> Result<Self> {
         let module = Module { id_bound: reader::id_bound(words)?, ..Default::default() };
+        limits::room_for(words.len() * BYTES_PER_WORD)?;
         let mut parser = Parser { module, function: None, block: None, merge: None };
         for inst in reader::instructions(words) {
             let inst = inst?;

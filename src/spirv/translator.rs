@@ -21,6 +21,8 @@ use crate::ir::{self, Builder, Expr, Label, Shader, Value, Values};
 
 /// The most scalars that arithmetic takes as one operand.
 const MATRIX_SCALARS: usize = 16;
+/// The memory that each scalar or instruction may add before their number has doubled.
+const BYTES_PER_SCALAR: usize = 256;
 
 /// A value, as its scalars in order.
 pub struct Data<'b> {
@@ -74,6 +76,8 @@ pub struct Spent {
     pub scalars: Cell<u64>,
     pub private_bytes: u64,
     pub nesting: u64,
+    /// How large the translation was when the host last had room for it to double.
+    size_with_room: Cell<usize>,
 }
 
 pub struct Translator<'b> {
@@ -251,9 +255,16 @@ impl<'b> Translator<'b> {
     }
 
     pub fn spend_scalars(&self, count: usize) -> Result<()> {
-        self.spent.scalars.update(|spent| spent + count as u64);
-        limits::SCALARS_HANDLED.check(self.spent.scalars.get())?;
-        limits::SCALAR_OPERATIONS.check(self.b.function().len() as u64)
+        let (spent, operations) = (&self.spent, self.b.function().len());
+        spent.scalars.update(|spent| spent + count as u64);
+        limits::SCALARS_HANDLED.check(spent.scalars.get())?;
+        limits::SCALAR_OPERATIONS.check(operations as u64)?;
+        let size = operations + spent.scalars.get() as usize / 4;
+        if size > 2 * spent.size_with_room.get() {
+            spent.size_with_room.set(size);
+            limits::room_for(size * BYTES_PER_SCALAR)?;
+        }
+        Ok(())
     }
 
     pub fn spend_instructions(&mut self, count: usize) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Living in someone else's process: its threads, its floating-point mode and its limits.
 
 use ash::vk;
-use cranepipe_client::{Binding, Gpu};
+use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, shader};
 
-use crate::support::{compute_shader, gpu, in_child, listening_gpu};
+use crate::support::{
+    COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, status,
+    texts,
+};
 
 /// Its loop keeps it from running inside `vkQueueSubmit`.
 fn summing_shader() -> Vec<u32> {
@@ -23,13 +26,6 @@ fn assert_sums(gpu: &Gpu, code: &[u32]) {
     let pipeline = gpu.compute(code, &[Binding::Storage(&buffer)]);
     gpu.run(|cmd| cmd.dispatch(&pipeline, [64, 1, 1]));
     assert_eq!(buffer.read::<u32>(), [5050; 1024]);
-}
-
-/// A figure of this process, in the units of `/proc/self/status`.
-fn status(name: &str) -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
 /// Lets the address space grow by this many bytes at most.
@@ -102,6 +98,105 @@ fn memory_past_the_process_limit_is_refused() {
     });
 }
 
+/// Runs `body` in a process of its own, whose threads have all started and share one heap.
+fn with_little_memory(body: impl FnOnce(&Gpu)) -> String {
+    in_child(&[("MALLOC_ARENA_MAX", "1"), ("CRANEPIPE_THREADS", "2")], || {
+        let gpu = listening_gpu();
+        assert_sums(&gpu, &summing_shader());
+        body(&gpu);
+    })
+}
+
+#[test]
+fn a_command_buffer_past_the_process_limit_fails_to_end() {
+    with_little_memory(|gpu| {
+        let (code, buffer, commands) = (summing_shader(), gpu.zeroed_buffer(1 << 16), gpu.record(|_| {}));
+        let (device, cmd) = (&gpu.device, commands.handle);
+        allow_growth(32 << 20);
+        for (count, bytes) in [(1000, 1 << 16), (500_000, 4)] {
+            // SAFETY: the command buffer is not pending, and the buffer holds each update.
+            unsafe {
+                device.begin_command_buffer(cmd, &Default::default()).unwrap();
+                let data = vec![0; bytes];
+                (0..count).for_each(|_| device.cmd_update_buffer(cmd, buffer.handle, 0, &data));
+                assert_eq!(device.end_command_buffer(cmd), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+            }
+        }
+        assert_sums(gpu, &code);
+    });
+}
+
+#[test]
+fn a_shader_past_the_process_limit_is_refused() {
+    with_little_memory(|gpu| {
+        let doubling = |depth: u32| {
+            let call = |level: u32| format!("uint f{}(uint x) {{ return f{level}(f{level}(x) ^ 5); }}\n", level + 1);
+            let calls: String = (0..depth).map(call).collect();
+            let first = "uint f0(uint x) { return x * x + (x >> 3); }";
+            debug_shader("a.comp", "-g0", &format!("{first}\n{calls}void main() {{ data[0] = f{depth}(data[0]); }}"))
+        };
+        let private = "layout(local_size_x = 1024) in;
+            void main() { uint own[65536]; own[data[0]] = 1; barrier(); data[1] = own[data[2]]; }";
+        let cases = [
+            (vec![0; 8 << 20], "a copy of"),
+            (doubling(15), "the module needs"),
+            (doubling(11), "to compile"),
+            (debug_shader("a.comp", "-g0", private), "private and shared variables"),
+        ];
+        let (code, buffer) = (summing_shader(), gpu.zeroed_buffer(16));
+        allow_growth(24 << 20);
+        for (words, cause) in &cases {
+            let created = gpu.try_compute(words, &[Binding::Storage(&buffer)], |info| info);
+            assert_eq!(created.err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY), "{cause}");
+            assert_contains(&texts(gpu, "ERROR").concat(), &[cause]);
+        }
+        assert_sums(gpu, &code);
+    });
+}
+
+#[test]
+fn geometry_past_the_process_limit_loses_the_device() {
+    with_little_memory(|gpu| {
+        let compile = |stage, source| shader::glsl(stage, &format!("#version 460\n{source}"));
+        let control = "layout(vertices = 1) out; void main() {
+            gl_TessLevelInner = float[](64, 64); gl_TessLevelOuter = float[](64, 64, 64, 64); }";
+        let evaluation = "layout(quads, point_mode) in; void main() { gl_Position = vec4(gl_TessCoord, 1); }";
+        let (control, evaluation) = (compile("tesc", control), compile("tese", evaluation));
+        let vertex = compile("vert", "void main() {}");
+        let fragment = compile("frag", "layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
+        let other_stages = &[
+            (vk::ShaderStageFlags::TESSELLATION_CONTROL, &control[..]),
+            (vk::ShaderStageFlags::TESSELLATION_EVALUATION, &evaluation[..]),
+        ];
+        let (topology, plain) = (vk::PrimitiveTopology::PATCH_LIST, Graphics::new(&vertex, &fragment));
+        let pipeline = gpu.graphics(&Graphics { other_stages, topology, patch_size: 1, ..plain }, &[]);
+        draw_once(gpu, &pipeline, 1, 1).unwrap();
+        allow_growth(16 << 20);
+        assert_eq!(draw_once(gpu, &pipeline, 32, 1), Err(vk::Result::ERROR_DEVICE_LOST));
+        assert_contains(&texts(gpu, "ERROR").concat(), &["OUT_OF_HOST_MEMORY"]);
+    });
+}
+
+#[test]
+fn without_a_temporary_folder_messages_overflow_to_stderr() {
+    const SIZE: u32 = 128;
+    let stderr = in_child(&[("CRANEPIPE_THREADS", "2")], || {
+        let source = format!("void main() {{ debugPrintfEXT(\"{}\"); }}", "x".repeat(1000));
+        let (gpu, fragment) = (listening_gpu(), debug_shader("a.frag", "-g0", &source));
+        let folder = tempfile::tempdir().unwrap();
+        let vertex = debug_shader("a.vert", "-g0", COVERING_VERTEX);
+        let pipeline = gpu.graphics(&Graphics::new(&vertex, &fragment), &[]);
+        // SAFETY: no other thread reads the environment now.
+        unsafe { std::env::set_var("TMPDIR", folder.path().join("missing")) };
+        draw_once(&gpu, &pipeline, 3, 1).unwrap();
+        let heard = texts(&gpu, "PRINTF");
+        assert!(heard.concat().len() <= 4 << 20);
+        heard.iter().for_each(|text| eprintln!("printf: {text}"));
+    });
+    let counts = ["no temporary file", "printf: "].map(|text| stderr.matches(text).count() as u32);
+    assert_eq!(counts, [1, SIZE * SIZE]);
+}
+
 /// Makes every later request for executable memory fail, as a hardened service's policy does.
 fn ban_executable_memory() {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
@@ -133,6 +228,30 @@ fn a_ban_on_executable_memory_fails_the_pipeline_and_spares_the_device() {
         assert!(gpu.take_messages().iter().any(|message| message.text.contains("no executable memory")));
         let buffer = gpu.buffer(&[0u32]);
         gpu.run(|cmd| cmd.fill(&buffer, 3));
+        assert_eq!(buffer.read::<u32>(), [3]);
+    });
+}
+
+#[test]
+fn an_image_routine_that_cannot_be_compiled_loses_only_its_own_device() {
+    in_child(&[("CRANEPIPE_THREADS", "1"), ("CRANEPIPE_DEBUG", "serial")], || {
+        let (gpu, other) = (listening_gpu(), gpu());
+        let code = compute_shader(
+            "layout(binding = 0) buffer B { vec4 texel; }; layout(binding = 1) uniform sampler2D image;
+            void main() { for (int i = 0; i < 4; i++) texel += textureLod(image, texel.xy, 0)
+                + textureLod(image, texel.yz, 0) + textureLod(image, texel.zw, 0); }",
+        );
+        let (buffer, sampler) = (gpu.zeroed_buffer(16), gpu.sampler(vk::SamplerAddressMode::REPEAT));
+        let images = [vk::Format::R32_SFLOAT, vk::Format::R8_UNORM].map(|it| gpu.image(ImageInfo::texture(it, 4, 4)));
+        let [first, second] = images.each_ref().map(|it| [Binding::Storage(&buffer), Binding::Sampled(it, sampler)]);
+        let pipeline = gpu.compute(&code, &first);
+        gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        ban_executable_memory();
+        let commands = gpu.record(|cmd| cmd.dispatch(&gpu.rebind(&pipeline, &second), [1; 3]));
+        assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
+        assert_contains(&texts(&gpu, "ERROR").concat(), &["a dispatch failed", "OUT_OF_HOST_MEMORY"]);
+        let buffer = other.buffer(&[0u32]);
+        other.run(|cmd| cmd.fill(&buffer, 3));
         assert_eq!(buffer.read::<u32>(), [3]);
     });
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cranepipe_client::{Gpu, Options, loader};
 
-use crate::support::in_child;
+use crate::support::{heap, in_child, mappings};
 
 /// `cargo test` does not build the library, so it is built here and is never stale.
 static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -123,9 +123,6 @@ fn loading_and_unloading_leaks_nothing() {
             gpu.run(|cmd| cmd.fill(&buffer, 7));
         };
         let count = |folder| std::fs::read_dir(folder).unwrap().count();
-        let mappings = || std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
-        // SAFETY: it only reads the allocator's counters.
-        let heap = || unsafe { libc::mallinfo2() }.uordblks;
         (0..50).for_each(cycle);
         let before = (count("/proc/self/task"), count("/proc/self/fd"), mappings(), heap());
         (0..1000).for_each(cycle);

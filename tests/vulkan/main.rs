@@ -18,6 +18,7 @@ mod render_pass;
 mod sampling;
 mod shader_input;
 mod shader_language;
+mod soak;
 mod support;
 mod switches;
 mod synchronization;

@@ -6,6 +6,10 @@ use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, Options, Targets, shad
 
 const CHILD_MARKER: &str = "CRANEPIPE_TEST_CHILD";
 
+/// The source of a vertex shader whose first triangle covers the target.
+pub const COVERING_VERTEX: &str =
+    "void main() { gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }";
+
 pub fn gpu_with(options: Options) -> Gpu {
     Gpu::new(cranepipe::api::in_process(), options)
 }
@@ -131,4 +135,21 @@ pub fn at_every_width(body: impl Fn()) {
         let stderr = in_child(&[("CRANEPIPE_SIMD", bits), ("CRANEPIPE_THREADS", threads)], &body);
         assert!(!stderr.contains("lost widening"), "{stderr}");
     }
+}
+
+/// A figure of this process, in the units of `/proc/self/status`.
+pub fn status(name: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+pub fn mappings() -> usize {
+    std::fs::read_to_string("/proc/self/maps").unwrap().lines().count()
+}
+
+/// Bytes that the C library has handed out.
+pub fn heap() -> usize {
+    // SAFETY: it only reads the allocator's counters.
+    unsafe { libc::mallinfo2() }.uordblks
 }

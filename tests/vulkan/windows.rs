@@ -12,26 +12,40 @@ use crate::support::gpu_with;
 /// Wide enough for its rows to be padded.
 const EXTENT: vk::Extent2D = vk::Extent2D { width: 300, height: 20 };
 
-fn presenting_gpu() -> Gpu {
+pub fn presenting_gpu() -> Gpu {
     let instance_extensions = &[khr::surface::NAME, khr::xcb_surface::NAME, ext::headless_surface::NAME];
     gpu_with(Options { instance_extensions, extensions: &[khr::swapchain::NAME], ..Options::default() })
 }
 
-struct Swapchain<'a> {
+pub fn headless_surface(gpu: &Gpu) -> vk::SurfaceKHR {
+    let headless = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the instance is live.
+    unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap()
+}
+
+pub struct Swapchain<'a> {
     gpu: &'a Gpu,
-    commands: khr::swapchain::Device,
-    handle: vk::SwapchainKHR,
+    pub commands: khr::swapchain::Device,
+    pub handle: vk::SwapchainKHR,
 }
 
 impl<'a> Swapchain<'a> {
     fn new(gpu: &'a Gpu, surface: vk::SurfaceKHR, old: vk::SwapchainKHR) -> Self {
+        Self::with_extent(gpu, surface, old, EXTENT)
+    }
+
+    pub fn with_extent(gpu: &'a Gpu, surface: vk::SurfaceKHR, old: vk::SwapchainKHR, extent: vk::Extent2D) -> Self {
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface)
             .min_image_count(2)
             .image_format(vk::Format::B8G8R8A8_UNORM)
-            .image_extent(EXTENT)
+            .image_extent(extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+            .image_usage(
+                vk::ImageUsageFlags::TRANSFER_DST
+                    | vk::ImageUsageFlags::TRANSFER_SRC
+                    | vk::ImageUsageFlags::COLOR_ATTACHMENT,
+            )
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
             .present_mode(vk::PresentModeKHR::FIFO)
@@ -199,9 +213,7 @@ fn a_resized_window_is_suboptimal_and_a_closed_one_is_lost() {
 #[test]
 fn acquiring_times_out_when_the_application_holds_every_image_and_fails_once_replaced() {
     let gpu = presenting_gpu();
-    let headless = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
-    // SAFETY: the instance is live.
-    let surface = unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap();
+    let surface = headless_surface(&gpu);
     let old = Swapchain::new(&gpu, surface, vk::SwapchainKHR::null());
     let acquired = [0, 0, 0, 1000].map(|timeout| old.acquire(timeout));
     assert_eq!(acquired, [Ok((0, false)), Ok((1, false)), Err(vk::Result::NOT_READY), Err(vk::Result::TIMEOUT)]);

@@ -19,13 +19,13 @@ fn header() -> Vec<u8> {
 }
 
 pub unsafe fn create_pipeline_cache(
-    _: &Device,
+    device: &Device,
     info: &vk::PipelineCacheCreateInfo,
     _: Allocator,
     out: &mut vk::PipelineCache,
 ) -> VkResult<()> {
     let entries = bytes(info.p_initial_data, info.initial_data_size).strip_prefix(&header()[..]);
-    create(out, KernelCache::from_bytes(entries.unwrap_or_default()))
+    create(out, KernelCache::from_bytes(device.room_to_copy(entries.unwrap_or_default())?))
 }
 
 pub unsafe fn get_pipeline_cache_data(
@@ -35,13 +35,15 @@ pub unsafe fn get_pipeline_cache_data(
     data: *mut c_void,
 ) -> VkResult<()> {
     let header = header();
-    let room = if data.is_null() { usize::MAX } else { std::mem::take(size) };
-    let (entries, whole) = cache.to_bytes(room.checked_sub(header.len()).ok_or(vk::Result::INCOMPLETE)?);
-    *size = header.len() + entries.len();
-    if let Some((front, back)) = slice_mut(data.cast(), *size).split_at_mut_checked(header.len()) {
-        front.copy_from_slice(&header);
-        back.copy_from_slice(&entries);
+    if data.is_null() {
+        *size = header.len() + cache.data_size();
+        return Ok(());
     }
+    let room = slice_mut(data.cast(), std::mem::take(size));
+    let (front, back) = room.split_at_mut_checked(header.len()).ok_or(vk::Result::INCOMPLETE)?;
+    front.copy_from_slice(&header);
+    let (written, whole) = cache.write_to(back);
+    *size = header.len() + written;
     if whole { Ok(()) } else { Err(vk::Result::INCOMPLETE) }
 }
 

@@ -21,7 +21,7 @@ pub unsafe fn create_compute_pipelines(
     let header =
         |info: &vk::ComputePipelineCreateInfo| Header { next: info.p_next, flags: info.flags, has_shaders: true };
     create_all(device, cache, slice(infos, count), out, header, |info, log| {
-        let shader = shader::Code::of_stage(&info.stage).translate(info.stage.stage, log)?;
+        let shader = shader::Code::of_stage(device, &info.stage)?.translate(info.stage.stage, log)?;
         Ok(Kind::Compute(Arc::new(ComputeProgram::new(&shader, info.layout.object(), log)?)))
     })
 }

@@ -96,6 +96,7 @@ impl GraphicsPipeline {
 
     unsafe fn add_stages(
         &mut self,
+        device: &Device,
         info: &vk::GraphicsPipelineCreateInfo,
         parts: Parts,
         log: &Arc<Log>,
@@ -106,7 +107,7 @@ impl GraphicsPipeline {
         let layout: Arc<PipelineLayout> = info.layout.get().map(|layout| share(layout)).unwrap_or_default();
         for stage in slice(info.p_stages, info.stage_count) {
             let origin = Origin {
-                code: shader::Code::of_stage(stage),
+                code: shader::Code::of_stage(device, stage)?,
                 stage: stage.stage,
                 layout: layout.clone(),
                 is_instrumented: false,
@@ -169,7 +170,7 @@ impl GraphicsPipeline {
     }
 }
 
-unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResult<Kind> {
+unsafe fn build(device: &Device, info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResult<Kind> {
     let mut pipeline = GraphicsPipeline::default();
     for library in libraries(info) {
         if let Pipeline { kind: Kind::Graphics(library), log, .. } = library.object() {
@@ -185,7 +186,7 @@ unsafe fn build(info: &vk::GraphicsPipelineCreateInfo, log: &Arc<Log>) -> VkResu
     }
     let (mut own, parts) = (GraphicsPipeline::default(), own_parts(info));
     if !parts.is_empty() {
-        own.add_stages(info, parts, log)?;
+        own.add_stages(device, info, parts, log)?;
         own.add_state(info, parts, pipeline.always_discards());
         pipeline.link(&own);
         pipeline.stage_times = own.stage_times;
@@ -205,5 +206,5 @@ pub unsafe fn create_graphics_pipelines(
     _: Allocator,
     out: *mut vk::Pipeline,
 ) -> VkResult<()> {
-    create_all(device, cache, slice(infos, count), out, header, |info, log| build(info, log))
+    create_all(device, cache, slice(infos, count), out, header, |info, log| build(device, info, log))
 }

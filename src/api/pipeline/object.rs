@@ -49,14 +49,17 @@ fn decode(binary: &[u32]) -> Option<Code> {
 }
 
 unsafe fn create_one(device: &Device, info: &vk::ShaderCreateInfoEXT) -> VkResult<vk::ShaderEXT> {
-    let words = words(bytes(info.p_code, info.code_size));
+    let words = words(device, bytes(info.p_code, info.code_size))?;
     let code = match info.code_type {
         vk::ShaderCodeTypeEXT::BINARY => decode(&words).ok_or(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT)?,
         _ => Code::new(words, info.p_name, info.p_specialization_info),
     };
     let log = Log::new(&device.hub, ObjectKind::Shader);
     let layout = pipeline_layout(device, slice(info.p_set_layouts, info.set_layout_count))?;
-    let shader = code.translate(info.stage, &log).map_err(|_| vk::Result::ERROR_INITIALIZATION_FAILED)?;
+    let shader = code.translate(info.stage, &log).map_err(|error| match error {
+        vk::Result::ERROR_UNKNOWN => vk::Result::ERROR_INITIALIZATION_FAILED,
+        other => other,
+    })?;
     let (compute, graphics) = match info.stage {
         vk::ShaderStageFlags::COMPUTE => (Some(Arc::new(ComputeProgram::new(&shader, &layout, &log)?)), None),
         _ => (None, Some(Stage::new(shader, Arc::new(layout), log.clone()))),

@@ -28,18 +28,18 @@ pub struct Code {
 }
 
 /// The words of a module. A trailing partial word is dropped.
-pub fn words(code: &[u8]) -> Arc<[u32]> {
-    code.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect()
+pub fn words(device: &Device, code: &[u8]) -> VkResult<Arc<[u32]>> {
+    Ok(device.room_to_copy(code)?.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect())
 }
 
 pub unsafe fn create_shader_module(
-    _: &Device,
+    device: &Device,
     info: &vk::ShaderModuleCreateInfo,
     _: Allocator,
     out: &mut vk::ShaderModule,
 ) -> VkResult<()> {
     crate::render::pool::warm_up();
-    create(out, ShaderModule { words: words(bytes(info.p_code.cast(), info.code_size)) })
+    create(out, ShaderModule { words: words(device, bytes(info.p_code.cast(), info.code_size))? })
 }
 
 pub fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
@@ -54,6 +54,13 @@ pub fn stage_of(flag: vk::ShaderStageFlags) -> Option<Stage> {
     })
 }
 
+fn code_of(error: spirv::Error) -> vk::Result {
+    match error.kind {
+        spirv::ErrorKind::OutOfMemory => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+        _ => vk::Result::ERROR_UNKNOWN,
+    }
+}
+
 impl Code {
     pub unsafe fn new(words: Arc<[u32]>, entry: *const c_char, specialization: *const vk::SpecializationInfo) -> Self {
         let info = specialization.as_ref().copied().unwrap_or_default();
@@ -66,13 +73,13 @@ impl Code {
         Self { words, entry: text(entry).into_owned(), constants: constants.collect() }
     }
 
-    pub unsafe fn of_stage(info: &vk::PipelineShaderStageCreateInfo) -> Self {
+    pub unsafe fn of_stage(device: &Device, info: &vk::PipelineShaderStageCreateInfo) -> VkResult<Self> {
         let inline = || {
             let module = find::<vk::ShaderModuleCreateInfo>(info.p_next).copied().unwrap_or_default();
-            words(bytes(module.p_code.cast(), module.code_size))
+            words(device, bytes(module.p_code.cast(), module.code_size))
         };
-        let words = info.module.get().map_or_else(inline, |module| module.words.clone());
-        Self::new(words, info.p_name, info.p_specialization_info)
+        let words = info.module.get().map_or_else(inline, |module| Ok(module.words.clone()))?;
+        Ok(Self::new(words, info.p_name, info.p_specialization_info))
     }
 
     /// The cause of a failure goes to `log`.
@@ -84,6 +91,6 @@ impl Code {
         let mut specialization = Specialization::default();
         self.constants.iter().for_each(|[id, value @ ..]| specialization.insert(*id, bytemuck::bytes_of(value)));
         let shader = spirv::translate(&self.words, &self.entry, stage, &specialization, log);
-        Ok(crate::diag::instrument(shader.map_err(|_| vk::Result::ERROR_UNKNOWN)?, log))
+        Ok(crate::diag::instrument(shader.map_err(code_of)?, log))
     }
 }

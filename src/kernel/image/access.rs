@@ -2,7 +2,6 @@
 
 use std::mem::offset_of;
 
-use super::operands::axes;
 use super::{Operands, View, swizzle};
 use crate::ir::shader::{Dim, ImageFlags, ImageOp};
 use crate::ir::{AccessFlags, AtomicOp, Expr, Type, Values};
@@ -98,6 +97,6 @@ impl<'b> Access<'_, 'b> {
             None => size,
         };
         let layers = if self.op.dim == Dim::Cube { extent[2] / 6 } else { extent[2] };
-        extent[..axes(self.op)].iter().map(minify).chain([layers]).collect()
+        extent[..self.op.axes()].iter().map(minify).chain([layers]).collect()
     }
 }

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Operands;
-use super::operands::descriptor_count;
 use crate::ir::shader::{DescriptorKind, ImageAction, ImageOp};
 use crate::ir::{self, Function, Op, Value};
 use crate::kernel::bindings::binding_for;
@@ -73,7 +72,7 @@ impl Inliner {
         let mut inliner = Inliner::default();
         for (value, inst) in function.iter() {
             let (Op::ImageRead(op) | Op::ImageWrite(op)) = inst.op else { continue };
-            let descriptors = &function.args(value)[..descriptor_count(op)];
+            let descriptors = &function.args(value)[..op.descriptor_count()];
             let places: Option<Vec<_>> = descriptors.iter().map(|&arg| place_of(function, layout, arg)).collect();
             if let Some(places) = places.filter(|_| inliner.size < MAX_SIZE) {
                 let indices = places.into_iter().map(|place| inliner.index_of(place)).collect();

@@ -12,7 +12,7 @@ use std::mem::offset_of;
 
 pub use inline::{ImageStates, Inliner};
 pub use operands::Operands;
-pub use routine::{lower, take_failure};
+pub use routine::{lower, take_failure, with_routines};
 
 use super::sample::source::{Level, Source};
 use super::sample::{Lookup, decode};
@@ -109,7 +109,7 @@ fn suits(op: ImageOp, view: &ViewState) -> bool {
     view.is_buffer == (op.dim == Dim::Buffer)
         && (!view.format.is_ycbcr() || is_query || op.action == ImageAction::Sample)
         && !compares_integers
-        && (operands::axes(op) == 2 || !matches!(op.action, ImageAction::Gather(_)))
+        && (op.axes() == 2 || !matches!(op.action, ImageAction::Gather(_)))
 }
 
 fn build_for_view<'b>(op: ImageOp, view: View<'b>, sampler: SamplerState, operands: &Operands<'b>) -> Values<'b> {

@@ -20,32 +20,14 @@ pub struct Operands<'b> {
     pub data: Values<'b>,
 }
 
-pub fn has_sampler(op: ImageOp) -> bool {
-    matches!(op.action, ImageAction::Sample | ImageAction::Gather(_) | ImageAction::QueryLod)
-}
-
-/// How many of an op's operands are descriptors.
-pub fn descriptor_count(op: ImageOp) -> usize {
-    1 + usize::from(has_sampler(op))
-}
-
-/// The axes of one layer or face.
-pub fn axes(op: ImageOp) -> usize {
-    match op.dim {
-        Dim::D1 | Dim::Buffer => 1,
-        Dim::D3 => 3,
-        _ => 2,
-    }
-}
-
 pub fn result_types(op: ImageOp) -> Vec<Type> {
-    let component = if op.texel.is_float() { Type::F32 } else { Type::I32 };
+    let component = op.word_type();
     match op.action {
         ImageAction::Sample if op.flags.contains(ImageFlags::COMPARE) => vec![Type::F32],
         ImageAction::Sample | ImageAction::Gather(_) | ImageAction::Fetch | ImageAction::Read => vec![component; 4],
         ImageAction::Write => vec![],
         ImageAction::Atomic(_) => vec![component; op.texel.bytes().div_ceil(4) as usize],
-        ImageAction::QuerySize => vec![Type::I32; axes(op) + usize::from(op.flags.contains(ImageFlags::ARRAYED))],
+        ImageAction::QuerySize => vec![Type::I32; op.axes() + usize::from(op.flags.contains(ImageFlags::ARRAYED))],
         ImageAction::QueryLevels | ImageAction::QuerySamples => vec![Type::I32],
         ImageAction::QueryLod => vec![Type::F32; 2],
     }
@@ -56,15 +38,15 @@ impl<'b> Operands<'b> {
     pub fn read(op: ImageOp, [image, sampler]: [Expr<'b>; 2], mut next: impl FnMut(Type) -> Expr<'b>) -> Self {
         let mut take = |count: usize, ty| (0..count).map(|_| next(ty)).collect::<Values<'b>>();
         let flag = |flag| usize::from(op.flags.contains(flag));
-        let number = if has_sampler(op) { Type::F32 } else { Type::I32 };
+        let number = if op.has_sampler() { Type::F32 } else { Type::I32 };
         let is_located =
             !matches!(op.action, ImageAction::QuerySize | ImageAction::QueryLevels | ImageAction::QuerySamples);
         let (dimensions, layers) = match (op.dim, op.action) {
             _ if !is_located => (0, 0),
-            (Dim::Cube, _) if !has_sampler(op) => (2, 1),
+            (Dim::Cube, _) if !op.has_sampler() => (2, 1),
             (dim, action) => {
                 let layers = if action == ImageAction::QueryLod { 0 } else { flag(ImageFlags::ARRAYED) };
-                (if dim == Dim::Cube { 3 } else { axes(op) }, layers)
+                (if dim == Dim::Cube { 3 } else { op.axes() }, layers)
             }
         };
         Operands {
@@ -76,10 +58,10 @@ impl<'b> Operands<'b> {
             lod: take(usize::from(matches!(op.lod, Lod::Bias | Lod::Explicit)), number).pop(),
             gradients: [(); 2].map(|()| take(if op.lod == Lod::Gradient { dimensions } else { 0 }, Type::F32)),
             min_lod: take(flag(ImageFlags::MIN_LOD), Type::F32).pop(),
-            offsets: take(flag(ImageFlags::OFFSET) * axes(op), Type::I32),
+            offsets: take(flag(ImageFlags::OFFSET) * op.axes(), Type::I32),
             sample: take(flag(ImageFlags::MULTISAMPLED) * usize::from(is_located), Type::I32).pop(),
             data: match op.action {
-                ImageAction::Write => take(4, if op.texel.is_float() { Type::F32 } else { Type::I32 }),
+                ImageAction::Write => take(4, op.word_type()),
                 ImageAction::Atomic(atomic) => take(1 + usize::from(atomic == AtomicOp::CompareExchange), op.texel),
                 _ => Values::new(),
             },

@@ -1,15 +1,16 @@
 //! Image ops as calls: a dispatcher groups the lanes by descriptor and runs the routine for each group's states.
 
+use std::cell::Cell;
 use std::mem::offset_of;
 use std::panic::catch_unwind;
-use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use ash::vk;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-use super::operands::{descriptor_count, has_sampler, result_types};
+use super::operands::result_types;
 use super::{Operands, StateIds};
 use crate::ir::shader::ImageOp;
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values};
@@ -18,6 +19,8 @@ use crate::kernel::compile::compile_internal;
 use crate::resource::{ImageDescriptor, SamplerDescriptor};
 
 const RECENT_SLOTS: usize = 64;
+/// Past this many, all routines are freed once no work is running.
+const MOST_ROUTINES: usize = 4096;
 const ROW_BYTES: usize = LANES * 4;
 
 /// The addresses of each lane's image and sampler descriptors. They fill the rows that the results then take.
@@ -27,20 +30,27 @@ type DescriptorRows = [[u64; LANES]; 2];
 #[derive(Default)]
 struct ResultRows([[u32; LANES]; 4]);
 
-/// Routines depend on no device or pipeline, so the process shares and keeps them.
+/// Routines depend on no device or pipeline, so the process shares them. The kinds of op are few, and stay.
 static OPS: LazyLock<Mutex<FxHashMap<ImageOp, &'static OpRoutines>>> = LazyLock::new(Mutex::default);
-static FAILURE: AtomicI32 = AtomicI32::new(0);
+static ROUTINE_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// Shared by all work that may call a routine, and held alone to free them.
+static IN_USE: RwLock<()> = RwLock::new(());
+
+thread_local! {
+    /// Why the kernel that this thread runs could not have a routine. Generated code cannot carry an error back.
+    static FAILURE: Cell<Option<vk::Result>> = const { Cell::new(None) };
+}
 
 struct Routine {
     states: StateIds,
-    code: OnceLock<Code>,
+    code: Code,
 }
 
 struct OpRoutines {
     op: ImageOp,
     /// Indexed by a hash of the states, and read without a lock.
     recent: [AtomicPtr<Routine>; RECENT_SLOTS],
-    all: Mutex<FxHashMap<StateIds, &'static Routine>>,
+    all: Mutex<FxHashMap<StateIds, Arc<Routine>>>,
 }
 
 /// What a routine's first argument points at.
@@ -54,7 +64,7 @@ struct Frame {
 
 /// An `ImageRead` or `ImageWrite` for any descriptors, uniform or not.
 pub fn lower<'b>(op: ImageOp, args: &[Expr<'b>]) -> Values<'b> {
-    let (b, descriptors, types) = (args[0].b, descriptor_count(op), result_types(op));
+    let (b, descriptors, types) = (args[0].b, op.descriptor_count(), result_types(op));
     let routines: &OpRoutines = OPS.lock().entry(op).or_insert_with(|| {
         Box::leak(Box::new(OpRoutines {
             op,
@@ -69,12 +79,30 @@ pub fn lower<'b>(op: ImageOp, args: &[Expr<'b>]) -> Values<'b> {
     results.into_iter().zip(types).map(|(result, ty)| result.bitcast(ty)).collect()
 }
 
-/// Why a routine could not be compiled since the last call, if one could not. Its lanes read zeros.
-pub fn take_failure() -> Result<(), vk::Result> {
-    match FAILURE.load(Ordering::Relaxed) {
-        0 => Ok(()),
-        _ => vk::Result::from_raw(FAILURE.swap(0, Ordering::Relaxed)).result(),
+/// Kernels that use images may run only during such a call, on this thread or on those that it waits for.
+pub fn with_routines<R>(work: impl FnOnce() -> R) -> R {
+    let in_use = IN_USE.read_recursive();
+    let result = work();
+    drop(in_use);
+    free_routines_past(MOST_ROUTINES);
+    result
+}
+
+fn free_routines_past(most: usize) {
+    if ROUTINE_COUNT.load(Ordering::Relaxed) > most
+        && let Some(_alone) = IN_USE.try_write()
+    {
+        for routines in OPS.lock().values() {
+            routines.recent.iter().for_each(|slot| slot.store(std::ptr::null_mut(), Ordering::Relaxed));
+            routines.all.lock().clear();
+        }
+        ROUTINE_COUNT.store(0, Ordering::Relaxed);
     }
+}
+
+/// Fails if the kernel that this thread has just run needed a routine that could not be compiled.
+pub fn take_failure() -> Result<(), vk::Result> {
+    FAILURE.take().map_or(Ok(()), Err)
 }
 
 fn build_routine(op: ImageOp, states: StateIds) -> Function {
@@ -104,33 +132,28 @@ fn emit_routine(b: &Builder, op: ImageOp, states: StateIds) {
 }
 
 impl OpRoutines {
-    fn code(&self, states: StateIds) -> Option<&'static Code> {
+    fn routine(&self, states: StateIds) -> Option<&Routine> {
         let slot = &self.recent[states[0].wrapping_add(states[1].wrapping_mul(11)) as usize % RECENT_SLOTS];
-        // SAFETY: a slot is null or points at a routine, and routines are never freed.
-        match unsafe { slot.load(Ordering::Acquire).as_ref() } {
-            Some(routine) if routine.states == states => routine.code.get(),
-            _ => self.find_or_compile(states, slot),
+        // SAFETY: these point into `all`, from which nothing goes while a kernel runs: see `with_routines`.
+        unsafe {
+            let recent = slot.load(Ordering::Acquire).as_ref().filter(|routine| routine.states == states);
+            recent.or_else(|| self.find_or_compile(states, slot).map(|routine| &*routine))
         }
     }
 
     /// The lock is held while compiling, since whoever else wants this op most likely wants the same routine.
     #[cold]
-    fn find_or_compile(&self, states: StateIds, slot: &AtomicPtr<Routine>) -> Option<&'static Code> {
-        let mut all = self.all.lock();
-        let routine =
-            *all.entry(states).or_insert_with(|| Box::leak(Box::new(Routine { states, code: OnceLock::new() })));
-        if routine.code.get().is_none() && FAILURE.load(Ordering::Relaxed) == 0 {
-            let op = self.op;
-            match catch_unwind(|| compile_internal(build_routine(op, states), "image"))
-                .unwrap_or(Err(vk::Result::ERROR_UNKNOWN))
-            {
-                Ok(code) => drop(routine.code.set(code)),
-                Err(error) => FAILURE.store(error.as_raw(), Ordering::Relaxed),
-            }
+    fn find_or_compile(&self, states: StateIds, slot: &AtomicPtr<Routine>) -> Option<*const Routine> {
+        let (op, mut all) = (self.op, self.all.lock());
+        if !all.contains_key(&states) && FAILURE.get().is_none() {
+            let compiled = catch_unwind(|| compile_internal(build_routine(op, states), "image"));
+            let code = compiled.unwrap_or(Err(vk::Result::ERROR_UNKNOWN)).map_err(|error| FAILURE.set(Some(error)));
+            all.insert(states, Arc::new(Routine { states, code: code.ok()? }));
+            ROUTINE_COUNT.fetch_add(1, Ordering::Relaxed);
         }
-        let code = routine.code.get()?;
-        slot.store(std::ptr::from_ref(routine).cast_mut(), Ordering::Release);
-        Some(code)
+        let routine = Arc::as_ptr(all.get(&states)?);
+        slot.store(routine.cast_mut(), Ordering::Release);
+        Some(routine)
     }
 
     /// # Safety
@@ -139,12 +162,14 @@ impl OpRoutines {
         let [image, sampler] = frame.descriptors;
         // SAFETY: both are descriptors of the kinds that the op takes.
         let states = unsafe {
-            let sampler = has_sampler(self.op).then(|| (sampler as *const SamplerDescriptor).read_unaligned().state);
+            let sampler = self.op.has_sampler().then(|| (sampler as *const SamplerDescriptor).read_unaligned().state);
             [(image as *const ImageDescriptor).read_unaligned().state, sampler.unwrap_or(0)]
         };
-        match self.code(states) {
+        match self.routine(states) {
             // SAFETY: the routine was built for this op and these descriptors' states.
-            Some(code) => unsafe { code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0) },
+            Some(Routine { code, .. }) => unsafe {
+                code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0)
+            },
             // SAFETY: a frame has room for four results.
             None => unsafe { (frame.results as *mut ResultRows).write(ResultRows::default()) },
         }
@@ -158,7 +183,7 @@ fn lanes(mask: u32) -> impl Iterator<Item = usize> {
 /// # Safety
 /// The arguments are those of the call that [`lower`] builds.
 unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active: u64) {
-    // SAFETY: `lower` passes routines that are never freed, and rows that start with the descriptors.
+    // SAFETY: `lower` passes an entry of `OPS`, which is never freed, and rows that start with the descriptors.
     let (routines, [images, samplers]) =
         unsafe { (&*(routines as *const OpRoutines), &*(rows as *const DescriptorRows)) };
     let (operands, active) = (rows + size_of::<DescriptorRows>() as u64, active as u32);
@@ -224,6 +249,23 @@ mod tests {
         flags.set(ImageFlags::COMPARE, format.has_depth() && action == ImageAction::Sample);
         let op = ImageOp { action, dim, lod, flags, texel: component_type(&format), format: 0 };
         build_routine(op, [view.id(), sampler.id()])
+    }
+
+    #[test]
+    fn routines_are_freed_only_while_no_work_runs() {
+        let (action, flags) = (ImageAction::QueryLevels, ImageFlags::empty());
+        let op = ImageOp { action, dim: Dim::D2, lod: Lod::None, flags, texel: Type::F32, format: 0 };
+        let b = Builder::new();
+        lower(op, &[b.u64(0)]);
+        let routines = OPS.lock()[&op];
+        with_routines(|| {
+            assert!(routines.routine([0, 0]).is_some());
+            free_routines_past(0);
+            assert_eq!(routines.all.lock().len(), 1);
+        });
+        free_routines_past(0);
+        assert!(routines.all.lock().is_empty());
+        assert!(with_routines(|| routines.routine([0, 0]).is_some()));
     }
 
     #[test]

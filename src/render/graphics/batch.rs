@@ -103,6 +103,11 @@ impl Batch {
             }
             let rasterized = chain.streams.get(plan.state.rasterization_stream as usize);
             let (Some(primitives), Some(fragment)) = (rasterized, &plan.fragment) else { continue };
+            if plan.kernels.len() > 1 {
+                // Only amplification can take a batch far past its weight.
+                let reserved = self.bins.reserve(primitives.len(), primitives.size);
+                reserved.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+            }
             plan.rules.project(&mut self.vertices, chunks);
             let view = (frame.view_mask != 0).then_some(piece.view);
             let mut setup = Setup {

@@ -242,12 +242,8 @@ impl Kernel {
         if self.stage.log.times_out("a draw") {
             return Err(vk::Result::ERROR_DEVICE_LOST);
         }
-        let code = self.code()?;
-        let scratch =
-            worker.scratch(code.scratch_bytes).inspect_err(|error| self.stage.log.error(error.to_string()))?;
-        // SAFETY: the caller vouches for the arguments, and holding a worker means that the pool has set the mode.
-        unsafe { code.entry()(scratch, std::ptr::from_ref(first) as u64, second as u64, 0) };
-        Ok(())
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { worker.call(self.code()?, [std::ptr::from_ref(first) as u64, second as u64, 0]) }
     }
 }
 

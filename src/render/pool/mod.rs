@@ -12,10 +12,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once};
 
+use ash::vk;
 use parking_lot::Mutex;
 
 pub use crate::kernel::context::in_driver_context;
-pub use scratch::OutOfMemory;
+
+use crate::jit::Code;
+use crate::kernel::image;
 use scratch::Scratch;
 use workers::Pool;
 pub use workers::spin_until;
@@ -96,9 +99,16 @@ impl Worker {
         self.index
     }
 
-    /// At least `bytes` of 64-byte aligned memory with arbitrary contents, valid until the next call.
-    pub fn scratch(&mut self, bytes: usize) -> Result<*mut u8, OutOfMemory> {
-        self.scratch.reserve(bytes)
+    /// Runs a kernel on this thread's scratch memory.
+    ///
+    /// # Safety
+    /// The arguments are as the kernel's module describes them, and all that they point at is alive.
+    #[inline]
+    pub unsafe fn call(&mut self, code: &Code, [first, second, third]: [u64; 3]) -> Result<(), vk::Result> {
+        let scratch = self.scratch.reserve(code.scratch_bytes).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        // SAFETY: the caller vouches for the arguments, and the pool has set the floating-point mode.
+        unsafe { code.entry()(scratch, first, second, third) };
+        image::take_failure()
     }
 }
 
@@ -193,6 +203,6 @@ mod tests {
 
     #[test]
     fn impossible_scratch_is_an_error() {
-        assert_eq!(try_run(1, |_, worker| worker.scratch(1 << 60).map(drop)), Err(OutOfMemory));
+        assert_eq!(Scratch::default().reserve(1 << 60), None);
     }
 }

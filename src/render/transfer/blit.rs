@@ -108,11 +108,10 @@ impl Blit {
                 origin: [self.origin[0], self.origin[1], self.origin[2] + (layer as f32 + 0.5) * self.step[2]],
                 step: [self.step[0], self.step[1]],
             };
-            let scratch = worker.scratch(code.scratch_bytes).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+
             let parameters = (&raw const parameters).expose_provenance() as u64;
             // SAFETY: the kernel was built for these formats, and the rows lie within the region.
-            unsafe { code.entry()(scratch, parameters, row.into(), height.min(row + band).into()) };
-            Ok(())
+            unsafe { worker.call(&code, [parameters, row.into(), height.min(row + band).into()]) }
         })
     }
 }

@@ -42,7 +42,7 @@ impl GeometryStage {
         let copies = invocations(&link.stage.shader) as usize;
         let primitive_bytes = copies * rounds(&link.stage.shader) as usize * link.output.chunk_bytes() / LANES;
         let slice = (SLICE_BYTES / primitive_bytes + 1).next_multiple_of(LANES);
-        let mut all = output.allocate(&link.output, 0);
+        let mut all = output.allocate(&link.output, 0)?;
         for start in (0..self.input.len()).step_by(slice) {
             if output.bytes() > MAX_OUTPUT_BYTES {
                 link.stage.log.error("the geometry shader emits more than 1 GiB for one batch of patches");
@@ -71,7 +71,7 @@ impl GeometryStage {
         let job = self.lists.job(call.job, input, &self.input, chosen, invocations(shader) as usize);
         let (items, rounds) = (job.items as usize, rounds(shader) as usize);
         let round_items = items.next_multiple_of(LANES);
-        let chunks = output.allocate(call.layout(stage), rounds * round_items / LANES);
+        let chunks = output.allocate(call.layout(stage), rounds * round_items / LANES)?;
         self.marks.resize(self.marks.len().max((rounds + 1) * round_items), 0);
         let lists = [job.lists[0], job.lists[1], self.marks.as_mut_ptr() as u64];
         let job = StageJob { lists, output: output.output_address(chunks), ..job };
@@ -79,6 +79,8 @@ impl GeometryStage {
         unsafe { call.run(stage, &job, std::ptr::null::<()>(), items)? };
 
         let counts = &self.marks[rounds * round_items..][..items];
+        let most = counts.iter().sum::<u32>() as usize;
+        streams[0].reserve(most)?;
         for (item, (&count, &id)) in counts.iter().zip(&self.lists.ids).enumerate() {
             for number in (0..count as usize).map(|round| round * round_items + item) {
                 let stream = (self.marks[number] & mark::STREAM) as usize;

@@ -1,5 +1,6 @@
 //! Memory for shaded vertices, and lists of the primitives that join them.
 
+use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use crate::ir::LANES;
@@ -47,14 +48,16 @@ impl VertexStore {
     }
 
     /// Adds chunks with arbitrary contents.
-    pub fn allocate(&mut self, layout: &RecordLayout, count: usize) -> Chunks {
+    pub fn allocate(&mut self, layout: &RecordLayout, count: usize) -> Result<Chunks, vk::Result> {
         let chunks = Chunks { first_row: self.used, rows_each: layout.rows(), count };
         self.used += count * chunks.rows_each;
         // One more row makes it safe to load a whole vector at any word.
         if self.rows.len() <= self.used {
+            let added = self.used + 1 - self.rows.len();
+            self.rows.try_reserve(added).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
             self.rows.resize(self.used + 1, Row::zeroed());
         }
-        chunks
+        Ok(chunks)
     }
 
     /// Gives back all but the first `kept` of the newest chunks.
@@ -110,6 +113,11 @@ impl Primitives {
         (self.size, self.connected) = (size, connected);
         self.vertices.clear();
         self.ids.clear();
+    }
+
+    pub fn reserve(&mut self, count: usize) -> Result<(), vk::Result> {
+        let reserved = self.vertices.try_reserve(count * self.size).and_then(|()| self.ids.try_reserve(count));
+        reserved.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)
     }
 
     pub fn len(&self) -> usize {

@@ -60,7 +60,7 @@ impl TessellationStages {
         let patches = unsafe { self.control(call, tessellation, input, primitives)? };
         let points = self.tessellate(call, tessellation, patches, primitives);
         call.draw.count(Counter::EvaluationInvocations, 0, points);
-        let chunks = output.allocate(call.layout(EVALUATION), self.domain_chunks.len());
+        let chunks = output.allocate(call.layout(EVALUATION), self.domain_chunks.len())?;
         primitives.vertices.iter_mut().for_each(|vertex| *vertex = chunks.vertex(*vertex));
         if points > 0 {
             let job = StageJob {
@@ -86,7 +86,7 @@ impl TessellationStages {
         let (items, vertices) = (primitives.len(), tessellation.vertices as usize);
         call.draw.count(Counter::ControlPatches, 0, items);
         self.patches.clear();
-        let chunks = self.patches.allocate(call.layout(CONTROL), items.div_ceil(LANES) * vertices);
+        let chunks = self.patches.allocate(call.layout(CONTROL), items.div_ceil(LANES) * vertices)?;
         self.patches.chunks_mut(chunks).for_each(bytemuck::fill_zeroes);
         let job = self.lists.job(call.job, input, primitives, 0..items, 1);
         let job = StageJob { output: self.patches.output_address(chunks), ..job };

@@ -67,7 +67,7 @@ impl VertexStage {
         for list in [&mut self.vertices, &mut self.instances] {
             list.resize(items.next_multiple_of(LANES), list[items - 1]);
         }
-        let chunks = store.allocate(call.layout(0), items.div_ceil(LANES));
+        let chunks = store.allocate(call.layout(0), items.div_ceil(LANES))?;
         with_best_instructions(|| {
             primitives.vertices.iter_mut().for_each(move |vertex| *vertex = chunks.vertex(*vertex))
         });

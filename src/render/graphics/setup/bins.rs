@@ -1,5 +1,7 @@
 //! One batch's primitives, sorted by the tiles that they may touch.
 
+use std::collections::TryReserveError;
+
 use super::shape::Shape;
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
@@ -179,6 +181,13 @@ impl Bins {
     pub fn bytes(&self) -> usize {
         let lists = size_of_val(&*self.primitives) + size_of_val(&*self.shapes) + size_of_val(&*self.spans);
         lists + size_of_val(&*self.starts) + size_of_val(&*self.entries)
+    }
+
+    /// Makes room for primitives with this many vertices. Only clipping can add more.
+    pub fn reserve(&mut self, count: usize, size: usize) -> Result<(), TryReserveError> {
+        self.primitives.try_reserve(count)?;
+        self.spans.try_reserve(count)?;
+        self.shapes.try_reserve(if size < 3 { count } else { 0 })
     }
 
     #[inline(always)]

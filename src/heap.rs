@@ -1,0 +1,20 @@
+//! Rust aborts when an allocation fails, which a driver must not do to its host. Buffers whose size the application
+//! decides are therefore reserved with `try_reserve`, and work that makes many allocations first asks [`has_room`].
+
+use std::hint::black_box;
+
+/// A process that lacks this much would fail in its own next step.
+const NEGLIGIBLE_BYTES: usize = 4 << 20;
+
+/// Whether the heap can give this many bytes now. No page is touched.
+pub fn has_room(bytes: usize) -> bool {
+    if bytes < NEGLIGIBLE_BYTES {
+        return true;
+    }
+    let mut probe = Vec::<u8>::new();
+    let found = black_box(&mut probe).try_reserve_exact(bytes).is_ok();
+    // Freeing a large block would teach glibc to keep the host's later ones.
+    probe.shrink_to(1);
+    black_box(probe);
+    found
+}
