@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
@@ -59,6 +59,8 @@ pub struct Hub {
     /// When the running submission is out of time, in nanoseconds since `created`.
     deadline: AtomicU64,
     suspect: Mutex<Option<(u32, Suspect)>>,
+    /// Not zero once a timeout has cut work short. Generated code reads it.
+    pub(super) is_stopping: AtomicU32,
     fault: OnceLock<Fault>,
 }
 
@@ -76,6 +78,7 @@ impl Hub {
             created: Instant::now(),
             deadline: AtomicU64::new(u64::MAX),
             suspect: Mutex::default(),
+            is_stopping: AtomicU32::new(0),
             fault: OnceLock::new(),
         })
     }
@@ -191,6 +194,7 @@ impl Hub {
 
     /// Notes work that a timeout cut short. The loop that has gone round most gets the blame.
     pub(super) fn suspect(&self, rounds: u32, describe: impl FnOnce() -> Suspect) {
+        self.is_stopping.store(1, Ordering::Relaxed);
         let mut suspect = self.suspect.lock();
         if suspect.as_ref().is_none_or(|(most, _)| rounds > *most) {
             *suspect = Some((rounds, describe()));

@@ -3,13 +3,16 @@
 //! Everything is keyed by byte offsets in the module, and is read only when someone asks.
 
 use std::fmt::{self, Write};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 /// A SPIR-V id.
 pub type Id = u32;
+
+/// What glslang calls each variable that it copies an argument to.
+pub const ARGUMENT_COPY: &str = "param";
 
 /// How many characters of a source line or an instruction a message quotes.
 const QUOTED_CHARS: usize = 240;
@@ -53,6 +56,8 @@ pub struct Span {
 #[derive(Debug, Default)]
 pub struct Scope {
     pub function_name: Option<String>,
+    /// Where a function is declared.
+    pub line: Option<Line>,
     pub parent: Option<Id>,
 }
 
@@ -129,6 +134,7 @@ pub struct Variable {
     /// The scope of a local; a global has none.
     pub scope: Option<Id>,
     pub line: Option<Line>,
+    pub is_parameter: bool,
 }
 
 /// From here on, a source variable, or the part of it at `indices`, has the value of an id.
@@ -148,6 +154,8 @@ pub struct Model {
     pub spans: Vec<Span>,
     /// From `OpName`.
     pub names: FxHashMap<Id, String>,
+    /// For values and variables that an optimiser made: the source variable, or part of one, that they were seen to hold.
+    pub inferred_names: FxHashMap<Id, String>,
     /// The name of each imported instruction set.
     pub sets: FxHashMap<Id, String>,
     pub types: FxHashMap<Id, Type>,
@@ -160,6 +168,8 @@ pub struct Model {
     pub declared: FxHashMap<Id, Vec<Id>>,
     /// Each `DebugValue`, by its offset.
     pub assignments: FxHashMap<u32, Assignment>,
+    /// The instructions that give parameters their values, in order of their offsets.
+    pub prologues: Vec<RangeInclusive<u32>>,
 }
 
 impl Model {
@@ -172,6 +182,11 @@ impl Model {
     pub fn enclosing(&self, scope: Option<Id>) -> impl Iterator<Item = Id> {
         // The limit ends a cycle in a damaged module.
         std::iter::successors(scope, |id| self.scopes.get(id)?.parent).take(self.scopes.len() + 1)
+    }
+
+    pub fn is_in_prologue(&self, offset: u32) -> bool {
+        let next = self.prologues.partition_point(|prologue| *prologue.end() < offset);
+        self.prologues.get(next).is_some_and(|prologue| prologue.contains(&offset))
     }
 
     pub fn has_lines(&self) -> bool {
@@ -200,10 +215,24 @@ impl Model {
         }
     }
 
-    /// Whether `ty` is the block that Slang wraps a structured buffer in. The source has no name for its one member.
+    /// Whether `ty` is the block that Slang, naga or Tint wraps a buffer in. The source has no name for its one member.
     pub fn is_wrapper(&self, ty: Id, source_type: Option<Id>) -> bool {
         matches!(self.types.get(&ty), Some(Type::Struct { members }) if members.len() == 1)
-            && matches!(self.member(ty, source_type, 0).0.as_str(), "__member0" | "unnamed")
+            && match self.member(ty, source_type, 0).0.as_str() {
+                "__member0" | "unnamed" | "field0" => true,
+                "inner" => self.names.get(&ty).is_some_and(|name| name.contains("_block")),
+                _ => false,
+            }
+    }
+
+    /// The name of the source function around `scope`, or else of the `OpFunction`.
+    pub fn function_name(&self, scope: Option<Id>, function: Option<Id>) -> String {
+        let declared = self.enclosing(scope).find_map(|id| self.scopes.get(&id)?.function_name.as_ref());
+        match declared.or_else(|| self.names.get(&function?)) {
+            // glslang puts the parameter types after the name.
+            Some(name) => name.split('(').next().unwrap_or_default().to_owned(),
+            None => format!("%{}", function.unwrap_or(0)),
+        }
     }
 
     /// The source type of an element. One source type can stand for all the dimensions of an array.

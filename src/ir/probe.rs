@@ -7,12 +7,14 @@ use super::Local;
 #[derive(Clone, Debug)]
 pub enum Site {
     Access(AccessSite),
-    Sync(Synchronisation),
-    /// A barrier or a fence whose semantics name these kinds of memory.
-    Covers {
-        buffers: bool,
-        shared: bool,
+    /// A memory barrier, or the memory semantics of a control barrier or an atomic.
+    Fence {
+        releases: Reach,
+        acquires: Reach,
     },
+    SubgroupBarrier,
+    /// Gives one scalar of an `OpUndef`, which stands for what has this name.
+    Undefined(Arc<str>),
     Arithmetic(ArithmeticSite),
     /// An integer division. Operands: the divisor's components.
     Division,
@@ -29,6 +31,7 @@ pub enum Site {
 pub struct AccessSite {
     pub space: Space,
     pub kind: AccessKind,
+    pub is_volatile: bool,
     /// The bytes from its first to its last.
     pub bytes: u32,
     /// The size and the distance of its components, which are apart only in a row-major matrix.
@@ -49,7 +52,6 @@ pub enum Space {
     Descriptor,
 }
 
-/// Volatile accesses count as atomic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AccessKind {
     Read,
@@ -59,20 +61,23 @@ pub enum AccessKind {
 }
 
 /// A part of a name such as `particles.items[i].velocity`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     /// A variable or a member.
     Name(Arc<str>),
     Index,
 }
 
-/// What orders accesses, besides `Op::Barrier`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Synchronisation {
-    /// A subgroup barrier.
-    Subgroup,
-    /// A fence that releases earlier accesses to the workgroup, or to the whole device.
-    Release { to_device: bool },
+bitflags::bitflags! {
+    /// The memory that a fence orders, and for whom.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Reach: u8 {
+        const SHARED = 1;
+        /// Buffers, within the workgroup.
+        const BUFFERS = 2;
+        /// Buffers, between workgroups.
+        const DEVICE = 4;
+    }
 }
 
 /// Stands after an operation on floats. Operands: the components of its float inputs, then those of its result.
@@ -84,6 +89,8 @@ pub struct ArithmeticSite {
     pub componentwise: bool,
     /// If any component of an input is not finite, some component of the result is not.
     pub propagates: bool,
+    /// Its result depends on the inputs of other lanes.
+    pub crosses_lanes: bool,
 }
 
 /// From here on, the SPIR-V variable, parameter or value `id` is held like this. A probe at the location of a

@@ -50,7 +50,7 @@ impl<'b> Translator<'b> {
             }
         }
         if let Some(path) = &mut pointer.path {
-            path.synchronises |= mask.is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
+            path.is_volatile |= mask.is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
         }
         Ok(pointer)
     }

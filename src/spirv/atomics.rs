@@ -7,7 +7,7 @@ use super::error::require;
 use super::pointer::{Place, Pointer};
 use super::reader::{Id, Instruction};
 use super::translator::Translator;
-use crate::ir::probe::{AccessKind, Site, Synchronisation};
+use crate::ir::probe::{AccessKind, Reach, Site};
 use crate::ir::shader::Stage;
 use crate::ir::{self, AccessFlags, AtomicOp, Expr, Type};
 
@@ -49,29 +49,47 @@ impl<'b> Translator<'b> {
         if semantics.intersects(orders) {
             self.b.effect(if across_threads { ir::Op::Fence } else { ir::Op::LaneFence }, &[]);
         }
-        if semantics.intersects(RELEASES) && orders.contains(RELEASES) {
-            self.probe(|| Site::Sync(Synchronisation::Release { to_device: across_threads }), &[]);
+        Ok(())
+    }
+
+    /// Tells the race checker what memory semantics order, in each of the two directions that they apply to.
+    fn probe_fence(&mut self, scope: Id, semantics: Id, directions: [MemorySemantics; 2]) -> Result<()> {
+        let (semantics, across_threads) = self.ordering(scope, semantics)?;
+        let mut reach = Reach::empty();
+        if ![Scope::Subgroup as u32, Scope::Invocation as u32].contains(&self.constant(scope)?) {
+            reach.set(Reach::SHARED, semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
+            reach.set(Reach::BUFFERS, semantics.contains(MemorySemantics::UNIFORM_MEMORY));
+            reach.set(Reach::DEVICE, reach.contains(Reach::BUFFERS) && across_threads);
+        }
+        let [releases, acquires] =
+            directions.map(|orders| if semantics.intersects(orders) { reach } else { Reach::empty() });
+        if !(releases | acquires).is_empty() {
+            self.probe(|| Site::Fence { releases, acquires }, &[]);
         }
         Ok(())
     }
 
     pub fn barrier(&mut self, inst: &Instruction) -> Result<()> {
-        let covered =
-            MemorySemantics::from_bits_retain(self.constant(inst.word(inst.operands.len().saturating_sub(1))?)?);
-        let [buffers, shared] =
-            [MemorySemantics::UNIFORM_MEMORY, MemorySemantics::WORKGROUP_MEMORY].map(|kind| covered.contains(kind));
-        self.probe(|| Site::Covers { buffers, shared }, &[]);
+        let first = usize::from(inst.op == Op::ControlBarrier);
+        let (scope, semantics) = (inst.word(first)?, inst.word(first + 1)?);
+        // Older compilers name the memory and no direction.
+        let is_directed = self.ordering(scope, semantics)?.0.intersects(RELEASES | ACQUIRES);
+        self.probe_fence(
+            scope,
+            semantics,
+            if is_directed { [RELEASES, ACQUIRES] } else { [MemorySemantics::all(); 2] },
+        )?;
         if inst.op == Op::MemoryBarrier {
-            return self.fence(inst.word(0)?, inst.word(1)?, MemorySemantics::all());
+            return self.fence(scope, semantics, MemorySemantics::all());
         }
-        let [execution, scope, semantics] = inst.take()?;
+
         self.loaded.forget();
         // Within a thread, the barrier orders all that its fence would.
         if self.ordering(scope, semantics)?.1 {
             self.fence(scope, semantics, MemorySemantics::all())?;
         }
         let has_workgroup = matches!(self.shader.stage, Stage::Compute | Stage::TessellationControl);
-        if has_workgroup && self.constant(execution)? == Scope::Workgroup as u32 {
+        if has_workgroup && self.constant(inst.word(0)?)? == Scope::Workgroup as u32 {
             self.b.effect(ir::Op::Barrier, &[]);
             if let (Stage::TessellationControl, Some(&(entry, _))) = (self.shader.stage, self.calls.first()) {
                 // The other invocations' outputs are visible from here on.
@@ -79,7 +97,7 @@ impl<'b> Translator<'b> {
             }
         } else {
             self.shader.modes.observes_subgroup = true;
-            self.probe(|| Site::Sync(Synchronisation::Subgroup), &[]);
+            self.probe(|| Site::SubgroupBarrier, &[]);
             self.b.effect(ir::Op::LaneFence, &[]);
         }
         Ok(())
@@ -96,6 +114,7 @@ impl<'b> Translator<'b> {
         let on_floats = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
         let copies = matches!(inst.op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicExchange);
         require!(copies || on_floats == ty.is_float(), "the atomic does not suit the type");
+        self.probe_fence(scope, semantics, [RELEASES, ACQUIRES])?;
         self.fence(scope, semantics, RELEASES)?;
         let old = self.apply_atomic(inst.op, pointer, &operands)?;
         self.fence(scope, semantics, ACQUIRES)?;
@@ -121,7 +140,7 @@ impl<'b> Translator<'b> {
 
     fn apply_atomic(&mut self, op: Op, mut pointer: Pointer<'b>, operands: &[Expr<'b>]) -> Result<Expr<'b>> {
         let ty = pointer.pointee.component()?;
-        pointer.path.iter_mut().for_each(|path| path.synchronises = true);
+        pointer.path.iter_mut().for_each(|path| path.is_atomic = true);
         match &mut pointer.place {
             Place::Texel(texel) => return Ok(self.texel_atomic(texel, atomic_op(op), operands)),
             Place::Memory(region) if !region.flags.contains(AccessFlags::CONSTANT) => {

@@ -51,6 +51,7 @@ impl<'b> Translator<'b> {
         self.spend_instructions(arguments.len())?;
         let results = self.trace_call(inst.offset, |this| {
             for (parameter, &argument) in parameters.iter().zip(arguments) {
+                this.name_argument(argument, parameter.word(1)?)?;
                 this.bind(parameter.word(1)?, this.item(argument)?.clone())?;
                 this.trace_variable(parameter.word(1)?, Role::Local, false)?;
             }
@@ -109,7 +110,9 @@ impl<'b> Translator<'b> {
         for inst in body {
             self.located(inst, |this| {
                 this.trace_step(inst);
-                if inst.op == Op::Phi { this.phi(frame, inst) } else { this.instruction(inst) }?;
+                this.marking_undefined(inst, |this| {
+                    if inst.op == Op::Phi { this.phi(frame, inst) } else { this.instruction(inst) }
+                })?;
                 if this.options.probes {
                     this.probe_result(inst).and_then(|()| this.trace_result(inst))
                 } else {
@@ -117,7 +120,9 @@ impl<'b> Translator<'b> {
                 }
             })?;
         }
-        self.located(&block.terminator, |this| this.terminator(frame, block))
+        self.located(&block.terminator, |this| {
+            this.marking_undefined(&block.terminator, |this| this.terminator(frame, block))
+        })
     }
 
     fn terminator(&mut self, frame: &mut Frame<'b, '_>, block: &Block) -> Result<Option<Id>> {
@@ -281,7 +286,8 @@ impl<'b> Translator<'b> {
         let body = self.module.body(frame.function.block(to)?);
         let head = body.iter().take_while(|inst| matches!(inst.op, Op::Phi | Op::Line | Op::NoLine | Op::ExtInst));
         for phi in head.filter(|inst| inst.op == Op::Phi && inst.operands.len() != 4) {
-            self.feed_phi(frame, phi, from).map_err(|error| error.at(phi.offset))?;
+            self.marking_undefined(phi, |this| this.feed_phi(frame, phi, from))
+                .map_err(|error| error.at(phi.offset))?;
         }
         Ok(())
     }

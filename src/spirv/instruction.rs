@@ -113,6 +113,7 @@ impl Translator<'_> {
     }
 
     fn zero(&mut self, inst: &Instruction) -> Result<()> {
+        self.note_undefined(inst)?;
         self.bind(inst.word(1)?, Item::Zero(self.result_type(inst)?))
     }
 

@@ -34,6 +34,7 @@ mod region;
 mod trace;
 mod translator;
 mod types;
+mod undefined;
 mod variables;
 
 use std::collections::BTreeMap;

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use rspirv::spirv::Decoration;
 
+use super::Result;
 use super::decorations::Target;
 use super::pointer::{Place, Pointer};
 use super::reader::Id;
 use super::region::narrow_index;
-use super::translator::{Resource, Translator};
+use super::translator::{Item, Resource, Translator};
 use super::types::{Kind, Sequence, Shape};
+use crate::diag::source::ARGUMENT_COPY;
 use crate::ir::Expr;
 use crate::ir::probe::{Space, Step, path_text};
 
@@ -22,8 +24,8 @@ pub struct Path<'b> {
     pub steps: Vec<Step>,
     /// For each `Step::Index`, the index and the number of elements, which is zero if it is not known.
     pub indices: Vec<[Expr<'b>; 2]>,
-    /// It is accessed atomically, or is declared volatile. Being coherent is not enough to synchronise.
-    pub synchronises: bool,
+    pub is_atomic: bool,
+    pub is_volatile: bool,
     /// The type that the module's debug information gives the part.
     source_type: Option<Id>,
 }
@@ -35,9 +37,23 @@ impl Path<'_> {
 }
 
 impl<'b> Translator<'b> {
-    fn variable_name(&self, id: Id) -> Option<Arc<str>> {
-        let own = self.shader.source.model().variable_name(id).filter(|name| !name.is_empty());
-        own.map(Arc::from).or_else(|| self.pointer_names.get(&id).cloned())
+    pub fn variable_name(&self, id: Id) -> Option<Arc<str>> {
+        let model = self.shader.source.model();
+        let own = model.variable_name(id).filter(|name| !name.is_empty());
+        let inferred = || model.inferred_names.get(&id).map(String::as_str);
+        own.or_else(inferred).map(Arc::from).or_else(|| self.pointer_names.get(&id).cloned())
+    }
+
+    /// Names the copy that a compiler makes of an argument after the parameter that it is for.
+    pub fn name_argument(&mut self, argument: Id, parameter: Id) -> Result<()> {
+        if let Item::Pointer(pointer) = self.item(argument)?
+            && let Some(path) = &pointer.path
+            && matches!(&path.steps[..], [Step::Name(name)] if **name == *ARGUMENT_COPY)
+        {
+            let renamed = Pointer { path: self.path_from(parameter), ..Pointer::clone(pointer) };
+            self.bind(argument, Item::Pointer(renamed.into()))?;
+        }
+        Ok(())
     }
 
     /// Makes accesses through a loaded pointer read `node.next.value`, not `%27.value`.
@@ -58,7 +74,8 @@ impl<'b> Translator<'b> {
         (self.options.names || self.options.probes).then(|| Path {
             steps: vec![Step::Name(self.variable_name(variable).unwrap_or_else(|| format!("%{variable}").into()))],
             indices: Vec::new(),
-            synchronises: self.module.decorations.has(variable, Decoration::Volatile),
+            is_atomic: false,
+            is_volatile: self.module.decorations.has(variable, Decoration::Volatile),
             source_type: self.shader.source.model().variable(variable).map(|variable| variable.source_type),
         })
     }
@@ -67,8 +84,13 @@ impl<'b> Translator<'b> {
     pub fn resource_path(&self, resource: &Resource) -> Option<Path<'b>> {
         let mut path = self.path_from(resource.id)?;
         let has_named_members = self.module.decorations.name(Target::member(resource.pointee.id, 0)).is_some();
-        if has_named_members && self.variable_name(resource.id).is_none() {
-            path.steps.clear();
+        match (self.variable_name(resource.id), self.module.decorations.get(resource.id, Decoration::Binding)) {
+            (None, _) if has_named_members => path.steps.clear(),
+            (None, Some(binding)) => {
+                let set = self.module.decorations.get(resource.id, Decoration::DescriptorSet).unwrap_or(0);
+                path.steps = vec![Step::Name(format!("<set {set}, binding {binding}>").into())];
+            }
+            _ => {}
         }
         Some(path)
     }
@@ -86,8 +108,8 @@ impl<'b> Translator<'b> {
         } else {
             let (ty, number) = (pointer.pointee.id, index.as_bits().unwrap_or(0) as u32);
             let (name, source_type) = model.member(ty, path.source_type, number as usize);
-            path.synchronises |= self.module.decorations.has(Target::member(ty, number), Decoration::Volatile);
-            let is_wrapper = model.is_wrapper(ty, path.source_type);
+            path.is_volatile |= self.module.decorations.has(Target::member(ty, number), Decoration::Volatile);
+            let is_wrapper = model.is_wrapper(ty, path.source_type) && !path.steps.is_empty();
             path.steps.extend((!is_wrapper).then(|| Step::Name(name.into())));
             path.source_type = source_type;
         }

@@ -5,7 +5,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as SpirvOp};
 use super::Result;
 use super::capabilities::InstructionSet;
 use super::pointer::{DescriptorPlace, Place, Pointer};
-use super::reader::Instruction;
+use super::reader::{Id, Instruction};
 use super::translator::{Item, Translator};
 use crate::diag::Checks;
 use crate::ir::probe::{AccessKind, AccessSite, ArithmeticSite, Site, Space};
@@ -29,7 +29,7 @@ impl<'b> Translator<'b> {
     /// Returns the guard of an access of `bytes` in memory, which a checker may narrow.
     pub fn probe_memory(&mut self, pointer: &Pointer<'b>, kind: AccessKind, bytes: u32, guard: Expr<'b>) -> Expr<'b> {
         let (Some(path), Place::Memory(region)) = (&pointer.path, &pointer.place) else { return guard };
-        let kind = match (kind, path.synchronises) {
+        let kind = match (kind, path.is_atomic) {
             (AccessKind::Read, true) => AccessKind::AtomicRead,
             (AccessKind::Write, true) => AccessKind::AtomicWrite,
             _ => kind,
@@ -41,6 +41,7 @@ impl<'b> Translator<'b> {
             Site::Access(AccessSite {
                 space: region.space,
                 kind,
+                is_volatile: path.is_volatile,
                 bytes,
                 component_bytes,
                 stride,
@@ -72,7 +73,15 @@ impl<'b> Translator<'b> {
             Place::Memory(_) | Place::Texel(_) => return,
         };
         let site = || {
-            Site::Access(AccessSite { space, kind, bytes: 0, component_bytes: 0, stride: 0, path: path.steps.clone() })
+            Site::Access(AccessSite {
+                space,
+                kind,
+                is_volatile: false,
+                bytes: 0,
+                component_bytes: 0,
+                stride: 0,
+                path: path.steps.clone(),
+            })
         };
         self.probe_typed(Type::Bool, site, &[&head, path.indices.as_flattened()].concat());
     }
@@ -95,10 +104,20 @@ impl<'b> Translator<'b> {
             | OuterProduct | Dot => {
                 self.probe_floats(inst, 2, format!("{:?}", inst.op), false)?;
             }
-            GroupNonUniformFAdd | GroupNonUniformFMul => self.probe_reduction(inst)?,
+            GroupNonUniformFAdd | GroupNonUniformFMul => self.probe_across_lanes(inst, &[inst.word(4)?])?,
+            CooperativeMatrixMulAddKHR => self.probe_across_lanes(inst, &inst.take::<5>()?[2..])?,
+            AtomicFAddEXT => {
+                let (old, added) =
+                    (self.scalar(inst.word(1)?, Type::is_float)?, self.scalar(inst.word(5)?, Type::is_float)?);
+                self.probe_components("AtomicFAdd", &[old, added], &[old + added]);
+            }
             ExtInst if matches!(self.module.instruction_sets.get(&inst.word(2)?), Some(InstructionSet::Glsl)) => {
                 let op = inst.enumerant(3, Glsl::from_u32)?;
-                if let Some(componentwise) = can_overflow(op) {
+                if op == Glsl::PackHalf2x16 {
+                    let inputs = self.data(inst.word(4)?)?;
+                    let halves: Vec<_> = inputs.iter().map(|input| input.float_to_half().half_to_float()).collect();
+                    self.probe_components("PackHalf2x16", &inputs, &halves);
+                } else if let Some(componentwise) = can_overflow(op) {
                     self.probe_floats(inst, 4, format!("{op:?}"), componentwise)?;
                 }
             }
@@ -107,16 +126,29 @@ impl<'b> Translator<'b> {
         Ok(())
     }
 
-    /// A lane's input counts as finite only if every lane's is.
-    fn probe_reduction(&mut self, inst: &Instruction) -> Result<()> {
-        let (inputs, results) = (self.data(inst.word(4)?)?, self.data(inst.word(1)?)?);
-        let spread = |&input: &Expr<'b>| input.abs().flt(f64::INFINITY).all().select(input, f64::INFINITY);
-        let operands: Vec<_> = inputs.iter().map(spread).chain(results.iter().copied()).collect();
-        let (operation, inputs) = (format!("{:?}", inst.op).into(), inputs.len() as u32);
-        self.probe(
-            || Site::Arithmetic(ArithmeticSite { operation, inputs, componentwise: true, propagates: false }),
-            &operands,
-        );
+    fn probe_components(&mut self, operation: &str, inputs: &[Expr<'b>], results: &[Expr<'b>]) {
+        let (operation, count) = (operation.into(), inputs.len() as u32);
+        let site =
+            ArithmeticSite { operation, inputs: count, componentwise: true, propagates: false, crosses_lanes: false };
+        self.probe(|| Site::Arithmetic(site), &[inputs, results].concat());
+    }
+
+    fn probe_across_lanes(&mut self, inst: &Instruction, inputs: &[Id]) -> Result<()> {
+        let (results, mut operands) = (self.data(inst.word(1)?)?, Vec::new());
+        for &input in inputs {
+            operands.extend(self.data(input)?.iter());
+        }
+        let site = ArithmeticSite {
+            operation: format!("{:?}", inst.op).into(),
+            inputs: operands.len() as u32,
+            componentwise: inputs.len() == 1,
+            propagates: false,
+            crosses_lanes: true,
+        };
+        operands.extend(results.iter());
+        if results.ty.component()?.is_float() {
+            self.probe(|| Site::Arithmetic(site), &operands);
+        }
         Ok(())
     }
 
@@ -134,7 +166,15 @@ impl<'b> Translator<'b> {
         operands.extend(results.iter());
         if results.iter().all(|scalar| scalar.ty().is_float()) {
             self.probe(
-                || Site::Arithmetic(ArithmeticSite { operation: operation.into(), inputs, componentwise, propagates }),
+                || {
+                    Site::Arithmetic(ArithmeticSite {
+                        operation: operation.into(),
+                        inputs,
+                        componentwise,
+                        propagates,
+                        crosses_lanes: false,
+                    })
+                },
                 &operands,
             );
         }

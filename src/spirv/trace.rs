@@ -17,6 +17,8 @@ use crate::ir::{Expr, Values};
 
 /// How many buffers of an array of descriptors the debugger can show.
 const SHOWN_DESCRIPTORS: u32 = 16;
+/// Each invocation copies the constants that are shown, so large tables are left out.
+const SHOWN_CONSTANT_SCALARS: usize = 64;
 
 impl<'b> Translator<'b> {
     /// Comes before each instruction in a block.
@@ -109,14 +111,14 @@ impl<'b> Translator<'b> {
         self.hold(VariableSite { id, ty, role, storage, initialised: true, calls: Default::default() }, operands);
     }
 
-    /// Shows the inputs, outputs and resources that the entry point uses, before its body runs.
+    /// Shows the named constants, and the inputs, outputs and resources that the entry point uses, before its body runs.
     pub fn trace_globals(&mut self, entry: Id) {
         if !self.options.debugs {
             return;
         }
         let used = self.pointers_used(entry);
         for inst in &self.module.globals {
-            let Some(id) = inst.optional(usize::from(inst.op == Op::Variable)) else { continue };
+            let Some(id) = inst.optional(usize::from(inst.op != Op::TypeArray)) else { continue };
             // What cannot be read whole, such as a built-in array that is declared too long, is not shown.
             match (inst.op, self.item(id).cloned()) {
                 (Op::TypeArray, Ok(Item::Type(ty))) => {
@@ -126,6 +128,11 @@ impl<'b> Translator<'b> {
                     _ = self.trace_resource(&resource)
                 }
                 (Op::Variable, Ok(Item::Pointer(pointer))) if used.contains(&id) => _ = self.trace_interface(&pointer),
+                (op, Ok(Item::Data(data))) if declares_constant(op) && data.len() <= SHOWN_CONSTANT_SCALARS => {
+                    if self.shader.source.model().variable_name(id).is_some() {
+                        self.hold_global(id, data.ty.id, Role::Global, Storage::Operands, &data);
+                    }
+                }
                 _ => {}
             }
         }
@@ -208,4 +215,8 @@ impl<'b> Translator<'b> {
         self.hold_global(id, pointer.pointee.id, role, Storage::Operands, &scalars);
         Ok(())
     }
+}
+
+fn declares_constant(op: Op) -> bool {
+    (Op::ConstantTrue..=Op::SpecConstantOp).contains(&op)
 }

@@ -109,6 +109,8 @@ pub struct Translator<'b> {
     pub loaded: Loaded<'b>,
     /// Loaded pointers, named after where they were kept.
     pub pointer_names: FxHashMap<Id, Arc<str>>,
+    /// The type of each `OpUndef` that the `uninit` checker follows.
+    pub undefined: FxHashMap<Id, Rc<Type>>,
     items: Vec<Item<'b>>,
 }
 
@@ -139,6 +141,7 @@ impl<'b> Translator<'b> {
             constant_workgroup_size: None,
             splats: FxHashSet::default(),
             loaded: Loaded::default(),
+            undefined: FxHashMap::default(),
             items: Vec::new(),
         }
     }

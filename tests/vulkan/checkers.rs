@@ -1,15 +1,18 @@
 //! `CRANEPIPE_CHECK`: seeded bugs are reported at their lines, and their corrected twins are silent.
 
-use cranepipe_client::{Binding, Gpu};
+use ash::vk::{self, ShaderStageFlags as Stage};
+use cranepipe_client::{Binding, Gpu, Graphics, shader};
 
 use crate::support::*;
 
 const HEAD: &str = "#extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_shader_atomic_float : require
 layout(local_size_x = 64) in;
 #define LOCAL gl_LocalInvocationIndex
 #define GLOBAL gl_GlobalInvocationID.x
+#define USE(value) if ((value) == 77) debugPrintfEXT(\"!\")
 #line 1
 ";
 
@@ -18,20 +21,25 @@ fn twins(source: &str) -> [String; 2] {
     let (before, rest) = source.split_once('«').unwrap();
     let (choices, after) = rest.split_once('»').unwrap();
     let (wrong, right) = choices.split_once('|').unwrap();
-    [wrong, right].map(|choice| format!("{HEAD}{before}{choice}{after}"))
-}
-
-fn findings(gpu: &Gpu, source: &str) -> Vec<String> {
-    dispatch(gpu, &debug_shader("a.comp", "-g", source), 128, 2);
-    texts(gpu, "CHECK")
+    [wrong, right].map(|choice| format!("{before}{choice}{after}"))
 }
 
 /// Each case is a shader, and the texts that its one report must have.
 fn assert_found(cases: &[(&str, &[&str])]) {
+    assert_found_by(cases, |gpu, source| {
+        _ = dispatch(gpu, &debug_shader("a.comp", "-g", &format!("{HEAD}{source}")), 128, 2)
+    });
+}
+
+fn assert_found_by(cases: &[(&str, &[&str])], run: impl Fn(&Gpu, &str)) {
     in_child(&[("CRANEPIPE_CHECK", "all")], || {
         let gpu = listening_gpu();
+        let findings = |source: String| {
+            run(&gpu, &source);
+            texts(&gpu, "CHECK")
+        };
         for (source, parts) in cases {
-            let [wrong, right] = twins(source).map(|source| findings(&gpu, &source));
+            let [wrong, right] = twins(source).map(findings);
             assert_eq!(wrong.len(), 1, "{source}\n{wrong:#?}");
             assert_contains(&wrong[0], parts);
             assert!(right.is_empty(), "{source}\n{right:#?}");
@@ -42,6 +50,10 @@ fn assert_found(cases: &[(&str, &[&str])]) {
 #[test]
 fn bounds() {
     assert_found(&[
+        (
+            "layout(constant_id = 0) const uint N = «1|0»;\nconst uint SKIP = 2 * N;\nvoid main() {\n data[GLOBAL + SKIP] = 1; }",
+            &["a.comp:4: out-of-bounds"],
+        ),
         (
             "void main() {\n data[GLOBAL + «3|0»] = 1; }",
             &[
@@ -145,7 +157,7 @@ fn races_in_buffers() {
             &["a.comp:2: data race on a buffer"],
         ),
         (
-            "layout(binding = 0) coherent buffer C { uint total; }; void main() { «total = GLOBAL|atomicAdd(total, 1)»; }",
+            "layout(binding = 0) coherent buffer C { uint total; }; void main() { «total += GLOBAL|atomicAdd(total, 1)»; }",
             &["a.comp:1: data race on a buffer"],
         ),
         (
@@ -165,8 +177,222 @@ fn races_in_buffers() {
 }
 
 #[test]
+fn a_barrier_orders_only_the_memory_that_it_or_a_fence_before_it_names() {
+    assert_found(&[
+        (
+            "shared uint tile[64]; void main() { tile[LOCAL] = 0; barrier(); tile[LOCAL] = LOCAL;
+             controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemantics«Buffer|Shared», gl_SemanticsAcquireRelease);
+             data[GLOBAL] = tile[63 - LOCAL]; }",
+            &["a.comp:3: data race on shared memory, which the barrier between the accesses does not cover"],
+        ),
+        (
+            "void main() { if (LOCAL == 0) { «memoryBarrierBuffer(); data[GLOBAL] = 1|data[GLOBAL] = 1; memoryBarrierBuffer()»; }
+             barrier(); USE(data[GLOBAL & 64]); }",
+            &["a.comp:2: data race on a buffer", "write to data[..] at a.comp:1"],
+        ),
+        (
+            "void main() { data[GLOBAL] = 1; «subgroupMemoryBarrier|groupMemoryBarrier»(); barrier();\n USE(data[GLOBAL ^ 32]); }",
+            &["a.comp:2: data race on a buffer"],
+        ),
+    ]);
+}
+
+#[test]
+fn atomics_order_only_what_is_released_and_acquired_through_one_word() {
+    let race: &[&str] = &["a.comp:2: data race", "at a.comp:1"];
+    assert_found(&[
+        (
+            "void main() { if (GLOBAL == 0) { data[9] = 5; memoryBarrier(); atomicExchange(data[0], 1); }
+             if (GLOBAL == 64 && atomicOr(«data[1], 0) == 0|data[0], 0) == 1») { memoryBarrier(); USE(data[9]); } }",
+            race,
+        ),
+        (
+            "shared bool is_last; void main() {  if (LOCAL == 63) data[GLOBAL] = 1; memoryBarrierBuffer(); «|barrier();» if (LOCAL == 0) is_last = atomicAdd(data[0], 1) == 1;
+             barrier(); if (is_last && LOCAL == 5) { memoryBarrierBuffer(); USE(data[GLOBAL ^ 64 | 63]); } }",
+            race,
+        ),
+        (
+            "void main() { if (GLOBAL == 0) { data[9] = 5; «groupMemoryBarrier|memoryBarrier»(); atomicExchange(data[0], 1); }
+             if (GLOBAL == 64) { while (atomicOr(data[0], 0) == 0); memoryBarrier(); USE(data[9]); } }",
+            race,
+        ),
+        (
+            "void main() { if (GLOBAL == 0) { data[9] = 5; atomicStore(data[0], 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease); }
+             if (GLOBAL == 64) { while (atomicLoad(data[0], gl_ScopeDevice, «0, 0|gl_StorageSemanticsBuffer, gl_SemanticsAcquire») == 0); USE(data[9]); } }",
+            race,
+        ),
+        (
+            "void main() { if (GLOBAL == 0) { data[9] = 5; memoryBarrier(); atomicExchange(data[0], 1); }
+             if (GLOBAL == 20 && atomicOr(data[0], 0) == 1) { «|memoryBarrier();» atomicExchange(data[1], 1); } if (GLOBAL == 64) { while (atomicOr(data[1], 0) == 0); memoryBarrier(); USE(data[9]); } }",
+            race,
+        ),
+        (
+            "shared uint flag, value; void main() { if (LOCAL == 0) flag = 0; barrier(); if (LOCAL == 0) { value = 1; memoryBarrier«Buffer|Shared»(); atomicExchange(flag, 1); }
+             if (LOCAL == 40 && atomicOr(flag, 0) == 1) { memoryBarrierShared(); USE(value); } }",
+            race,
+        ),
+        (
+            "void main() { if (LOCAL == 0) { «atomicOr(data[0], 1)|while (atomicExchange(data[0], 1) == 1)»; memoryBarrier();
+             data[1] = GLOBAL; memoryBarrier(); atomicExchange(data[0], 0); } }",
+            &["a.comp:2: data race on a buffer"],
+        ),
+    ]);
+}
+
+#[test]
+fn volatile_accesses_race_unless_the_shader_waits_on_them() {
+    assert_found(&[(
+        "layout(binding = 0) volatile buffer V { uint flag; }; void main() { if (GLOBAL == 0) flag = 1;
+         if (GLOBAL == 64) { «USE(flag)|while (flag == 0)»; } }",
+        &["a.comp:2: data race on a buffer"],
+    )]);
+}
+
+#[test]
+fn wgsl_reports_have_the_sources_names() {
+    let source = "@group(0) @binding(0) var<storage, read_write> words: array<u32>; var<workgroup> tile: array<u32, 64>;
+        @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) l: u32, @builtin(global_invocation_id) g: vec3u) {
+            tile[l] = l; words[g.x] = 0u;";
+    let cases = [
+        "«storageBarrier|workgroupBarrier»();\n words[g.x] = tile[63u - l]; }",
+        "«workgroupBarrier|storageBarrier»();\n tile[l] = words[g.x ^ 32u]; }",
+    ]
+    .map(|rest| format!("{source}{rest}"));
+    let reports = [
+        ["a.wgsl:4: data race on shared memory", "tile[..] at a.wgsl:3"],
+        ["a.wgsl:4: data race", "words[..] at a.wgsl:3"],
+    ];
+    assert_found_by(&[(&cases[0], &reports[0]), (&cases[1], &reports[1])], |gpu, source| {
+        dispatch(gpu, &debug_wgsl("a.wgsl", source), 128, 2);
+    });
+}
+
+#[test]
+fn uninitialised_bits() {
+    assert_found(&[
+        (
+            "void main() { uint word; word = bitfieldInsert(word, LOCAL, 0, 16); word = bitfieldInsert(word, 1, 16, «15|16»); data[GLOBAL] = word; }",
+            &["a.comp:1: read of uninitialised word"],
+        ),
+        (
+            "void main() { uint words[2]; for (uint i = 0; i < «7|8»; i++) words[i / 4] = words[i / 4] << 8 | i; data[GLOBAL] = words[LOCAL & 1]; }",
+            &["a.comp:1: read of uninitialised words[..]"],
+        ),
+        (
+            "shared uint word; void main() { if (LOCAL == 0) word &= 0xff00; barrier(); data[GLOBAL] = word & «0x1ff|0xff»; }",
+            &["a.comp:1: read of uninitialised word"],
+        ),
+        (
+            "shared uint mask; void main() { atomicOr(mask, 1u << LOCAL % «31|32»); barrier();\n data[GLOBAL] = mask; }",
+            &["a.comp:2: read of uninitialised mask"],
+        ),
+        (
+            "void main() { vec2 pair; pair.x = LOCAL; data[GLOBAL] = uint(unpackHalf2x16(packHalf2x16(pair)).«y|x»); }",
+            &["a.comp:1: read of uninitialised pair"],
+        ),
+    ]);
+}
+
+#[test]
+fn a_variable_in_a_loop_or_a_call_starts_anew_each_time() {
+    assert_found(&[
+        (
+            "void main() { «for (uint i = 0; i < 2; i++) {\n uint kept;|uint kept;\n for (uint i = 0; i < 2; i++) {»
+             if (i == 0) kept = 5;\n data[GLOBAL] += kept; } }",
+            &["a.comp:4: read of uninitialised kept"],
+        ),
+        (
+            "void main() { uint i = 0; «do {\n uint kept;|uint kept;\n do {»
+             if (i == 0) kept = 5;\n data[GLOBAL] += kept;\n } while (++i < 2); }",
+            &["a.comp:4: read of uninitialised kept"],
+        ),
+        (
+            "void fetch(uint i, out uint found) { if (i < «1|2») found = 1; }
+             void main() { for (uint i = 0; i < 2; i++) { uint value; fetch(i, value); data[GLOBAL] += value; } }",
+            &["a.comp:2: read of uninitialised found"],
+        ),
+        (
+            "uint pick(uint i) { if (i < «63|64») return 5; }\n void main() { data[GLOBAL] = pick(LOCAL); }",
+            &["a.comp:1: read of uninitialised result of pick(): its value is written to a buffer at a.comp:2"],
+        ),
+    ]);
+}
+
+#[test]
+fn an_undefined_value_from_an_optimiser_is_blamed_where_it_is_read() {
+    let source = r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %data
+        OpExecutionMode %main LocalSize 1 1 1
+        %file = OpString "a.hlsl"
+        OpName %sum "sum"
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        OpDecorate %data DescriptorSet 0
+        OpDecorate %data Binding 0
+        %void = OpTypeVoid  %function = OpTypeFunction %void  %uint = OpTypeInt 32 0  %block = OpTypeStruct %uint
+        %to_block = OpTypePointer StorageBuffer %block  %to_uint = OpTypePointer StorageBuffer %uint
+        %data = OpVariable %to_block StorageBuffer  %zero = OpConstant %uint 0  %one = OpConstant %uint 1
+        %bool = OpTypeBool  %undefined = OpUndef %uint
+        %main = OpFunction %void None %function  %start = OpLabel
+        OpLine %file 2 0
+        %word = OpAccessChain %to_uint %data %zero  %old = OpLoad %uint %word  %sets = OpIEqual %bool %old «%one|%zero»
+        OpSelectionMerge %join None  OpBranchConditional %sets %set %join
+        %set = OpLabel  OpBranch %join
+        %join = OpLabel  %sum = OpPhi %uint %undefined %start %one %set
+        OpLine %file 3 0  %more = OpIAdd %uint %sum %one
+        OpLine %file 4 0  OpStore %word %more  OpReturn  OpFunctionEnd"#;
+    let report = ["a.hlsl:3: read of uninitialised sum: its value is written to a buffer at a.hlsl:4"];
+    assert_found_by(&[(source, &report)], |gpu, source| _ = dispatch(gpu, &shader::assemble(source), 1, 1));
+}
+
+#[test]
+fn an_output_that_is_read_before_it_is_written() {
+    let source =
+        "layout(location = 0) out vec4 color; void main() { «color.a = 1|color = vec4(0)»;\n color.r += 0.5; }";
+    assert_found_by(&[(source, &["a.frag:2: read of uninitialised color", "fragment (0, 0)"])], |gpu, source| {
+        draw_covering(gpu, "", &debug_shader("a.frag", "-g", source), 2, 1);
+    });
+}
+
+#[test]
+fn a_divergent_barrier_in_tessellation_control() {
+    // GLSL cannot say this: in patch 1, only invocations below a limit come to the first of two barriers.
+    let source = r#"OpCapability Tessellation
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint TessellationControl %main "main" %invocation %patch
+        OpExecutionMode %main OutputVertices 3
+        %file = OpString "a.hlsl"
+        OpDecorate %invocation BuiltIn InvocationId
+        OpDecorate %patch BuiltIn PrimitiveId
+        %void = OpTypeVoid  %function = OpTypeFunction %void  %int = OpTypeInt 32 1  %bool = OpTypeBool
+        %input = OpTypePointer Input %int  %invocation = OpVariable %input Input  %patch = OpVariable %input Input
+        %zero = OpConstant %int 0  %one = OpConstant %int 1  %workgroup = OpConstant %int 2  %limit = OpConstant %int «2|3»
+        %main = OpFunction %void None %function  %start = OpLabel
+        %id = OpLoad %int %invocation  %is_low = OpSLessThan %bool %id %limit
+        %number = OpLoad %int %patch  %is_one = OpIEqual %bool %number %one  %waits = OpLogicalAnd %bool %is_low %is_one
+        OpSelectionMerge %join None  OpBranchConditional %waits %wait %join
+        %wait = OpLabel  OpLine %file 3 0  OpControlBarrier %workgroup %workgroup %zero  OpBranch %join
+        %join = OpLabel  OpLine %file 4 0  OpControlBarrier %workgroup %workgroup %zero  OpReturn  OpFunctionEnd"#;
+    let report = ["a.hlsl:3: only 2 of the patch's 3 invocations reach this barrier", "invocation 0 of patch 1 (once)"];
+    assert_found_by(&[(source, &report)], |gpu, source| {
+        let (vertex, control) = (debug_shader("a.vert", "-g", "void main() {}"), shader::assemble(source));
+        let evaluation = debug_shader("a.tese", "-g", "layout(triangles) in; void main() {}");
+        let other_stages =
+            &[(Stage::TESSELLATION_CONTROL, &control[..]), (Stage::TESSELLATION_EVALUATION, &evaluation)];
+        let graphics =
+            Graphics { other_stages, topology: vk::PrimitiveTopology::PATCH_LIST, ..Graphics::new(&vertex, &[]) };
+        draw_once(gpu, &gpu.graphics(&graphics, &[]), 60, 1).unwrap();
+    });
+}
+
+#[test]
 fn uninitialised_reads() {
     assert_found(&[
+        (
+            "void main() { float x; if (LOCAL < 8) x = 1;\n float sum = subgroupInclusiveAdd(x); if (LOCAL < «9|8») data[GLOBAL] = uint(sum); }",
+            &["a.comp:2: read of uninitialised x: its value is written to a buffer"],
+        ),
         (
             "shared uint sum; void main() { sum = 0; barrier(); uint x«| = 0»; if (LOCAL > 3) x = 1;\n atomicAdd(sum, x); }",
             &["a.comp:2: read of uninitialised x"],
@@ -210,12 +436,28 @@ fn divergent_barriers() {
             "void main() { for (uint i = 0; i <= «LOCAL / 32|gl_WorkGroupID.x»; i++)\n barrier(); }",
             &["a.comp:2: only 32 of"],
         ),
+        (
+            "void main() { for (uint i = 0; i < 2; i++) if (i == «LOCAL / 32|gl_WorkGroupID.x»)\n barrier(); }",
+            &["a.comp:2: only 32 of the workgroup's 64 invocations reach this barrier in one round of its loop"],
+        ),
+        (
+            "void main() { for (uint i = 0; i < 3; i++) { barrier(); if (LOCAL < «20|64»)\n barrier(); }\n barrier(); }",
+            &["a.comp:2: only 20 of", "(6 times)"],
+        ),
     ]);
 }
 
 #[test]
 fn nans_infinities_and_division_by_zero() {
     assert_found(&[
+        (
+            "void main() { data[GLOBAL] = packHalf2x16(vec2(1, LOCAL + «7e4|6e4»)); }",
+            &["PackHalf2x16(70000.0) makes infinity"],
+        ),
+        (
+            "layout(binding = 0) buffer F { float sum; }; void main() { atomicAdd(sum, «1e37|1e30»); }",
+            &["AtomicFAdd(", "makes infinity"],
+        ),
         (
             "void main() { data[GLOBAL] = uint(subgroupMul(LOCAL + «1e30|1.0»)); }",
             &["GroupNonUniformFMul(1e30) makes infinity"],

@@ -39,11 +39,8 @@ fn reports_use_the_lines_and_names_of_each_form() {
             assert_contains(&text, &["a.comp:4: out-of-bounds buffer write to data[3]", ": OpStore %"]);
             assert_eq!(text.contains("4 | data[gl_LocalInvocationIndex] ="), option != "-gV", "{option}: {text}");
         }
-        assert_contains(&report(&debug_shader("a.comp", "-g0", SOURCE)), &[".field0[3]", "at byte 0x"]);
-        assert_contains(
-            &report(&opencl_module()),
-            &["pair.hlsl:8: ", "output.field0[3]", "8 | output[id] = pair.second;"],
-        );
+        assert_contains(&report(&debug_shader("a.comp", "-g0", SOURCE)), &["<set 0, binding 0>[3]", "at byte 0x"]);
+        assert_contains(&report(&opencl_module()), &["pair.hlsl:8: ", "output[3]", "8 | output[id] = pair.second;"]);
     });
 }
 

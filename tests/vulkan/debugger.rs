@@ -192,7 +192,7 @@ fn follows_calls_that_the_shaders_compiler_inlined() {
             client.break_at("pair.hlsl", 7, "invocation == 3");
             assert_eq!(client.go("configurationDone"), "breakpoint main:7");
             assert_eq!(["stepIn", "next"].map(|step| client.go(step)), ["step twice:2 main:7", "step twice:3 main:7"]);
-            assert_contains(&client.variables(0), &["Locals: uint doubled = 6\n"]);
+            assert_contains(&client.variables(0), &["Locals: uint x = 3\n", "Locals: uint doubled = 6\n"]);
             assert_contains(&client.variables(1), &["Locals: Pair pair = {first = 3, second = 7}\n"]);
             assert_eq!(["stepOut", "next"].map(|step| client.go(step)), ["step main:7", "step main:8"]);
             assert_eq!(
@@ -221,6 +221,43 @@ fn steps_through_disassembly_when_there_is_no_debug_information() {
             assert_contains(&client.go("continue"), &["breakpoint %", &format!(":{} %", index + 1)]);
             assert_contains(&client.go("next"), &[&format!(":{} %", index + 2)]);
             assert_eq!(client.evaluate(line.split(' ').next().unwrap()), "4.0");
+        },
+    );
+}
+
+#[test]
+fn shows_specialisation_constants_and_computes_with_them() {
+    let source = "layout(local_size_x = 16) in; layout(constant_id = 0) const uint STRIDE = 4;
+        void main() { uint i = gl_LocalInvocationIndex; vec2 pair = vec2(i, 1);\n data[i] = i * STRIDE + uint(pair.y); }";
+    debug(
+        "",
+        || assert_eq!(dispatch(&gpu(), &debug_shader("a.comp", "-g", source), 2, 1), [1, 5]),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("a.comp", 3, "i%STRIDE == 3 && !(i < 2 * STRIDE) || i > 99 && data[i] == 0");
+            assert_eq!(client.go("configurationDone"), "breakpoint main:3");
+            assert_contains(&client.variables(0), &["Globals: uint STRIDE = 4\n"]);
+            let values = ["i / 2", "-pair / 2", "i >> 1 & 6 | 8", "data[i - 10]"].map(|it| client.evaluate(it));
+            assert_eq!(values, ["5", "(-5.5, -0.5)", "12", "0"]);
+        },
+    );
+}
+
+#[test]
+fn steps_through_wgsl() {
+    let source = "@group(0) @binding(0) var<storage, read_write> words: array<u32>;
+        @compute @workgroup_size(1) fn main() {
+            var sum = words[0] + 2u;
+            words[1] = sum * 3u;
+        }";
+    debug(
+        "",
+        || assert_eq!(dispatch(&gpu(), &debug_wgsl("a.wgsl", source), 2, 1), [0, 6]),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("a.wgsl", 3, "");
+            assert_eq!(["configurationDone", "next"].map(|it| client.go(it)), ["breakpoint main:3", "step main:4"]);
+            assert_contains(&client.variables(0), &["Locals: uint sum = 2\n", "Buffers: uint[] words = [0, 0]\n"]);
         },
     );
 }

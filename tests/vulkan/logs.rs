@@ -146,7 +146,7 @@ fn fault_description(gpu: &Gpu) -> String {
 #[test]
 fn a_timeout_loses_the_device_and_names_the_endless_loop() {
     let source = r#"layout(local_size_x = 32) in; void main() {
-        if (gl_GlobalInvocationID.x == 0) debugPrintfEXT("before");
+        if (gl_GlobalInvocationID.x % 64 == 0) debugPrintfEXT("before");
         for (uint i = 0; i < data[1] + 3; i++)
             while (data[0] == 0)
                 for (uint j = 0; j < data[1] + 50; j++) data[2] += j;
@@ -160,6 +160,7 @@ fn a_timeout_loses_the_device_and_names_the_endless_loop() {
         assert_contains(&fault_description(&gpu), &["hang.comp:4: timed out after 0.3 s in this loop"]);
     });
     assert_contains(&stderr, &["(0, 0, 0): before", "error: hang.comp:4: timed out", "4 | while (data[0] == 0)"]);
+    assert!(!stderr.contains("(64, 0, 0)"), "a workgroup started after the timeout");
 }
 
 #[test]

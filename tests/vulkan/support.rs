@@ -35,6 +35,17 @@ pub fn debug_shader(file_name: &str, debug: &str, source: &str) -> Vec<u32> {
     shader::glsl_with(file_name, &format!("{head}\n#line 1\n{source}"), &[debug])
 }
 
+/// Compiles WGSL with naga, which keeps its names and lines.
+pub fn debug_wgsl(file_name: &str, source_code: &str) -> Vec<u32> {
+    use naga::back::spv;
+    let module = naga::front::wgsl::parse_str(source_code).unwrap();
+    let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module).unwrap();
+    let debug_info =
+        Some(spv::DebugInfo { source_code, file_name: file_name.into(), language: spv::SourceLanguage::WGSL });
+    let options = spv::Options { flags: spv::WriterFlags::DEBUG, debug_info, ..Default::default() };
+    spv::write_vec(&module, &info, &options, None).unwrap()
+}
+
 /// Dispatches `code` over `words` zeroed words, and returns what it leaves there.
 pub fn dispatch(gpu: &Gpu, code: &[u32], words: usize, groups: u32) -> Vec<u32> {
     let buffer = gpu.zeroed_buffer(4 * words);

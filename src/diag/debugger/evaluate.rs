@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::expression::{Expression, Selector};
+use super::expression::{Expression, Numbers, Operator, Selector};
 use super::program::Program;
 use super::values::{Node, View};
 use crate::diag::instrument::Invocations;
+use crate::diag::source::Number;
 use crate::ir::probe::Role;
 use crate::ir::shader::Stage;
 
@@ -32,7 +33,7 @@ pub struct Focus {
 
 pub enum Value {
     Node(Node),
-    Numbers(Vec<f64>),
+    Numbers(Numbers),
     Truth(bool),
 }
 
@@ -70,12 +71,20 @@ impl Subgroup {
 
     pub fn evaluate(&self, focus: Focus, expression: &Expression) -> Result<Value, String> {
         Ok(match expression {
-            Expression::Number(number) => Value::Numbers(vec![*number]),
-            Expression::Vector(parts) => Value::Numbers(
-                parts.iter().map(|part| self.numbers(focus, part)).collect::<Result<Vec<_>, _>>()?.concat(),
-            ),
+            &Expression::Integer(value) => Value::Numbers(Numbers::integers(vec![value])),
+            &Expression::Float(value) => Value::Numbers(Numbers { values: vec![value], are_integers: false }),
+            Expression::Vector(parts) => Value::Numbers(Numbers::joined(
+                parts.iter().map(|part| self.numbers(focus, part)).collect::<Result<_, _>>()?,
+            )),
             Expression::Binary(operator, operands) => {
-                Value::Truth(operator.apply(&self.numbers(focus, &operands[0])?, &self.numbers(focus, &operands[1])?))
+                let left = self.numbers(focus, &operands[0])?;
+                if matches!((operator, left.is_true()), (Operator::And, false) | (Operator::Or, true)) {
+                    return Ok(Value::Truth(left.is_true()));
+                }
+                let right = self.numbers(focus, &operands[1])?;
+                operator
+                    .test(&left, &right)
+                    .map_or_else(|| Value::Numbers(operator.compute(&left, &right)), Value::Truth)
             }
             Expression::Path(name, selectors) => {
                 let (start, rest) = self.start_of_path(focus, name, selectors)?;
@@ -99,7 +108,7 @@ impl Subgroup {
             }
             match selectors.get(used) {
                 Some(Selector::Member(member)) => path += &format!(".{member}"),
-                Some(Selector::Index(Expression::Number(index))) => path += &format!("[{index}]"),
+                Some(Selector::Index(Expression::Integer(index))) => path += &format!("[{index}]"),
                 _ => break,
             }
         }
@@ -108,7 +117,7 @@ impl Subgroup {
     }
 
     /// Names for the invocation, which work whether or not the shader declares them.
-    fn identity(&self, lane: usize, name: &str) -> Option<Vec<f64>> {
+    fn identity(&self, lane: usize, name: &str) -> Option<Numbers> {
         let invocation = self.invocations.lane(lane);
         let (count, shift) = match (name, invocation.stage()) {
             ("invocation", _) | ("pixel", Stage::Fragment) | ("gl_GlobalInvocationID", Stage::Compute) => (3, 0.0),
@@ -116,14 +125,15 @@ impl Subgroup {
             ("gl_VertexIndex", Stage::Vertex) => (1, 0.0),
             _ => return None,
         };
-        Some(invocation.id().into_iter().take(count).map(|part| f64::from(part) + shift).collect())
+        let values = invocation.id().into_iter().take(count).map(|part| f64::from(part) + shift).collect();
+        Some(Numbers { values, are_integers: shift == 0.0 })
     }
 
     fn select(&self, focus: Focus, value: Value, selector: &Selector) -> Result<Value, String> {
         let view = self.view(focus.lane);
         match (selector, &value) {
             (Selector::Index(index), Value::Node(node)) => {
-                let index = self.numbers(focus, index)?[0];
+                let index = self.numbers(focus, index)?.values[0];
                 let part = view.part(node, index as u32).filter(|_| index >= 0.0);
                 let size = view.part_count(node);
                 part.map(|(_, part)| Value::Node(part))
@@ -141,31 +151,33 @@ impl Subgroup {
             (Selector::Member(swizzle), _) => {
                 let numbers = self.components(focus, value)?;
                 let picked: Option<Vec<f64>> =
-                    swizzle.chars().map(|c| numbers.get(component_index(c)?).copied()).collect();
+                    swizzle.chars().map(|c| numbers.values.get(component_index(c)?).copied()).collect();
                 picked
                     .filter(|picked| !picked.is_empty())
-                    .map(Value::Numbers)
+                    .map(|values| Value::Numbers(Numbers { values, ..numbers }))
                     .ok_or_else(|| format!("no member `{swizzle}`"))
             }
         }
     }
 
-    /// The components of an expression; at least one.
-    pub fn numbers(&self, focus: Focus, expression: &Expression) -> Result<Vec<f64>, String> {
+    pub fn numbers(&self, focus: Focus, expression: &Expression) -> Result<Numbers, String> {
         self.components(focus, self.evaluate(focus, expression)?)
     }
 
-    fn components(&self, focus: Focus, value: Value) -> Result<Vec<f64>, String> {
+    fn components(&self, focus: Focus, value: Value) -> Result<Numbers, String> {
         let view = self.view(focus.lane);
-        let number =
-            |node: &Node| view.scalar(node).map(|scalar| scalar.float()).ok_or("not a number or a vector".to_owned());
+        let number = |node: &Node| {
+            let scalar = view.scalar(node).ok_or("not a number or a vector")?;
+            Ok(Numbers { values: vec![scalar.float()], are_integers: scalar.number != Number::Float })
+        };
         match value {
             Value::Numbers(numbers) => Ok(numbers),
-            Value::Truth(truth) => Ok(vec![f64::from(truth)]),
+            Value::Truth(truth) => Ok(Numbers::integers(vec![f64::from(truth)])),
             Value::Node(node) if view.is_vector(&node) => {
-                (0..).map_while(|index| view.part(&node, index)).map(|(_, part)| number(&part)).collect()
+                let parts = (0..).map_while(|index| view.part(&node, index));
+                parts.map(|(_, part)| number(&part)).collect::<Result<_, _>>().map(Numbers::joined)
             }
-            Value::Node(node) => Ok(vec![number(&node)?]),
+            Value::Node(node) => number(&node),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::evaluate::{Focus, Value};
-use super::expression::Expression;
+use super::expression::{Expression, Numbers};
 use super::program::{Frame, Program};
 use super::requests::Reply;
 use super::session::{Client, Stop, same_file};
@@ -189,9 +189,13 @@ impl Stop {
         let result = match self.subgroup.evaluate(focus, &expression)? {
             Value::Node(node) => return Ok(self.describe(focus.lane, node, "result")),
             Value::Truth(truth) => truth.to_string(),
-            Value::Numbers(numbers) => {
+            Value::Numbers(Numbers { values: numbers, are_integers }) => {
                 let show = |&number: &f64| {
-                    if f64::from(number as f32) == number { (number as f32).to_string() } else { number.to_string() }
+                    if !are_integers && f64::from(number as f32) == number {
+                        (number as f32).to_string()
+                    } else {
+                        number.to_string()
+                    }
                 };
                 let list = numbers.iter().map(show).collect::<Vec<_>>().join(", ");
                 if numbers.len() == 1 { list } else { format!("({list})") }

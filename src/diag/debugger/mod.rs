@@ -27,9 +27,11 @@ use super::{Level, Messengers, config};
 
 /// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Debugger {
     address: SocketAddr,
+    process: u32,
     session: Mutex<Session>,
     /// Signalled after each request.
     changed: Condvar,
@@ -58,14 +60,31 @@ pub fn serve_bytes(mut bytes: &[u8]) {
     while wire::read_message(&mut bytes).is_ok_and(|request| session.serve(&request)) {}
 }
 
+/// Editors take a connection that just closes for a crash of the debugger.
+extern "C" fn say_goodbye() {
+    // A forked child has the connection too.
+    let own = get().filter(|debugger| debugger.process == std::process::id());
+    if let Some(mut session) = own.and_then(|debugger| debugger.session.try_lock_for(EXIT_TIMEOUT)) {
+        session.client.event("terminated", serde_json::json!({}));
+    }
+}
+
 impl Debugger {
     fn listen(port: u16) -> std::io::Result<Arc<Debugger>> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let address = listener.local_addr()?;
         let session = Mutex::new(Session { awaits_client: config().dap_wait, ..Session::default() });
-        let debugger = Arc::new(Debugger { address, session, changed: Condvar::new(), has_finding: AtomicU32::new(0) });
+        let debugger = Arc::new(Debugger {
+            address,
+            process: std::process::id(),
+            session,
+            changed: Condvar::new(),
+            has_finding: AtomicU32::new(0),
+        });
         let server = debugger.clone();
         std::thread::Builder::new().name("cranepipe-dap".into()).spawn(move || server.accept(&listener))?;
+        // SAFETY: the function takes no arguments, and the library is never unloaded.
+        unsafe { libc::atexit(say_goodbye) };
         let waiting = if config().dap_wait { "; shaders wait for a client" } else { "" };
         to_stderr(&format!("cranepipe: debugger listening on {address}{waiting}\n"));
         Ok(debugger)

@@ -106,6 +106,11 @@ impl Lines {
         }
     }
 
+    /// The line of an instruction at which the shader may stop: not before parameters have their values.
+    pub fn stop_at(&self, offset: u32) -> Option<Line> {
+        self.at(offset).filter(|_| self.disassembly.is_some() || !self.model().is_in_prologue(offset))
+    }
+
     pub fn file_name(&self, file: usize) -> &str {
         self.disassembly.as_ref().map_or_else(|| &self.model().files[file].name, |(name, _)| name)
     }
@@ -136,7 +141,7 @@ impl Lines {
         for (calls, &offset) in [(calls.len(), &offset)].into_iter().chain(calls.iter().enumerate().rev()) {
             let span = model.span(offset);
             let frame = |line: Option<Line>, scope| Frame {
-                function: function_name(model, scope, span.function),
+                function: model.function_name(scope, span.function),
                 line,
                 furthest_line: line.map_or(0, |line| line.number),
                 scope,
@@ -149,15 +154,6 @@ impl Lines {
             frames.extend(inlined.take(model.inlined.len()).map(|call| frame(line(call.line), Some(call.scope))));
         }
         frames
-    }
-}
-
-fn function_name(model: &Model, scope: Option<Id>, function: Option<Id>) -> String {
-    let declared = model.enclosing(scope).find_map(|id| model.scopes.get(&id)?.function_name.as_ref());
-    match declared.or_else(|| model.names.get(&function?)) {
-        // glslang puts the parameter types after the name.
-        Some(name) => name.split('(').next().unwrap_or_default().to_owned(),
-        None => format!("%{}", function.unwrap_or(0)),
     }
 }
 
@@ -250,12 +246,15 @@ impl Program {
             .steps()
             .iter()
             .filter(|step| step.starts_line)
-            .filter_map(|step| Some((step.frames[0].line?, &step.frames[0].function)));
+            .filter_map(|step| Some((step.frames[0].line?, &step.frames[0])));
         let in_file: Vec<_> = tops.filter(|(line, _)| is_file(self.lines.file_name(line.file))).collect();
-        let &(next, function) =
+        let &(next, frame) =
             in_file.iter().filter(|(line, _)| line.number >= number).min_by_key(|(line, _)| line.number)?;
-        let is_inside = in_file.iter().any(|&(line, other)| line.number <= number && other == function);
+        let is_inside = in_file.iter().any(|&(line, other)| line.number <= number && other.function == frame.function);
+        let model = self.lines.model();
+        let head = model.enclosing(frame.scope).find_map(|scope| model.scopes.get(&scope)?.line);
+        let is_in_head = head.is_some_and(|head| head.file == next.file && head.number <= number);
         // The head of a function may have no code of its own.
-        (is_inside || next.number - number <= HEAD_LINES).then_some(next)
+        (is_inside || is_in_head || next.number - number <= HEAD_LINES).then_some(next)
     }
 }

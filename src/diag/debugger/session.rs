@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use serde_json::{Value, json};
 
 use super::evaluate::{Focus, Subgroup};
-use super::expression::{Expression, is_true};
+use super::expression::Expression;
 use super::inspect::Handle;
 use super::program::Program;
 use super::wire;
@@ -204,7 +204,7 @@ impl Session {
         here.flat_map(|index| lanes(candidates).map(move |lane| (index, lane))).find_map(|(index, lane)| {
             let Breakpoint { id, line, condition, complained, .. } = &mut self.client.breakpoints[index];
             match condition.as_ref().map(|condition| subgroup.numbers(Focus { lane, frame: 0 }, condition)) {
-                Some(Ok(value)) if !is_true(&value) => None,
+                Some(Ok(value)) if !value.is_true() => None,
                 Some(Err(problem)) => {
                     if !std::mem::replace(complained, true) {
                         let output = format!("the condition on line {line} counts as false: {problem}\n");

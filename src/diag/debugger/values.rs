@@ -92,10 +92,10 @@ impl<'a> View<'a> {
             Held::Memory(slots) => self.memory(slots, 0),
         };
         let node = Node { ty: binding.ty, source_type: binding.source_type, at };
-        // naga's wrapper has no member name at all.
-        let is_nameless =
-            binding.role == Role::Buffer && matches!(self.program.members(node.ty), [Member { name: None, .. }]);
-        if (is_nameless || self.model().is_wrapper(node.ty, node.source_type)) && !binding.name.is_empty() {
+        if binding.role == Role::Buffer
+            && self.model().is_wrapper(node.ty, node.source_type)
+            && !binding.name.is_empty()
+        {
             self.member(&node, 0).1
         } else {
             node

@@ -13,6 +13,10 @@ fn invalid(problem: &str) -> io::Error {
 
 /// Reads one message. Anything else, such as an HTTP request from a web page, is an error.
 pub fn read_message(input: &mut impl BufRead) -> io::Result<Value> {
+    // Nonsense need not end in a line break.
+    if input.fill_buf()?.first().is_some_and(|first| !first.eq_ignore_ascii_case(&b'C')) {
+        return Err(invalid("not a Debug Adapter Protocol header"));
+    }
     let mut header = input.take(MAX_HEADER_BYTES);
     let mut length: Option<u64> = None;
     loop {

@@ -9,20 +9,15 @@ use crate::ir::shader::Stage;
 use crate::ir::{Builder, Effect, Function, Op, Shader};
 
 /// The debugger's probes stay if `debugging`.
-pub fn lower(
-    tool: &Instrumenter,
-    shader: &Shader,
-    mut checks: Checks,
-    barriers: Barriers,
-    debugging: bool,
-) -> Function {
-    if shader.stage != Stage::Compute {
-        checks -= Checks::RACE | Checks::BARRIER;
-    }
+pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bool) -> Function {
     let b = Builder::new();
-    let races = checks.contains(Checks::RACE).then(|| race::Checker::new(tool, &b, shader, barriers));
+    let finds_races = checks.contains(Checks::RACE) && shader.stage == Stage::Compute;
+    let races = finds_races.then(|| race::Checker::new(tool, &b, shader));
+    let watches_barriers =
+        (finds_races || checks.contains(Checks::BARRIER)) && shader.function.contains(|op| op == Op::Barrier);
+    let mut barriers =
+        watches_barriers.then(|| Barriers::new(tool, &b, &shader.function, checks.contains(Checks::BARRIER)));
     let (mut replay, mut results) = (replay_keeping_locals(&shader.function, &b), nan::Results::default());
-    let mut barrier_numbers = 0..;
     for (value, inst) in shader.function.iter() {
         let changes_lanes = matches!(inst.op, Op::Demote | Op::Barrier);
         if debugging || changes_lanes || (inst.op.effect() == Effect::Control && inst.op != Op::Nop) {
@@ -30,10 +25,12 @@ pub fn lower(
         }
         replay.locate(value);
         let Op::Probe(number) = inst.op else {
-            if inst.op == Op::Barrier && checks.intersects(Checks::RACE | Checks::BARRIER) {
-                barriers.emit(tool, &b, barrier_numbers.next().unwrap_or(0), checks.contains(Checks::BARRIER));
-            } else {
-                replay.copy(value);
+            match (inst.op, &mut barriers) {
+                (Op::Barrier, Some(barriers)) => {
+                    barriers.emit(value, || races.iter().for_each(|races| races.barrier(tool, &b, value)));
+                }
+                (Op::Loop, Some(barriers)) => barriers.open_loop(value, || replay.copy(value)),
+                _ => replay.copy(value),
             }
             continue;
         };
@@ -46,7 +43,8 @@ pub fn lower(
                 races.iter().for_each(|races| races.access(tool, value, site, &access, allowed));
                 replay.define(value, allowed);
             }
-            &Site::Sync(event) => races.iter().for_each(|races| races.synchronise(tool, &b, event)),
+            Site::Fence { .. } => races.iter().for_each(|races| races.fence(tool, &b, value)),
+            Site::SubgroupBarrier => races.iter().for_each(|races| races.subgroup_barrier(tool, &b)),
             Site::Arithmetic(site) => results.add(tool, &b, site, operands),
             Site::Division => nan::check_divisor(tool, &b, &operands),
             Site::Step(_) | Site::Variable(_) if debugging => replay.copy(value),
@@ -54,6 +52,7 @@ pub fn lower(
         }
     }
     results.check(tool, &b);
+    barriers.into_iter().for_each(Barriers::finish);
     drop((replay, results));
     b.finish()
 }

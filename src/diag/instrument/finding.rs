@@ -21,9 +21,19 @@ struct State {
     /// Occurrences in the running command.
     count: u64,
     /// The earliest of them in the order of output, so that the report does not depend on the schedule.
-    first: Option<(Key, String)>,
+    first: Option<(Key, u32, String)>,
     /// What the summary calls this site, once it has been reported.
     headline: Option<String>,
+    /// The debugger has had its one chance to stop for this site.
+    is_announced: bool,
+}
+
+impl State {
+    fn announce(&mut self, invocation: Invocation, describe: impl FnOnce() -> String) {
+        if let Some(debugger) = debugger::get().filter(|_| !std::mem::replace(&mut self.is_announced, true)) {
+            debugger.note_finding(invocation, &describe());
+        }
+    }
 }
 
 impl Finding {
@@ -31,8 +41,24 @@ impl Finding {
         Arc::new(Finding { context: context.clone(), offset, state: Mutex::default() })
     }
 
+    /// Lets the debugger stop here, for what can be counted only later.
+    pub fn announce(&self, invocation: Invocation, text: &str) {
+        self.state.lock().announce(invocation, || format!("{text}, in {invocation}"));
+    }
+
     /// Counts occurrences, the first of which is in `invocation`.
     pub fn note(self: &Arc<Self>, count: u32, invocation: Invocation, describe: impl FnOnce() -> String) {
+        self.note_at(self.offset, count, invocation, describe);
+    }
+
+    /// The same, for a site that spans several instructions.
+    pub fn note_at(
+        self: &Arc<Self>,
+        offset: u32,
+        count: u32,
+        invocation: Invocation,
+        describe: impl FnOnce() -> String,
+    ) {
         let mut state = self.state.lock();
         if state.count == 0
             && let Some(log) = self.context.log.upgrade()
@@ -40,12 +66,10 @@ impl Finding {
             log.hub().touch(self.clone());
         }
         state.count += u64::from(count);
-        if state.headline.is_none() && state.first.as_ref().is_none_or(|(key, _)| invocation.key() < *key) {
+        if state.headline.is_none() && state.first.as_ref().is_none_or(|(key, ..)| invocation.key() < *key) {
             let text = format!("{}, in {invocation}", describe());
-            if let Some(debugger) = debugger::get().filter(|_| state.first.is_none()) {
-                debugger.note_finding(invocation, &text);
-            }
-            state.first = Some((invocation.key(), text));
+            state.announce(invocation, || text.clone());
+            state.first = Some((invocation.key(), offset, text));
         }
     }
 }
@@ -57,9 +81,10 @@ impl CommandState for Finding {
 
     fn end_command(&self) {
         let Some(log) = self.context.log.upgrade() else { return };
-        let (mut state, place) = (self.state.lock(), self.context.source.at(self.offset));
+        let mut state = self.state.lock();
         let count = std::mem::take(&mut state.count);
-        if let Some((_, text)) = state.first.take() {
+        if let Some((_, offset, text)) = state.first.take() {
+            let place = self.context.source.at(offset);
             log.report(Level::Finding, Some(place), format!("{text} ({})", summary::times(count)));
             state.headline = Some(format!("{}: {place}: {text}", log.title()));
         }

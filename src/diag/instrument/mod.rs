@@ -16,11 +16,11 @@ mod timeout;
 mod uninit;
 
 use std::cell::RefCell;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 
-use self::barrier::Barriers;
 use self::callback::Arguments;
 pub(super) use self::callback::lanes;
 use self::finding::Finding;
@@ -28,7 +28,7 @@ use self::invocation::Grid;
 pub(super) use self::invocation::{Invocation, Invocations};
 use super::{Checks, Log, Source, config, debugger};
 use crate::ir::shader::{Stage, Varying, slot};
-use crate::ir::{AccessFlags, Builder, Expr, Function, Local, Op, Replay, Shader, Type, Values};
+use crate::ir::{AccessFlags, Builder, Expr, Function, Local, Location, Op, Replay, Shader, Type, Values};
 
 /// The subgroups in the largest workgroup.
 const MAX_SUBGROUPS: usize = 64;
@@ -62,16 +62,20 @@ pub fn instrument(mut shader: Shader, log: &Arc<Log>) -> Shader {
 /// Each pass must see the shader's own work only, which fixes their order.
 fn lower_probes(tool: &Instrumenter, shader: &mut Shader) {
     let (checks, debugger) = (config().checks, debugger::get());
-    let shadow_bytes = if checks.contains(Checks::UNINIT) { uninit::track(tool, shader) } else { 0 };
-    let barriers = Barriers::new(shader, shader.shared_bytes + shadow_bytes);
-    shader.function = checks::lower(tool, shader, checks, barriers, debugger.is_some());
+    if checks.contains(Checks::UNINIT) {
+        uninit::track(tool, shader);
+    }
+    shader.function = checks::lower(tool, shader, checks, debugger.is_some());
     if let Some(debugger) = debugger {
         shader.function = stepping::instrument(tool, shader, debugger);
     }
-    if shader.stage == Stage::Compute {
-        shader.shared_bytes = barriers.end();
-    }
+
     shader.sites = Vec::new();
+}
+
+/// Reads a flag that other threads may change. It must outlive the code.
+fn is_set<'b>(b: &'b Builder, flag: &AtomicU32) -> Expr<'b> {
+    b.load(Type::I32, AccessFlags::VOLATILE, b.u64(flag.as_ptr() as u64), 0, true).differs(0)
 }
 
 /// A replay after which the locals that sites name still have their numbers.
@@ -118,7 +122,10 @@ struct Instrumenter<'a> {
 impl Instrumenter<'_> {
     /// A checker's finding at an instruction, which all its inlined copies share.
     fn finding(&self, check: Checks, b: &Builder) -> Arc<Finding> {
-        let offset = b.location().0;
+        self.finding_at(check, b.location())
+    }
+
+    fn finding_at(&self, check: Checks, Location(offset): Location) -> Arc<Finding> {
         self.findings.borrow_mut().entry((check, offset)).or_insert_with(|| Finding::new(&self.context, offset)).clone()
     }
 

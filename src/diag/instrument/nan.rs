@@ -10,6 +10,7 @@ use crate::ir::{Builder, Expr, Location, Type, Values};
 
 /// How many operations share one test. Their operands stay alive until then.
 const MAX_PENDING: usize = 8;
+const SHOWN_INPUTS: usize = 20;
 
 /// The operations since the last test, all of which ran on the same lanes.
 #[derive(Default)]
@@ -22,6 +23,11 @@ pub struct Results<'s, 'b> {
 impl<'s, 'b> Results<'s, 'b> {
     pub fn add(&mut self, tool: &Instrumenter, b: &'b Builder, site: &'s ArithmeticSite, operands: Values<'b>) {
         let (inputs, results) = operands.split_at(site.inputs as usize);
+        if site.crosses_lanes {
+            // What came before is reported first.
+            self.check(tool, b);
+            return check_across_lanes(tool, site, inputs, results);
+        }
         self.untested.retain(|earlier| !(site.propagates && inputs.contains(earlier)));
         self.untested.extend(results);
         self.pending.push((site, b.location(), operands));
@@ -49,6 +55,17 @@ impl<'s, 'b> Results<'s, 'b> {
     }
 }
 
+/// A lane's input counts as finite only if every lane's is.
+fn check_across_lanes<'b>(tool: &Instrumenter, site: &ArithmeticSite, inputs: &[Expr<'b>], results: &[Expr<'b>]) {
+    let (b, is_finite) = (results[0].b, |value: Expr<'b>| value.abs().flt(f64::INFINITY));
+    let is_special = !results.iter().fold(b.bool(true), |all, &result| all & is_finite(result));
+    b.if_then(is_special.any(), || {
+        let spread = |&input: &Expr<'b>| is_finite(input).all().select(input, f64::INFINITY);
+        let operands: Vec<_> = inputs.iter().map(spread).chain(results.iter().copied()).collect();
+        tool.unless_helper(b, is_special, || examine(tool, b, site, &operands));
+    });
+}
+
 fn examine<'b>(tool: &Instrumenter, b: &'b Builder, site: &ArithmeticSite, operands: &[Expr<'b>]) {
     let (finding, site) = (tool.finding(Checks::NAN, b), site.clone());
     let types: Vec<Type> = operands.iter().map(|operand| operand.ty()).collect();
@@ -71,7 +88,10 @@ fn examine<'b>(tool: &Instrumenter, b: &'b Builder, site: &ArithmeticSite, opera
 }
 
 fn describe(site: &ArithmeticSite, result: Scalar, inputs: impl Iterator<Item = Scalar>) -> String {
-    let inputs: Vec<String> = inputs.map(|input| input.to_string()).collect();
+    let mut inputs: Vec<String> = inputs.map(|input| input.to_string()).collect();
+    if inputs.len() > SHOWN_INPUTS {
+        inputs.splice(SHOWN_INPUTS.., ["...".into()]);
+    }
     let what = if result.float().is_nan() { "NaN" } else { "infinity" };
     format!("{}({}) makes {what} out of finite inputs", site.operation, inputs.join(", "))
 }

@@ -6,13 +6,13 @@ use std::sync::atomic::AtomicU32;
 use rustc_hash::FxHashMap;
 
 use super::mirror::{Mirror, Plan};
-use super::{Instrumenter, replay_keeping_locals};
+use super::{Instrumenter, is_set, replay_keeping_locals};
 use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slots, Step};
 use crate::diag::debugger::{Debugger, Subgroup};
 use crate::diag::source::{Assignment, Id, Line, Model, Type as Shape};
 use crate::ir::probe::{Role, Site, Storage, VariableSite};
 use crate::ir::shader::{Builtin, MAX_PATCH_VERTICES, Stage};
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Replay, Shader, Type, Value};
+use crate::ir::{Builder, Expr, Function, LANES, Op, Replay, Shader, Type, Value};
 
 /// One run of a function's body: the calls that lead to it, and the call that the shader's compiler inlined.
 type Activation = (Arc<[u32]>, Option<Id>);
@@ -159,7 +159,7 @@ impl<'b> Pass<'_, 'b> {
 
     fn step(&mut self, calls: &Arc<[u32]>) {
         let (lines, offset) = (&self.program.lines, self.b.location().0);
-        let Some(line) = lines.at(offset) else { return };
+        let Some(line) = lines.stop_at(offset) else { return };
         let activation = (calls.clone(), lines.model().span(offset).inlined_at);
         let (latest, furthest) = self.lines.entry(activation.clone()).or_default();
         let starts_line = latest.replace(line) != Some(line);
@@ -190,8 +190,7 @@ impl<'b> Pass<'_, 'b> {
     fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup)) {
         let (b, debugger, program, context) = (self.b, self.debugger, self.program.clone(), self.tool.context.clone());
         let step = self.layout.steps.len().saturating_sub(1);
-        let is_set = b.load(Type::I32, AccessFlags::VOLATILE, b.u64(flag.as_ptr() as u64), 0, true).differs(0);
-        b.if_then(is_set, || {
+        b.if_then(is_set(b, flag), || {
             let operands = [self.mirror.address(), self.tool.is_helper(b).ballot()];
             self.tool.call_with_invocations(b, &operands, 0, move |arguments, invocations| {
                 let (mirror, helpers) = (arguments.longs()[arguments.first_lane()], arguments.uniform() as u16);

@@ -1,6 +1,6 @@
 //! `CRANEPIPE_TIMEOUT`: every loop looks at the clock now and then, and leaves the shader once time is up.
 
-use super::Instrumenter;
+use super::{Instrumenter, is_set};
 use crate::diag::hub::Suspect;
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Label, Op, Replay, Type, Var};
 
@@ -17,6 +17,7 @@ pub fn guard_loops(tool: &Instrumenter, function: &Function) -> Function {
     // The count outlives the invocation, so that many short loops add up. Its first value does not matter.
     let ticks = b.scratch(4);
     let shader = b.begin_block();
+    b.break_if(is_set(&b, &tool.log.hub().is_stopping), shader, &[]);
     let mut replay = Replay::new(function, &b);
     let partners = function.partners();
     let mut loops: Vec<Loop> = Vec::new();

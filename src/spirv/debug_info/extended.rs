@@ -4,7 +4,7 @@
 //! that the first has literal numbers where the second has the ids of constants.
 
 use rspirv::spirv::NonsemanticShaderDebuginfo100Op as Debug;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Collector, Id, Instruction, line};
 use crate::diag::source::{Assignment, InlinedAt, Line, Scope, SourceType, Variable};
@@ -20,6 +20,8 @@ pub struct Tables {
     /// The members of each composite, which may be declared after it.
     composites: Vec<(Id, Vec<Id>)>,
     aliases: FxHashMap<Id, Id>,
+    /// The parts of parameters that have had a value, in each inlined call.
+    set_parameters: FxHashSet<(Id, Vec<u32>, Option<Id>)>,
 }
 
 /// One instruction of either set.
@@ -89,7 +91,8 @@ impl Collector<'_> {
             Debug::DebugLexicalBlockDiscriminator => (None, 0, operands.word(2)),
             _ => return None,
         };
-        self.model.scopes.insert(operands.id, Scope { function_name, parent });
+        let line = function_name.as_ref().and_then(|_| self.line_at(operands, source));
+        self.model.scopes.insert(operands.id, Scope { function_name, line, parent });
         let file = *self.extended.files.get(&operands.word(source)?)?;
         self.extended.files.insert(operands.id, file);
         Some(())
@@ -104,6 +107,7 @@ impl Collector<'_> {
                     source_type: operands.word(1)?,
                     scope: operands.word(5).filter(|_| is_local),
                     line: self.line_at(operands, 2),
+                    is_parameter: is_local && operands.word(7).is_some(),
                 };
                 self.model.variables.insert(operands.id, variable);
                 self.model.declares_locals |= is_local;
@@ -117,11 +121,31 @@ impl Collector<'_> {
                 let indices = indices.collect::<Option<_>>()?;
                 let (variable, value) = (operands.word(0)?, operands.word(1)?);
                 let assignment = Assignment { variable, value, is_lost: self.undefined.contains(&value), indices };
+                self.note_prologue(&assignment, operands.offset);
                 self.model.assignments.insert(operands.offset, assignment);
             }
             _ => return None,
         }
         Some(())
+    }
+
+    /// Slang gives each parameter its first value in code that has the line of the function's head.
+    fn note_prologue(&mut self, to: &Assignment, offset: u32) {
+        let is_at_head = |variable: &Variable| variable.is_parameter && variable.line == self.span.line;
+        if self.model.variables.get(&to.variable).is_some_and(is_at_head)
+            && self.extended.set_parameters.insert((to.variable, to.indices.clone(), self.span.inlined_at))
+        {
+            self.model.prologues.push(self.model.spans.last().map_or(offset, |span| span.offset)..=offset);
+        }
+    }
+
+    /// The store of a parameter's first value directly follows the `DebugValue` for it.
+    pub(super) fn extend_prologue(&mut self, store: &Instruction) {
+        if let Some(prologue) = self.model.prologues.last_mut().filter(|prologue| *prologue.end() == self.previous)
+            && self.model.assignments.get(&self.previous).map(|to| to.value) == store.optional(1)
+        {
+            *prologue = *prologue.start()..=store.offset;
+        }
     }
 
     fn source_type(&mut self, op: Debug, operands: &Operands) -> Option<()> {

@@ -9,7 +9,7 @@ mod types;
 
 use std::sync::Arc;
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, SourceLanguage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disassemble::disassemble;
@@ -34,6 +34,7 @@ impl Reader for Words {
         for instruction in reader::instructions(&self.0).flatten() {
             collector.instruction(&instruction);
             collector.note_span(instruction.offset);
+            collector.previous = instruction.offset;
         }
         collector.finish()
     }
@@ -57,10 +58,17 @@ fn extended_instruction(model: &Model, instruction: &Instruction) -> Option<Stri
 struct Collector<'m> {
     model: Model,
     span: Span,
+    /// The offset of the instruction before this one.
+    previous: u32,
     strings: FxHashMap<Id, &'m [u8]>,
     /// The low word of each integer constant.
     constants: FxHashMap<Id, u32>,
     undefined: FxHashSet<Id>,
+    /// The first pointer that each value is stored through.
+    stores: FxHashMap<Id, Id>,
+    is_wgsl: bool,
+    /// The first of the spans that wait to be given the next line.
+    unplaced: Option<usize>,
     texts: text::Texts,
     layouts: types::Layouts,
     extended: extended::Tables,
@@ -76,15 +84,29 @@ impl<'m> Collector<'m> {
             Op::ExtInstImport => _ = self.model.sets.insert(word(0)?, text::decode(bytes(1)?)),
             Op::Constant | Op::SpecConstant => _ = self.constants.insert(word(1)?, word(2)?),
             Op::Undef => _ = self.undefined.insert(word(1)?),
+            Op::Store => {
+                self.stores.entry(word(1)?).or_insert(word(0)?);
+                self.extend_prologue(instruction);
+            }
             Op::Source => {
+                self.is_wgsl = word(0)? == SourceLanguage::WGSL as u32;
                 let file = self.file(word(2)?)?;
                 self.texts.begin(file, bytes(3)?);
             }
             Op::SourceContinued => self.texts.append(bytes(0)?),
-            Op::Line => self.span.line = line(self.file(word(0)?), word(1)?),
+            // naga puts what has no position of its own, such as the load of a local, at the start of the file.
+            Op::Line if self.is_wgsl && self.span.function.is_some() && (word(1)?, word(2)?) == (1, 1) => {
+                self.span.line = None;
+                self.unplaced.get_or_insert(self.model.spans.len());
+            }
+            Op::Line => {
+                self.span.line = line(self.file(word(0)?), word(1)?);
+                let first = self.unplaced.take()?;
+                self.model.spans[first..].iter_mut().for_each(|span| span.line = self.span.line);
+            }
             Op::NoLine => self.span.line = None,
             Op::Function => self.span.function = word(1),
-            Op::FunctionEnd => self.span = Span::default(),
+            Op::FunctionEnd => (self.span, self.unplaced) = (Span::default(), None),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended_instruction(instruction)?,
             _ => self.type_instruction(instruction)?,
         }
@@ -107,8 +129,23 @@ impl<'m> Collector<'m> {
         }
     }
 
+    fn infer_names(&mut self) {
+        let mut assignments: Vec<_> = self.model.assignments.iter().collect();
+        assignments.sort_by_key(|&(offset, _)| offset);
+        let mut names = FxHashMap::default();
+        for (_, to) in assignments.into_iter().filter(|(_, to)| !to.is_lost && !self.constants.contains_key(&to.value))
+        {
+            let Some((name, _)) = self.model.part_name(to.variable, &to.indices) else { continue };
+            for id in [to.value].into_iter().chain(self.stores.get(&to.value).copied()) {
+                names.entry(id).or_insert_with(|| name.clone());
+            }
+        }
+        self.model.inferred_names = names;
+    }
+
     fn finish(mut self) -> Model {
         self.resolve_source_types();
+        self.infer_names();
         // Slang describes a variable's parts again as values, though its memory already has them.
         let in_memory: FxHashSet<Id> = self.model.declared.values().flatten().copied().collect();
         self.model.assignments.retain(|_, assignment| !in_memory.contains(&assignment.variable));
@@ -118,7 +155,26 @@ impl<'m> Collector<'m> {
         {
             *name = name.trim_start_matches("entryPointParams.").to_owned();
         }
-        Model { files: self.texts.finish(), ..self.model }
+        let mut model = Model { files: self.texts.finish(), ..self.model };
+        leave_global_constants(&mut model);
+        model
+    }
+}
+
+/// After a use of a constant that is computed from specialisation constants, some versions of glslang give the rest of
+/// the statement the line of that constant's declaration.
+fn leave_global_constants(model: &mut Model) {
+    let mut head = Span::default();
+    for index in 1..model.spans.len() {
+        let (before, span) = (model.spans[index - 1], model.spans[index]);
+        if span.function != before.function {
+            head = span;
+        } else if let (Some(line), Some(head), Some(_)) = (span.line, head.line, span.function)
+            && (line.file != head.file || line.number < head.number)
+            && model.line_text(line).is_some_and(|text| text.starts_with("const ") && text.contains(';'))
+        {
+            model.spans[index].line = before.line;
+        }
     }
 }
 

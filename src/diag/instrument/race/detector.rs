@@ -8,15 +8,17 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::cell::Cell;
-use super::order::Workgroup;
+use super::handover::{Event, Handovers, MAX_RECORDS, Word};
+use super::order::{Channel, Workgroup};
 use super::shadow::{BUDGET_BYTES, PAGE_GRANULES, Page, Shadow, SharedPage};
 use crate::diag::hub::CommandState;
 use crate::diag::instrument::Context;
 use crate::diag::instrument::access::{name, verb};
 use crate::diag::instrument::callback::{Row, lanes};
 use crate::diag::instrument::finding::Finding;
+use crate::diag::source::Line;
 use crate::ir::LANES;
-use crate::ir::probe::{AccessKind, AccessSite, Space, Synchronisation};
+use crate::ir::probe::{AccessSite, Reach, Space, Step};
 
 const CACHED_PAGES: usize = 256;
 
@@ -25,17 +27,28 @@ const CACHED_PAGES: usize = 256;
 pub struct Caller {
     pub active: u16,
     pub subgroup: usize,
-    pub barriers_passed: u32,
 }
 
 /// What an access is, apart from who makes it and where.
 #[derive(Clone, Copy)]
 pub struct Access {
     pub cell: Cell,
-    pub kind: AccessKind,
+
     pub bytes: u32,
     /// It stores a constant, so it does not matter which invocation comes last.
     pub is_constant: bool,
+    /// It is an atomic that may order other accesses, as a write and as a read.
+    pub releases: bool,
+    pub acquires: bool,
+}
+
+/// An atomic read whose call has been made, and which runs after that. What it saw is known only by the next call.
+struct Reading {
+    word: Word,
+    event: Event,
+    /// How many releases the word had before this lane's turn, and after its subgroup's.
+    before: usize,
+    after: usize,
 }
 
 /// What a thread knows about the workgroup that it runs.
@@ -45,13 +58,25 @@ struct Thread {
     workgroup: u32,
     extent: [u32; 2],
     group: Workgroup,
+    readings: Vec<Reading>,
+    /// It has made an atomic read that may have acquired something.
+    has_read: bool,
     shared: Shadow,
     pages: [Option<(u64, SharedPage)>; CACHED_PAGES],
 }
 
 thread_local! {
     static THREAD: RefCell<Thread> = const {
-        RefCell::new(Thread { dispatch: 0, workgroup: 0, extent: [1; 2], group: Workgroup::new(), shared: Shadow::new(), pages: [const { None }; CACHED_PAGES] })
+        RefCell::new(Thread {
+            dispatch: 0,
+            workgroup: 0,
+            extent: [1; 2],
+            group: Workgroup::new(),
+            readings: Vec::new(),
+            has_read: false,
+            shared: Shadow::new(),
+            pages: [const { None }; CACHED_PAGES],
+        })
     };
 }
 
@@ -71,15 +96,12 @@ impl Races {
     }
 }
 
-/// The memory that some barrier or fence of the shader's names. A workgroup barrier orders no other.
-#[derive(Clone, Copy, Default)]
-pub struct Covered {
-    pub buffers: bool,
-    pub shared: bool,
-}
+/// What the accesses of `sum += 1` have in common: a variable and a line, or else a byte offset.
+type Statement = (Option<Step>, Result<Line, u32>);
 
 pub struct Detector {
-    covered: Covered,
+    /// The memory that some fence of the shader's acquires. Atomics order no other.
+    acquires: Reach,
     context: Arc<Context>,
     /// Each access that is checked, with its byte offset.
     sites: Vec<(AccessSite, u32)>,
@@ -90,9 +112,9 @@ pub struct Detector {
     dispatch: AtomicU64,
     started: AtomicBool,
     ran_out: AtomicBool,
-    /// For each workgroup that has released to the device: the time before which its accesses are published.
-    published: Mutex<FxHashMap<u32, u32>>,
-    findings: Mutex<FxHashMap<[u32; 2], Arc<Finding>>>,
+    handovers: Mutex<Handovers>,
+    /// By the statements of the two accesses.
+    findings: Mutex<FxHashMap<[Statement; 2], Arc<Finding>>>,
 }
 
 fn next_dispatch() -> u64 {
@@ -106,10 +128,10 @@ impl Detector {
         sites: Vec<(AccessSite, u32)>,
         shared_bytes: u32,
         granule: u32,
-        covered: Covered,
+        acquires: Reach,
     ) -> Self {
         Detector {
-            covered,
+            acquires,
             context,
             shared_bytes: if sites.iter().any(|(site, _)| site.space == Space::Shared) { shared_bytes } else { 0 },
             sites,
@@ -117,7 +139,7 @@ impl Detector {
             dispatch: AtomicU64::new(next_dispatch()),
             started: AtomicBool::new(false),
             ran_out: AtomicBool::new(false),
-            published: Mutex::default(),
+            handovers: Mutex::default(),
             findings: Mutex::default(),
         }
     }
@@ -133,45 +155,68 @@ impl Detector {
             }
             (thread.dispatch, thread.workgroup, thread.extent) = (dispatch, workgroup, extent);
             thread.group.start(workgroup.wrapping_mul(size), size);
+            thread.readings.clear();
+            thread.has_read = false;
             thread.shared.reset((self.shared_bytes >> self.granule_shift) as usize);
         });
     }
 
-    pub fn synchronise(caller: Caller, event: Synchronisation) {
-        THREAD.with_borrow_mut(|Thread { group, .. }| {
-            group.pass_barriers(caller.barriers_passed);
-            match event {
-                Synchronisation::Subgroup => group.leave_subgroup_barrier(caller.subgroup, caller.active),
-                Synchronisation::Release { to_device } => group.fence(caller.subgroup, to_device),
-            }
-        });
+    pub fn synchronise(event: impl FnOnce(&mut Workgroup)) {
+        THREAD.with_borrow_mut(|thread| event(&mut thread.group));
     }
 
-    /// Brings the clock up to date, and returns the access of the caller's lane 0.
+    /// Does what an access means for the order of others, and returns that of the caller's lane 0.
     #[inline]
-    fn begin(group: &mut Workgroup, caller: Caller, access: Access) -> Cell {
-        group.pass_barriers(caller.barriers_passed);
-        if let AccessKind::AtomicRead | AccessKind::AtomicWrite = access.kind {
-            group.atomic(caller.subgroup, access.kind == AccessKind::AtomicWrite);
+    fn begin(&self, thread: &mut Thread, caller: Caller, access: Access, word: impl Fn(usize) -> Word) -> Cell {
+        if access.releases || access.acquires || !thread.readings.is_empty() {
+            self.hand_over(thread, caller, access, &word);
         }
-        access.cell.at(group.now).plus(group.first.wrapping_add((caller.subgroup * LANES) as u32))
+        access.cell.at(thread.group.now).plus(thread.group.first.wrapping_add((caller.subgroup * LANES) as u32))
+    }
+
+    #[inline(never)]
+    fn hand_over(&self, thread: &mut Thread, caller: Caller, access: Access, word: &dyn Fn(usize) -> Word) {
+        let Thread { group, readings, workgroup, has_read, .. } = thread;
+        let mut handovers = self.handovers.lock();
+        for Reading { word, event, before, after } in readings.drain(..) {
+            let now = handovers.releases(word);
+            handovers.acquire(word, event, if now == after { before } else { now });
+        }
+        for lane in lanes(caller.active).filter(|_| access.releases || access.acquires) {
+            let (word, local) = (word(lane), (caller.subgroup * LANES + lane) as u32);
+            let event = Event { workgroup: *workgroup, local, time: group.now };
+            readings.extend(access.acquires.then(|| Reading {
+                word,
+                event,
+                before: handovers.releases(word),
+                after: 0,
+            }));
+            if let Some(horizons) = group.released(local, matches!(word, Word::Buffer(_))).filter(|_| access.releases) {
+                handovers.release(word, *workgroup, horizons);
+            }
+        }
+        readings.iter_mut().for_each(|reading| reading.after = handovers.releases(reading.word));
+        *has_read |= access.acquires;
+        if handovers.is_full() {
+            self.run_out(&format_args!("{MAX_RECORDS} records of atomics that synchronise"));
+        }
     }
 
     pub fn access_shared(&self, caller: Caller, access: Access, offsets: &Row<u32>) {
         THREAD.with_borrow_mut(|thread| {
-            let Thread { group, shared, .. } = thread;
-            let (cell, mut races) = (Self::begin(group, caller, access), Races::default());
-            let (shift, since) = (self.granule_shift, if self.covered.shared { group.settled } else { 1 });
+            let workgroup = thread.workgroup;
+            let cell = self.begin(thread, caller, access, |lane| Word::Shared { workgroup, offset: offsets[lane] });
+            let Thread { group, shared, has_read, .. } = thread;
+            let (shift, since, mut races) = (self.granule_shift, group.settled(Channel::Shared), Races::default());
             for part in 0..access.bytes >> shift {
                 for lane in lanes(caller.active) {
                     let (granule, new) = (((offsets[lane % LANES] >> shift) + part) as usize, cell.plus(lane as u32));
                     if !shared.try_access(granule, new, since) {
                         let excused = |old: Cell| {
                             (access.is_constant && old.site() == new.site())
-                                || old.time() < since
-                                || group.orders_without_barriers(old, new.who())
+                                || self.orders(group, *has_read, Channel::Shared, old, new.who())
                         };
-                        races.add(shared.access(granule, new, group, excused), new, lane);
+                        races.add(shared.access(granule, new, group, Channel::Shared, excused), new, lane);
                     }
                 }
             }
@@ -181,10 +226,8 @@ impl Detector {
 
     pub fn access_buffer(&self, caller: Caller, access: Access, addresses: &Row<u64>) {
         THREAD.with_borrow_mut(|thread| {
-            let (cell, mut races) = (Self::begin(&mut thread.group, caller, access), Races::default());
-            if let AccessKind::AtomicRead | AccessKind::AtomicWrite = access.kind {
-                self.synchronise_with_device(thread, access.kind);
-            }
+            let cell = self.begin(thread, caller, access, |lane| Word::Buffer(addresses[lane]));
+            let mut races = Races::default();
             for part in 0..u64::from(access.bytes >> self.granule_shift) {
                 let granules = addresses.map(|address| (address >> self.granule_shift).wrapping_add(part));
                 let mut waiting = caller.active;
@@ -212,7 +255,7 @@ impl Detector {
             *slot = Page::find(number, thread.dispatch).map(|page| (number, page));
         }
         let Some((_, page)) = slot else {
-            self.run_out();
+            self.run_out(&format_args!("{} MiB of shadow memory", BUDGET_BYTES >> 20));
             return waiting & (waiting - 1);
         };
         let (mut page, group) = (page.lock(), &thread.group);
@@ -220,7 +263,8 @@ impl Detector {
         for lane in lanes(waiting).take_while(|&lane| granules[lane % LANES] / PAGE_GRANULES as u64 == number) {
             let (granule, new) = (granules[lane % LANES] as usize % PAGE_GRANULES, cell.plus(lane as u32));
             if !shadow.try_access(granule, new, 1) {
-                races.add(shadow.access(granule, new, group, |old| self.orders(group, old, new.who())), new, lane);
+                let ordered = |old| self.orders(group, thread.has_read, Channel::Buffers, old, new.who());
+                races.add(shadow.access(granule, new, group, Channel::Buffers, ordered), new, lane);
             }
             waiting &= waiting - 1;
         }
@@ -229,58 +273,60 @@ impl Detector {
     }
 
     #[cold]
-    fn run_out(&self) {
+    fn run_out(&self, limit: &std::fmt::Arguments) {
         if let Some(log) = self.context.log.upgrade().filter(|_| !self.ran_out.swap(true, Ordering::Relaxed)) {
-            let limit = BUDGET_BYTES >> 20;
-            log.warn(format!("the race checker has used up its {limit} MiB of shadow memory; the rest of the dispatch's buffers are not checked"));
+            log.warn(format!(
+                "the race checker has used up its {limit}; it may miss races in the rest of the dispatch"
+            ));
         }
     }
 
-    fn synchronise_with_device(&self, thread: &mut Thread, kind: AccessKind) {
-        let group = &mut thread.group;
-        group.acquired_from_device = true;
-        if kind == AccessKind::AtomicWrite && group.fenced_for_device != 0 {
-            self.published.lock().insert(thread.workgroup, std::mem::take(&mut group.fenced_for_device));
-        }
+    #[inline]
+    fn orders(&self, group: &Workgroup, has_read: bool, channel: Channel, earlier: Cell, who: u32) -> bool {
+        (group.holds(earlier.who()) && group.orders(channel, earlier, who))
+            || (has_read && self.is_handed_over(group, channel, earlier, who))
     }
 
-    fn orders(&self, group: &Workgroup, earlier: Cell, who: u32) -> bool {
-        if group.holds(earlier.who()) {
-            return if self.covered.buffers {
-                group.orders(earlier, who)
-            } else {
-                group.orders_without_barriers(earlier, who)
-            };
-        }
-        let theirs = || earlier.who() / self.context.grid.invocations();
-        group.acquired_from_device && self.published.lock().get(&theirs()).is_some_and(|&time| earlier.time() < time)
+    #[inline(never)]
+    fn is_handed_over(&self, group: &Workgroup, channel: Channel, earlier: Cell, who: u32) -> bool {
+        let size = self.context.grid.invocations();
+        let earlier = Event { workgroup: earlier.who() / size, local: earlier.who() % size, time: earlier.time() };
+        self.acquires.contains(if channel == Channel::Shared { Reach::SHARED } else { Reach::BUFFERS })
+            && self.handovers.lock().connect(earlier, channel, who / size, group.past(group.local(who)))
     }
 
     #[inline]
     fn report(&self, thread: &Thread, races: &Races) {
         // A clock that has stopped cannot tell what is ordered.
         if let Some(pair) = races.first.filter(|_| thread.group.now < Cell::LAST_TIME) {
-            self.report_race(pair, thread.extent, races.lanes.count_ones());
+            self.report_race(pair, thread, races.lanes.count_ones());
         }
     }
 
     /// Either access may come first in a run, so a pair of sites is reported at the later one in the module.
     #[cold]
-    fn report_race(&self, pair: [Cell; 2], extent: [u32; 2], count: u32) {
+    fn report_race(&self, pair: [Cell; 2], thread: &Thread, count: u32) {
+        let has_barrier = thread.group.holds(pair[0].who()) && pair[0].time() < thread.group.met;
         let (grid, size) = (self.context.grid, self.context.grid.invocations());
         let mut pair = pair.map(|cell| (&self.sites[cell.site()], cell.who()));
         pair.sort_by_key(|&((_, offset), who)| (offset, who));
         let [((other, other_offset), other_invocation), ((site, offset), invocation)] =
-            pair.map(|(site, who)| (site, grid.compute_invocation(who / size, who % size, extent)));
+            pair.map(|(site, who)| (site, grid.compute_invocation(who / size, who % size, thread.extent)));
         let mut findings = self.findings.lock();
-        let finding = findings.entry([*offset, *other_offset]).or_insert_with(|| Finding::new(&self.context, *offset));
-        finding.note(count, invocation, || {
+        let statement = |site: &AccessSite, offset| {
+            (site.path.first().cloned(), self.context.source.at(offset).line().ok_or(offset))
+        };
+        let finding = findings
+            .entry([statement(site, *offset), statement(other, *other_offset)])
+            .or_insert_with(|| Finding::new(&self.context, *offset));
+        finding.note_at(*offset, count, invocation, || {
             let [theirs, ours] =
                 [other, site].map(|site| format!("{} {}", verb(site.kind), name(&site.path, std::iter::empty())));
             let memory = if site.space == Space::Shared { "shared memory" } else { "a buffer" };
-            let place = self.context.source.at(*other_offset);
+            let hint = if has_barrier { ", which the barrier between the accesses does not cover" } else { "" };
+ let place = self.context.source.at(*other_offset);
             format!(
-                "data race on {memory}: nothing orders the {theirs} at {place}, in {other_invocation}, and this {ours}"
+                "data race on {memory}{hint}: nothing orders the {theirs} at {place}, in {other_invocation}, and this {ours}"
             )
         });
     }
@@ -292,7 +338,7 @@ impl CommandState for Detector {
     }
 
     fn end_command(&self) {
-        self.published.lock().clear();
+        *self.handovers.lock() = Handovers::default();
         self.dispatch.store(next_dispatch(), Ordering::Relaxed);
         self.started.store(false, Ordering::Relaxed);
     }

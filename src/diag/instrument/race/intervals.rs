@@ -10,10 +10,10 @@ pub type Intervals = u128;
 /// Each round carries facts around one more loop. A shader that needs more is not analysed.
 const MAX_ROUNDS: usize = 8;
 
-/// For each probe, the barriers from which it can be reached without passing another.
-pub fn of_probes(function: &Function) -> FxHashMap<Value, Intervals> {
+/// For each probe, the barriers from which it can be reached without passing another. Only those for which `divides` holds count.
+pub fn of_probes(function: &Function, divides: impl Fn(Value) -> bool) -> FxHashMap<Value, Intervals> {
     let (mut probes, mut continues) = (FxHashMap::default(), FxHashMap::default());
-    if !(0..MAX_ROUNDS).any(|_| round(function, &mut probes, &mut continues)) {
+    if !(0..MAX_ROUNDS).any(|_| round(function, &divides, &mut probes, &mut continues)) {
         probes.values_mut().for_each(|intervals| *intervals = Intervals::MAX);
     }
     probes
@@ -22,6 +22,7 @@ pub fn of_probes(function: &Function) -> FxHashMap<Value, Intervals> {
 /// Says whether nothing new went around a loop.
 fn round(
     function: &Function,
+    divides: impl Fn(Value) -> bool,
     probes: &mut FxHashMap<Value, Intervals>,
     continues: &mut FxHashMap<Label, Intervals>,
 ) -> bool {
@@ -41,7 +42,7 @@ fn round(
                 settled &= current & !*known == 0;
                 *known |= current;
             }
-            Op::Barrier => {
+            Op::Barrier if divides(value) => {
                 barrier = barrier.rotate_left(1);
                 current = barrier;
             }
@@ -67,7 +68,7 @@ mod tests {
                 probes.push(b.op(Op::Probe(1), Type::Void, &[]).value);
                 b.if_then(b.bool(closes) | b.lane().equals(3) & b.bool(!closes), || b.effect(Op::Barrier, &[]));
             });
-            let intervals = of_probes(&b.finish());
+            let intervals = of_probes(&b.finish(), |_| true);
             assert_eq!(intervals[&probes[0]] & intervals[&probes[1]] == 0, closes);
         }
     }

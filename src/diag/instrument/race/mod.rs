@@ -5,9 +5,11 @@
 
 mod cell;
 mod detector;
+mod handover;
 mod intervals;
 mod order;
 mod shadow;
+mod survey;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,13 +17,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::cell::Cell;
-use self::detector::{Access, Caller, Covered, Detector};
+use self::detector::{Access, Caller, Detector};
 use self::intervals::Intervals;
+use self::survey::{Survey, stores_constants};
 use super::access::Operands;
-use super::barrier::Barriers;
 use super::callback::{self, Arguments};
 use super::{Instrumenter, MAX_SUBGROUPS, smallest_access};
-use crate::ir::probe::{AccessKind, AccessSite, Site, Space, Synchronisation};
+use crate::ir::probe::{AccessKind, AccessSite, Reach, Site, Space};
 use crate::ir::shader::{Builtin, DescriptorSlot};
 use crate::ir::{Builder, Expr, Function, Op, Shader, Type, Value};
 
@@ -38,19 +40,16 @@ enum Region {
 /// What is known about an access before it runs.
 #[derive(Clone, Copy)]
 struct Checked {
-    number: usize,
+    access: Access,
     intervals: Intervals,
-    is_constant: bool,
 }
 
 pub struct Checker {
     detector: Arc<Detector>,
-    barriers: Barriers,
+    survey: Survey,
     probes: FxHashMap<Value, Checked>,
     /// The intervals in which each region has each kind of access.
     uses: BTreeMap<(Region, AccessKind), Intervals>,
-    /// The shader has release fences, so its atomics may order other accesses.
-    releases: bool,
 }
 
 fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region> {
@@ -62,61 +61,45 @@ fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region>
     }
 }
 
-fn covered(shader: &Shader) -> Covered {
-    shader.sites.iter().fold(Covered::default(), |all, site| match *site {
-        Site::Covers { buffers, shared } => Covered { buffers: all.buffers || buffers, shared: all.shared || shared },
-        _ => all,
-    })
-}
-
-/// Whether the stores that follow a write's probe have constant values.
-fn stores_constants(function: &Function, probe: Value) -> bool {
-    let after = (probe.index() + 1..function.len()).map(Value::inst);
-    let own = after.take_while(|&value| {
-        function.inst(value).location == function.inst(probe).location
-            && !matches!(function.op(value), Some(Op::Probe(_)))
-    });
-    own.filter(|&value| matches!(function.op(value), Some(Op::Store(_))))
-        .all(|store| function.args(store)[3].is_constant())
-}
-
 impl Checker {
     /// Emits the call that starts each workgroup.
-    pub fn new(tool: &Instrumenter, b: &Builder, shader: &Shader, barriers: Barriers) -> Checker {
-        let (function, covered) = (&shader.function, covered(shader));
-        let mut intervals = intervals::of_probes(function);
-        if !covered.shared {
-            intervals.values_mut().for_each(|intervals| *intervals = Intervals::MAX);
-        }
+    pub fn new(tool: &Instrumenter, b: &Builder, shader: &Shader) -> Checker {
+        let (function, survey) = (&shader.function, Survey::new(shader));
+        let intervals = intervals::of_probes(function, |barrier| survey.barriers[&barrier].contains(Reach::SHARED));
         let (mut sites, mut probes, mut uses) = (Vec::new(), FxHashMap::default(), BTreeMap::new());
+        let hands_over = survey.hands_over();
         for (value, inst) in function.iter() {
             if let Op::Probe(number) = inst.op
                 && let Site::Access(site) = &shader.sites[number as usize]
                 && let Some(region) = region(function, site, function.args(value)[1])
             {
-                *uses.entry((region, site.kind)).or_default() |= intervals[&value];
-                let is_constant = site.kind == AccessKind::Write && stores_constants(function, value);
-                probes.insert(value, Checked { number: sites.len(), intervals: intervals[&value], is_constant });
+                let kind = survey.kind(site);
+                *uses.entry((region, kind)).or_default() |= intervals[&value];
+                let access = Access {
+                    cell: Cell::new(sites.len() % Cell::SITES, kind),
+                    // The components of a column of a row-major matrix have other columns' between them.
+                    bytes: if site.stride == site.component_bytes { site.bytes } else { site.component_bytes },
+                    is_constant: kind == AccessKind::Write && stores_constants(function, value),
+                    releases: hands_over && kind == AccessKind::AtomicWrite,
+                    acquires: hands_over && survey.observes(function, value, kind),
+                };
+                probes.extend(
+                    (sites.len() < Cell::SITES).then_some((value, Checked { access, intervals: intervals[&value] })),
+                );
                 sites.push((site.clone(), inst.location.0));
             }
         }
         if sites.len() > Cell::SITES {
             tool.log.warn(format!("the race checker covers only the first {} accesses of a shader", Cell::SITES));
-            probes.retain(|_, checked| checked.number < Cell::SITES);
         }
-        let is_release = |site: &Site| matches!(site, Site::Sync(Synchronisation::Release { .. }));
-        let detector = Arc::new(Detector::new(
-            tool.context.clone(),
-            sites,
-            shader.shared_bytes,
-            smallest_access(function),
-            covered,
-        ));
+        let (context, granule) = (tool.context.clone(), smallest_access(function));
+        let detector = Arc::new(Detector::new(context, sites, shader.shared_bytes, granule, survey.acquires));
         start_workgroups(tool, b, detector.clone());
-        Checker { detector, barriers, probes, uses, releases: shader.sites.iter().any(is_release) }
+        Checker { detector, survey, probes, uses }
     }
 
-    fn may_conflict<'b>(&self, site: &AccessSite, access: &Operands<'_, 'b>, intervals: Intervals) -> Expr<'b> {
+    fn may_conflict<'b>(&self, site: &AccessSite, access: &Operands<'_, 'b>, checked: Checked) -> Expr<'b> {
+        let Checked { access: Access { cell, releases, acquires, .. }, intervals } = checked;
         let b = access.base.b;
         let overlaps = |region, others: Intervals| match (region, site.space) {
             (Region::Shared, Space::Shared) => b.bool(intervals & others != 0),
@@ -129,10 +112,8 @@ impl Checker {
             }
             _ => b.bool(true),
         };
-        let synchronises = self.releases && matches!(site.kind, AccessKind::AtomicRead | AccessKind::AtomicWrite);
-        let conflicting =
-            self.uses.iter().filter(|&(&(_, kind), _)| Cell::new(0, kind).conflicts(Cell::new(0, site.kind)));
-        conflicting.fold(b.bool(synchronises), |any, (&(region, _), &others)| any | overlaps(region, others))
+        let conflicting = self.uses.iter().filter(|&(&(_, kind), _)| Cell::new(0, kind).conflicts(cell));
+        conflicting.fold(b.bool(releases || acquires), |any, (&(region, _), &others)| any | overlaps(region, others))
     }
 
     /// `allowed` is false where the bounds checker has stopped the access.
@@ -144,15 +125,10 @@ impl Checker {
         operands: &Operands<'_, 'b>,
         allowed: Expr<'b>,
     ) {
-        let (b, Some(&Checked { number, intervals, is_constant })) = (allowed.b, self.probes.get(&probe)) else {
-            return;
-        };
-        // The components of a column of a row-major matrix have other columns' between them.
-        let bytes = if site.stride == site.component_bytes { site.bytes } else { site.component_bytes };
-        let access = Access { cell: Cell::new(number, site.kind), kind: site.kind, bytes, is_constant };
-        b.if_then(self.may_conflict(site, operands, intervals), || {
+        let (b, Some(&checked @ Checked { access, .. })) = (allowed.b, self.probes.get(&probe)) else { return };
+        b.if_then(self.may_conflict(site, operands, checked), || {
             let lanes = (operands.in_bounds & allowed).ballot();
-            for start in (0..=site.bytes - bytes).step_by(site.stride as usize) {
+            for start in (0..=site.bytes - access.bytes).step_by(site.stride as usize) {
                 let base = (site.space != Space::Shared).then_some(operands.base);
                 self.record(tool, access, lanes, base, operands.offset + start);
             }
@@ -180,8 +156,23 @@ impl Checker {
         });
     }
 
-    pub fn synchronise(&self, tool: &Instrumenter, b: &Builder, event: Synchronisation) {
-        self.call(tool, b.bool(true).ballot(), &[], move |caller, _| Detector::synchronise(caller, event));
+    /// For the first subgroup that leaves the barrier.
+    pub fn barrier(&self, tool: &Instrumenter, b: &Builder, barrier: Value) {
+        let reach = self.survey.barriers[&barrier];
+        callback::call(b, tool.log, &[], 0, move |_| Detector::synchronise(|group| group.pass_barrier(reach)));
+    }
+
+    pub fn subgroup_barrier(&self, tool: &Instrumenter, b: &Builder) {
+        self.call(tool, b.bool(true).ballot(), &[], |caller, _| {
+            Detector::synchronise(|group| group.pass_subgroup_barrier(caller.subgroup, caller.active));
+        });
+    }
+
+    pub fn fence(&self, tool: &Instrumenter, b: &Builder, probe: Value) {
+        let Some(&reach) = self.survey.fences.get(&probe) else { return };
+        self.call(tool, b.bool(true).ballot(), &[], move |caller, _| {
+            Detector::synchronise(|group| group.pass_fence(caller.subgroup, caller.active, reach));
+        });
     }
 
     fn call<'b>(
@@ -192,13 +183,10 @@ impl Checker {
         body: impl Fn(Caller, &mut Arguments) + Send + Sync + 'static,
     ) {
         let b = lanes.b;
-        let caller = [lanes | builtin(b, Builtin::SubgroupId) << u16::BITS, self.barriers.passed(b)];
+        let caller = [lanes | builtin(b, Builtin::SubgroupId) << u16::BITS];
         callback::call(b, tool.log, &[&caller, operands].concat(), 0, move |arguments| {
-            let [who, barriers_passed] = std::array::from_fn(|_| arguments.uniform());
-            body(
-                Caller { active: who as u16, subgroup: (who >> u16::BITS) as usize % MAX_SUBGROUPS, barriers_passed },
-                arguments,
-            );
+            let who = arguments.uniform();
+            body(Caller { active: who as u16, subgroup: (who >> u16::BITS) as usize % MAX_SUBGROUPS }, arguments);
         });
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::cell::Cell;
-use super::order::Workgroup;
+use super::order::{Channel, Workgroup};
 
 pub const PAGE_GRANULES: usize = 1024;
 /// The most shadow memory that the buffers of a process get.
@@ -54,6 +54,7 @@ impl Shadow {
         granule: usize,
         new: Cell,
         group: &Workgroup,
+        channel: Channel,
         ordered: impl Fn(Cell) -> bool,
     ) -> Option<Cell> {
         let main = self.main[granule];
@@ -64,7 +65,7 @@ impl Shadow {
             // Whatever came before is either reported or ordered before this, which now stands for it.
             self.main[granule] = new;
         } else if !self.more.is_empty() || !self.is_budgeted || !is_full() {
-            remember(&mut more, new, group);
+            remember(&mut more, new, group, channel);
             self.more.resize(self.more.len().max(self.main.len()), Default::default());
             (self.main[granule], self.more[granule]) = (main.with_more(), more);
         }
@@ -74,9 +75,11 @@ impl Shadow {
 
 /// Keeps the two accesses that a later write is least likely to be ordered after.
 #[inline]
-fn remember([first, second]: &mut [Cell; 2], new: Cell, group: &Workgroup) {
+fn remember([first, second]: &mut [Cell; 2], new: Cell, group: &Workgroup, channel: Channel) {
     let difference = |cell: Cell| group.distance(first.who(), cell.who()) + 4 * u32::from(!first.same_kind(cell));
-    if first.time() == 0 || (first.same_kind(new) && group.holds(first.who()) && group.orders(*first, new.who())) {
+    if first.time() == 0
+        || (first.same_kind(new) && group.holds(first.who()) && group.orders(channel, *first, new.who()))
+    {
         *first = new;
     } else if second.time() == 0 || difference(new) >= difference(*second) {
         *second = new;
