@@ -14,8 +14,6 @@ from harness import LAVAPIPE_MANIFEST, LAVAPIPE_SETTINGS, ZINK_SETTINGS, output_
 
 SAMPLE_PER_PROFILE = 150
 TIMEOUT_SECONDS = 120
-# It expects blend factors beyond [-1, 1] with SNORM targets, which Vulkan says to clamp.
-AT_ODDS_WITH_VULKAN = ["fbo-blending-snorm"]
 PIGLIT = next(Path("/usr/lib").glob("*/piglit"))
 
 os.environ.update(ZINK_SETTINGS, PIGLIT_PLATFORM="glx", PIGLIT_SOURCE_DIR=str(PIGLIT))
@@ -46,7 +44,6 @@ with ThreadPoolExecutor(os.cpu_count()) as pool:
 print({each: outcomes.count(each) for each in set(outcomes)})
 on_lavapipe = {"VK_DRIVER_FILES": str(LAVAPIPE_MANIFEST), **LAVAPIPE_SETTINGS}
 others = [(ours, command) for ours, command in zip(outcomes, commands) if ours != "pass"]
-others = [(ours, command) for ours, command in others if Path(command[0]).name not in AT_ODDS_WITH_VULKAN]
 lost = [f"{ours}: {' '.join(command)}" for ours, command in others if outcome(command, on_lavapipe) == "pass"]
 assert not lost, "\n".join(["These pass only on lavapipe:", *lost])
 report(re.search(r"renderer string: (zink.*)", output_of("glxinfo", "-B"))[1], seconds)
