@@ -57,6 +57,7 @@ pub struct Graphics<'a> {
     pub topology: vk::PrimitiveTopology,
     pub patch_size: u32,
     pub cull: vk::CullModeFlags,
+    pub polygon_mode: vk::PolygonMode,
     /// The factor and the pattern of lines.
     pub stipple: Option<(u32, u16)>,
     pub colors: &'a [vk::Format],
@@ -78,6 +79,7 @@ impl<'a> Graphics<'a> {
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             patch_size: 3,
             cull: vk::CullModeFlags::NONE,
+            polygon_mode: vk::PolygonMode::FILL,
             stipple: None,
             colors: &[vk::Format::R8G8B8A8_UNORM],
             depth: vk::Format::UNDEFINED,
@@ -158,7 +160,10 @@ impl Gpu {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(graphics.topology);
         let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(graphics.patch_size);
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().cull_mode(graphics.cull).line_width(1.0);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .cull_mode(graphics.cull)
+            .polygon_mode(graphics.polygon_mode)
+            .line_width(1.0);
         let mut lines = graphics.stipple.map(|(factor, pattern)| {
             let lines = vk::PipelineRasterizationLineStateCreateInfoKHR::default().stippled_line_enable(true);
             lines.line_stipple_factor(factor).line_stipple_pattern(pattern)

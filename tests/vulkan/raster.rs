@@ -101,6 +101,15 @@ fn inputs_are_perspective_correct_across_the_near_plane() {
 }
 
 #[test]
+fn clipping_adds_no_corner_or_edge_to_an_unfilled_triangle() {
+    let triangle = [(50.5, 50.5), (500.0, 50.5), (50.5, 500.0)].map(|(x, y)| at_pixel(x, y, ONE));
+    let drawn = |mode| covered(&render(&gpu(), PASS_COLOR, &triangle, |graphics| graphics.polygon_mode = mode));
+    assert_eq!(drawn(vk::PolygonMode::POINT), [(50, 50)]);
+    let outline = drawn(vk::PolygonMode::LINE);
+    assert!(outline.len() >= 100 && outline.iter().all(|&(x, y)| x == 50 || y == 50), "{outline:?}");
+}
+
+#[test]
 fn wild_vertices_draw_nothing_and_do_no_harm() {
     let wild = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY];
     let mut vertices = Vec::new();

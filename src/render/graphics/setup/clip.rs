@@ -75,8 +75,9 @@ impl<'a> Clipper<'a> {
         polygon.iter().map(|vertex| self.project(vertex)).collect()
     }
 
-    pub fn line(&self, store: &VertexStore, vertices: [u32; 2]) -> Option<[Corner; 2]> {
-        let [mut from, mut to] = [0, 1].map(|number| load(store, vertices[number], number));
+    /// The line between two of a primitive's vertices.
+    pub fn line(&self, store: &VertexStore, vertices: [u32; 3], ends: [usize; 2]) -> Option<[Corner; 2]> {
+        let [mut from, mut to] = ends.map(|number| load(store, vertices[number], number));
         for half_space in &self.half_spaces {
             match [&from, &to].map(|vertex| distance(half_space, vertex) >= 0.0) {
                 [true, true] => {}

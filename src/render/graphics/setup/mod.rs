@@ -7,6 +7,8 @@ mod project;
 pub mod shape;
 mod triangles;
 
+use std::convert::identity;
+
 use ash::vk;
 pub use bins::{Bins, Footprint, Primitive, Span, TileBox};
 use clip::{Clipper, Polygon, Sides};
@@ -178,8 +180,7 @@ impl<'a> Setup<'a> {
     #[cold]
     fn polygon(&mut self, mut placed: Placed) -> bool {
         let (rules, viewport) = (self.rules, self.viewport(placed));
-        let sides = if rules.polygon_mode == vk::PolygonMode::FILL { Sides::GuardBand } else { Sides::ViewVolume };
-        let polygon = Clipper::new(rules, viewport, sides).triangle(self.store, placed.0.vertices);
+        let polygon = Clipper::new(rules, viewport, Sides::GuardBand).triangle(self.store, placed.0.vertices);
         let fan = || (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]);
         let area_of = |corners: &[Corner; 3]| doubled_area(corners.map(|corner| corner.at));
         let Some(largest) = fan().max_by(|a, b| area_of(a).abs().total_cmp(&area_of(b).abs())) else { return false };
@@ -190,11 +191,19 @@ impl<'a> Setup<'a> {
         }
         let slope = if area == 0.0 { Plane::default() } else { triangle_planes(&largest, area).depth };
         let bias = rules.depth_bias(&polygon, &slope);
-        let polygon: Polygon = polygon.iter().map(|&corner| Corner { depth: corner.depth + bias, ..corner }).collect();
+        let biased = |corner: Corner| Corner { depth: corner.depth + bias, ..corner };
+        // The corners and edges that clipping adds are not drawn.
         match rules.polygon_mode {
-            vk::PolygonMode::LINE => self.outline(placed, &polygon),
-            vk::PolygonMode::POINT => self.corners(placed, &polygon),
-            _ => self.fill(placed, &polygon, area),
+            vk::PolygonMode::LINE => {
+                let mut stipple = 0.0;
+                for ends in [[0, 1], [1, 2], [2, 0]] {
+                    if let Some(ends) = self.clipped_line(placed, ends) {
+                        self.push_line(placed, ends.map(biased), &mut stipple);
+                    }
+                }
+            }
+            vk::PolygonMode::POINT => (0..3).for_each(|number| self.push_point(placed, number, biased)),
+            _ => self.fill(placed, &polygon.into_iter().map(biased).collect::<Polygon>(), area),
         }
         true
     }
@@ -214,31 +223,20 @@ impl<'a> Setup<'a> {
         }
     }
 
-    fn outline(&mut self, placed: Placed, polygon: &[Corner]) {
-        let mut stipple = 0.0;
-        for (index, &from) in polygon.iter().enumerate() {
-            self.push_line(placed, [from, polygon[(index + 1) % polygon.len()]], &mut stipple);
+    /// Draws one of a primitive's vertices, if it is in the view volume.
+    fn push_point(&mut self, placed: Placed, number: usize, adjust: impl Fn(Corner) -> Corner) {
+        let vertex = placed.0.vertices[number];
+        if self.store.word(vertex, row::OUTCODE) == 0 {
+            let size = self.rules.point_size_row.map_or(1.0, |row| self.store.float(vertex, row));
+            self.push_shape(placed, self.rules.point(adjust(Corner::load(self.store, vertex, number)), size));
         }
-    }
-
-    fn corners(&mut self, placed: Placed, polygon: &[Corner]) {
-        let [first, second, third] = placed.0.vertices.map(|vertex| self.point_size(vertex));
-        for &corner in polygon {
-            let size = first + (second - first) * corner.weights[0] + (third - first) * corner.weights[1];
-            self.push_shape(placed, self.rules.point(corner, size));
-        }
-    }
-
-    fn point_size(&self, vertex: u32) -> f32 {
-        self.rules.point_size_row.map_or(1.0, |row| self.store.float(vertex, row))
     }
 
     fn point(&mut self, id: u32, vertex: u32) -> bool {
-        let is_inside = self.store.word(vertex, row::OUTCODE) == 0;
-        if let Some(placed) = self.place(id, [vertex; 3]).filter(|_| is_inside) {
-            self.push_shape(placed, self.rules.point(Corner::load(self.store, vertex, 0), self.point_size(vertex)));
+        if let Some(placed) = self.place(id, [vertex; 3]) {
+            self.push_point(placed, 0, identity);
         }
-        is_inside
+        self.store.word(vertex, row::OUTCODE) == 0
     }
 
     fn lines(&mut self, primitives: &Primitives) -> usize {
@@ -254,17 +252,22 @@ impl<'a> Setup<'a> {
     }
 
     fn line(&mut self, id: u32, [from, to]: [u32; 2], stipple: &mut f32) -> Option<()> {
-        let [code_from, code_to] = [from, to].map(|vertex| self.store.word(vertex, row::OUTCODE));
-        if code_from & code_to & outcode::REJECTS != 0 || (code_from | code_to) & outcode::NOT_FINITE != 0 {
+        let placed = self.place(id, [from, to, to])?;
+        self.push_line(placed, self.clipped_line(placed, [0, 1])?, stipple);
+        Some(())
+    }
+
+    /// What the view volume leaves of the line between two of a primitive's vertices.
+    fn clipped_line(&self, placed: Placed, ends: [usize; 2]) -> Option<[Corner; 2]> {
+        let vertices = placed.0.vertices;
+        let [from, to] = ends.map(|number| self.store.word(vertices[number], row::OUTCODE));
+        if from & to & outcode::REJECTS != 0 || (from | to) & outcode::NOT_FINITE != 0 {
             return None;
         }
-        let placed = self.place(id, [from, to, to])?;
-        let ends = match (code_from | code_to) & (outcode::CLIPS | outcode::SIDES) {
-            0 => [Corner::load(self.store, from, 0), Corner::load(self.store, to, 1)],
-            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.store, [from, to])?,
-        };
-        self.push_line(placed, ends, stipple);
-        Some(())
+        match (from | to) & (outcode::CLIPS | outcode::SIDES) {
+            0 => Some(ends.map(|number| Corner::load(self.store, vertices[number], number))),
+            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.store, vertices, ends),
+        }
     }
 
     fn push_line(&mut self, placed: Placed, ends: [Corner; 2], stipple: &mut f32) {
