@@ -69,7 +69,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
     }
     let ([width, height, depth], max_array_layers) = match info.ty {
         vk::ImageType::TYPE_2D => ([MAX_EXTENT, MAX_EXTENT, 1], MAX_LAYERS),
-        vk::ImageType::TYPE_1D if !format.is_ycbcr() && !format.is_compressed() => ([MAX_EXTENT, 1, 1], MAX_LAYERS),
+        vk::ImageType::TYPE_1D if !format.is_ycbcr() => ([MAX_EXTENT, 1, 1], MAX_LAYERS),
         vk::ImageType::TYPE_3D if !format.is_ycbcr() => ([MAX_EXTENT_3D; 3], 1),
         _ => return None,
     };
@@ -126,4 +126,17 @@ pub unsafe fn get_physical_device_image_format_properties2(
         *host = host.optimal_device_access(true).identical_memory_layout(true);
     }
     limits.map(drop).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compressed_image_may_have_any_number_of_dimensions() {
+        let info = vk::PhysicalDeviceImageFormatInfo2::default().format(vk::Format::BC1_RGB_UNORM_BLOCK);
+        let types = [vk::ImageType::TYPE_1D, vk::ImageType::TYPE_2D, vk::ImageType::TYPE_3D];
+        let heights = types.map(|ty| image_limits(&info.ty(ty).usage(Usage::SAMPLED)).map(|it| it.max_extent.height));
+        assert_eq!(heights, [1, MAX_EXTENT, MAX_EXTENT_3D].map(Some));
+    }
 }
