@@ -184,17 +184,11 @@ op_table! {
     /// `(condition, if true, if false)`
     Select = "select", Pure, Other;
 
-    Add16x2 = "add16x2", Pure, Word(2), commutes;
-    Sub16x2 = "sub16x2", Pure, Word(2);
     Mul16x2 = "mul16x2", Pure, Word(2), commutes;
     /// `(a * b) >> 16` in each unsigned half.
     MulHigh16x2 = "mulhigh16x2", Pure, Word(2), commutes;
-    /// `(a * b + 0x4000) >> 15` in each signed half.
-    MulRound16x2 = "mulround16x2", Pure, Word(2), commutes;
     /// The sum of the products of the signed halves.
     Dot16x2 = "dot16x2", Pure, Word(2), commutes;
-    /// In each half, the sum of two products of `a`'s unsigned and `b`'s signed bytes, saturated to a signed half.
-    Dot8x2 = "dot8x2", Pure, Word(2);
     AddSat8x4 = "addsat8x4", Pure, Word(2), commutes;
     SubSat8x4 = "subsat8x4", Pure, Word(2);
     /// Shifts each half right by the payload, which is below 16.

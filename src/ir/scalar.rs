@@ -120,17 +120,12 @@ fn packed(op: Op, a: u32, b: u32) -> u32 {
     let (a_bytes, b_bytes) = (a.to_le_bytes(), b.to_le_bytes());
     let bytes = |f: fn(u8, u8) -> u8| u32::from_le_bytes(std::array::from_fn(|i| f(a_bytes[i], b_bytes[i])));
     let signed_product = |x: u16, y: u16| i32::from(x as i16) * i32::from(y as i16);
-    let byte_product = |x: u16, y: u16| i16::from(x as u8) * i16::from(y as i8);
     match op {
-        Op::Add16x2 => halves(&u16::wrapping_add),
-        Op::Sub16x2 => halves(&u16::wrapping_sub),
         Op::Mul16x2 => halves(&u16::wrapping_mul),
         Op::MulHigh16x2 => halves(&|x, y| ((u32::from(x) * u32::from(y)) >> 16) as u16),
-        Op::MulRound16x2 => halves(&|x, y| ((signed_product(x, y) + 0x4000) >> 15) as u16),
         Op::Dot16x2 => {
             signed_product(a as u16, b as u16).wrapping_add(signed_product((a >> 16) as u16, (b >> 16) as u16)) as u32
         }
-        Op::Dot8x2 => halves(&|x, y| byte_product(x, y).saturating_add(byte_product(x >> 8, y >> 8)) as u16),
         Op::AddSat8x4 => bytes(u8::saturating_add),
         Op::SubSat8x4 => bytes(u8::saturating_sub),
         Op::UShr16x2(amount) => halves(&|x, _| x >> amount),

@@ -62,8 +62,6 @@ pub struct Modes {
     pub needs_helpers: bool,
     /// It stores to a buffer or an image, or prints.
     pub has_side_effects: bool,
-    /// It has a critical section, so fragments of one pixel must run in order.
-    pub interlock: bool,
     /// Each four consecutive lanes of a compute shader must be a 2x2 square of local ids.
     pub derivative_quads: bool,
     /// It has a shared variable with an initialiser, which is always zero.
@@ -284,8 +282,6 @@ bitflags::bitflags! {
         const OFFSET = 8;
         const MIN_LOD = 16;
         const VOLATILE = 32;
-        /// An integer texel is signed.
-        const SIGNED = 64;
     }
 }
 

@@ -110,8 +110,6 @@ impl Translator<'_> {
         match mode {
             EarlyFragmentTests => modes.early_fragment_tests = true,
             PostDepthCoverage => modes.post_depth_coverage = true,
-            PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => modes.interlock = true,
-            SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => modes.interlock = true,
             RequireFullQuadsKHR => modes.needs_helpers = true,
             DerivativeGroupQuadsKHR => modes.derivative_quads = true,
             InputPoints => modes.input = Some(Primitive::Points),
@@ -137,6 +135,9 @@ impl Translator<'_> {
             Xfb | LocalSizeHint | LocalSizeHintId | DerivativeGroupLinearKHR | QuadDerivativesKHR => {}
             DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE => {}
             SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR => {}
+                        // The fragments of a pixel always have their side effects one after another, in order.
+            PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => {}
+            SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => {}
             _ => return Err(unsupported!("execution mode {mode:?}")),
         }
         Ok(())

@@ -135,9 +135,8 @@ impl<'b> Translator<'b> {
                     texel.op.flags |= ImageFlags::VOLATILE;
                 }
                 Mask::VOLATILE_TEXEL => texel.op.flags |= ImageFlags::VOLATILE,
-                Mask::SIGN_EXTEND | Mask::ZERO_EXTEND => {
-                    texel.op.flags.set(ImageFlags::SIGNED, operand == Mask::SIGN_EXTEND)
-                }
+                // These must agree with the view's format, which therefore decides.
+                Mask::SIGN_EXTEND | Mask::ZERO_EXTEND => {}
                 Mask::NON_PRIVATE_TEXEL | Mask::NONTEMPORAL => {}
                 _ => return Err(unsupported!("image operand {operand:?} here")),
             }
@@ -291,6 +290,5 @@ fn describe(action: ImageAction, image: &ImageType) -> Result<ImageOp> {
     let mut flags = ImageFlags::empty();
     flags.set(ImageFlags::ARRAYED, is_attachment || (image.arrayed && !matches!(dim, Dim::D3 | Dim::Buffer)));
     flags.set(ImageFlags::MULTISAMPLED, image.multisampled);
-    flags.set(ImageFlags::SIGNED, image.signed && image.texel.is_int());
     Ok(ImageOp { action, dim, lod: Lod::None, flags, texel: image.texel, format: image.format })
 }

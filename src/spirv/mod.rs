@@ -54,9 +54,9 @@ pub use translator::Options;
 pub struct Specialization(BTreeMap<u32, u64>);
 
 impl Specialization {
-    /// `bytes` is the little-endian value, of at most eight bytes.
-    pub fn insert(&mut self, id: u32, bytes: &[u8]) {
-        self.0.insert(id, bytes.iter().take(8).rev().fold(0, |high, &low| high << 8 | u64::from(low)));
+    /// A constant narrower than 64 bits takes the low ones.
+    pub fn insert(&mut self, id: u32, bits: u64) {
+        self.0.insert(id, bits);
     }
 
     fn get(&self, id: u32) -> Option<u64> {

@@ -77,7 +77,6 @@ pub struct MatrixLayout {
 #[derive(Clone, Copy)]
 pub struct ImageType {
     pub texel: ir::Type,
-    pub signed: bool,
     pub dim: Dim,
     pub arrayed: bool,
     pub multisampled: bool,
@@ -298,10 +297,8 @@ impl Translator<'_> {
 
     fn image_type(&self, inst: &Instruction) -> Result<ImageType> {
         let [_, texel, _, _depth, arrayed, multisampled, _sampled, format] = inst.take()?;
-        let texel = self.ty(texel)?;
         Ok(ImageType {
-            texel: texel.component()?,
-            signed: texel.is_signed(),
+            texel: self.ty(texel)?.component()?,
             dim: inst.enumerant(2, Dim::from_u32)?,
             arrayed: arrayed != 0,
             multisampled: multisampled != 0,

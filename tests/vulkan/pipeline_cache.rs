@@ -3,7 +3,7 @@
 use ash::vk;
 use cranepipe_client::{Binding, Gpu};
 
-use crate::support::{compute_shader, gpu, in_child};
+use crate::support::{compute_shader, gpu};
 
 /// Needs a table, a host routine and a guarded uniform load: each an address that differs between processes.
 const SHADER: &str = "#extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -44,7 +44,7 @@ fn code_from_one_process_runs_in_another() {
     let (hit, data) = run(&gpu(), &[]);
     assert!(!hit);
     std::fs::write(&file, data).unwrap();
-    in_child(&[("SAVED_CACHE", file.path().to_str().unwrap())], || {
+    crate::support::in_child(&[("SAVED_CACHE", file.path().to_str().unwrap())], || {
         assert!(run(&gpu(), &std::fs::read(std::env::var("SAVED_CACHE").unwrap()).unwrap()).0);
     });
 }

@@ -89,7 +89,9 @@ impl Code {
             return Err(vk::Result::ERROR_UNKNOWN);
         };
         let mut specialization = Specialization::default();
-        self.constants.iter().for_each(|[id, value @ ..]| specialization.insert(*id, bytemuck::bytes_of(value)));
+        for &[id, low, high] in &self.constants {
+            specialization.insert(id, u64::from(high) << 32 | u64::from(low));
+        }
         let shader = spirv::translate(&self.words, &self.entry, stage, &specialization, log);
         Ok(crate::diag::instrument(shader.map_err(code_of)?, log))
     }

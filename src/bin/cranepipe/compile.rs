@@ -92,7 +92,7 @@ impl Options {
             log.capture_listings();
         }
         let mut specialization = Specialization::default();
-        self.constant.iter().for_each(|(id, value)| specialization.insert(*id, &value.to_le_bytes()));
+        self.constant.iter().for_each(|&(id, value)| specialization.insert(id, value.into()));
         let Ok(shader) = spirv::translate(words, entry, stage, &specialization, &log) else { return false };
         let built = stand_in::build(diag::instrument(shader, &log), &log).is_ok();
         for executable in log.executables() {

@@ -93,8 +93,6 @@ impl Simd<'_> {
 
     fn packed(&mut self, op: Op, x: Value, y: Value) -> Value {
         match op {
-            Op::Add16x2 => self.binary(Opcode::Iadd, I16X8, x, y),
-            Op::Sub16x2 => self.binary(Opcode::Isub, I16X8, x, y),
             Op::Mul16x2 => self.binary(Opcode::Imul, I16X8, x, y),
             Op::AddSat8x4 => self.binary(Opcode::UaddSat, I8X16, x, y),
             Op::SubSat8x4 => self.binary(Opcode::UsubSat, I8X16, x, y),
@@ -107,27 +105,12 @@ impl Simd<'_> {
             }
             Op::MulHigh16x2 if self.widens() => self.carry_binary(Carrier::MultiplyHigh16, x, y),
             Op::Dot16x2 if self.widens() => self.carry_binary(Carrier::Dot16, x, y),
-            Op::MulRound16x2 if IS_X86 => self.binary(Opcode::X86Pmulhrsw, I16X8, x, y),
-            Op::Dot8x2 if IS_X86 => {
-                let (unsigned, signed) = (self.cast(x, I8X16), self.cast(y, I8X16));
-                self.b.ins().x86_pmaddubsw(signed, unsigned)
-            }
-            Op::Dot8x2 => {
-                let [even, odd] = self.products_of_halves(I16X8, [Op::UShr, Op::SShr], x, y);
-                self.binary(Opcode::SaddSat, I16X8, even, odd)
-            }
             Op::Dot16x2 => {
-                let [even, odd] = self.products_of_halves(I32X4, [Op::SShr; 2], x, y);
+                let [even, odd] = self.products_of_halves(Op::SShr, x, y);
                 self.add(even, odd)
             }
-            Op::MulHigh16x2 | Op::MulRound16x2 => {
-                let (extend, rounding, drop) =
-                    if op == Op::MulHigh16x2 { (Op::UShr, 0, 0) } else { (Op::SShr, 0x4000, 1) };
-                let [even, odd] = self.products_of_halves(I32X4, [extend; 2], x, y).map(|product| {
-                    let rounding = self.words(rounding);
-                    let rounded = self.add(product, rounding);
-                    self.shift(Op::Shl, I32X4, rounded, drop)
-                });
+            Op::MulHigh16x2 => {
+                let [even, odd] = self.products_of_halves(Op::UShr, x, y);
                 let (low, high_bits) = (self.shift(Op::UShr, I32X4, even, 16), self.words(0xffff_0000));
                 let high = self.and(odd, high_bits);
                 self.or(low, high)
@@ -136,15 +119,14 @@ impl Simd<'_> {
         }
     }
 
-    /// The products of the low and of the high halves of `ty`'s lanes, each operand extended by its own shift.
-    fn products_of_halves(&mut self, ty: Type, extend: [Op; 2], x: Value, y: Value) -> [Value; 2] {
-        let half = ty.lane_bits() / 2;
-        [half, 0].map(|lift| {
-            let [x, y] = [(x, extend[0]), (y, extend[1])].map(|(operand, extend)| {
-                let lifted = self.shift(Op::Shl, ty, operand, lift);
-                self.shift(extend, ty, lifted, half)
+    /// The products of the low and of the high halves of each word, which the shift `extend` widens.
+    fn products_of_halves(&mut self, extend: Op, x: Value, y: Value) -> [Value; 2] {
+        [16, 0].map(|lift| {
+            let [x, y] = [x, y].map(|operand| {
+                let lifted = self.shift(Op::Shl, I32X4, operand, lift);
+                self.shift(extend, I32X4, lifted, 16)
             });
-            self.binary(Opcode::Imul, ty, x, y)
+            self.binary(Opcode::Imul, I32X4, x, y)
         })
     }
 

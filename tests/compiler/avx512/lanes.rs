@@ -52,31 +52,23 @@ fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4]) -> Option<Zmm> {
         _ => value << amount,
     };
     let by_count = |size| full(size, |lane| shift(size, get(x, size, lane), get(y, 8, 0)));
-    let saturate = |value: i64| value.clamp(i16::MIN.into(), i16::MAX.into());
     Some(match mnemonic {
         Vandps | Vandpd | Vpandd => unsigned(8, &|x, y| x & y),
         Vandnps | Vandnpd | Vpandnd => unsigned(8, &|x, y| !x & y),
         Vorps | Vorpd | Vpord => unsigned(8, &|x, y| x | y),
         Vxorps | Vxorpd | Vpxord => unsigned(8, &|x, y| x ^ y),
-        Vpaddw => unsigned(2, &u64::wrapping_add),
         Vpaddd => unsigned(4, &u64::wrapping_add),
         Vpaddq => unsigned(8, &u64::wrapping_add),
-        Vpsubw => unsigned(2, &u64::wrapping_sub),
         Vpsubd => unsigned(4, &u64::wrapping_sub),
         Vpsubq => unsigned(8, &u64::wrapping_sub),
         Vpaddusb => unsigned(1, &|x, y| (x + y).min(255)),
         Vpsubusb => unsigned(1, &u64::saturating_sub),
-        Vpaddsw => with_sign(2, &|x, y| saturate(x + y)),
         Vpmullw => unsigned(2, &u64::wrapping_mul),
         Vpmulld => unsigned(4, &u64::wrapping_mul),
         Vpmulhuw => unsigned(2, &|x, y| (x * y) >> 16),
-        Vpmulhrsw => with_sign(2, &|x, y| (((x * y) >> 14) + 1) >> 1),
         Vpmuludq => unsigned(8, &|x, y| (x & 0xffff_ffff) * (y & 0xffff_ffff)),
         Vpmuldq => unsigned(8, &|x, y| (signed(x, 4) * signed(y, 4)) as u64),
         Vpmaddwd => unsigned(4, &|x, y| (signed(x, 2) * signed(y, 2) + signed(x >> 16, 2) * signed(y >> 16, 2)) as u64),
-        Vpmaddubsw => {
-            unsigned(2, &|x, y| saturate((x & 255) as i64 * signed(y, 1) + (x >> 8) as i64 * signed(y >> 8, 1)) as u64)
-        }
         Vpminud => unsigned(4, &u64::min),
         Vpmaxud => unsigned(4, &u64::max),
         Vpminsd => with_sign(4, &i64::min),
