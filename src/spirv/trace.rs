@@ -128,14 +128,18 @@ impl<'b> Translator<'b> {
                     _ = self.trace_resource(&resource)
                 }
                 (Op::Variable, Ok(Item::Pointer(pointer))) if used.contains(&id) => _ = self.trace_interface(&pointer),
-                (op, Ok(Item::Data(data))) if declares_constant(op) && data.len() <= SHOWN_CONSTANT_SCALARS => {
-                    if self.shader.source.model().variable_name(id).is_some() {
-                        self.hold_global(id, data.ty.id, Role::Global, Storage::Operands, &data);
-                    }
+                (op, Ok(Item::Data(data)))
+                    if self.is_named_constant(op, id) && data.len() <= SHOWN_CONSTANT_SCALARS =>
+                {
+                    self.hold_global(id, data.ty.id, Role::Global, Storage::Operands, &data);
                 }
                 _ => {}
             }
         }
+    }
+
+    fn is_named_constant(&self, op: Op, id: Id) -> bool {
+        (Op::ConstantTrue..=Op::SpecConstantOp).contains(&op) && self.shader.source.model().variable_name(id).is_some()
     }
 
     /// The pointer operands in all that `entry` calls. The descriptors of other variables need not be valid.
@@ -215,8 +219,4 @@ impl<'b> Translator<'b> {
         self.hold_global(id, pointer.pointee.id, role, Storage::Operands, &scalars);
         Ok(())
     }
-}
-
-fn declares_constant(op: Op) -> bool {
-    (Op::ConstantTrue..=Op::SpecConstantOp).contains(&op)
 }

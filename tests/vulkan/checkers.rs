@@ -450,6 +450,7 @@ fn divergent_barriers() {
 #[test]
 fn nans_infinities_and_division_by_zero() {
     assert_found(&[
+        ("void main() { data[GLOBAL] = uint(exp2(«-3|3» * log2(float(LOCAL)))); }", &["Pow(0.0, -3.0) makes infinity"]),
         (
             "void main() { data[GLOBAL] = packHalf2x16(vec2(1, LOCAL + «7e4|6e4»)); }",
             &["PackHalf2x16(70000.0) makes infinity"],

@@ -302,6 +302,17 @@ fn a_client_that_sends_nonsense_leaves_the_application_running() {
 }
 
 #[test]
+fn the_client_hears_when_the_application_ends() {
+    let stderr = in_child(&[("CRANEPIPE_DAP_PORT", "0")], || {
+        let connection =
+            std::os::fd::OwnedFd::from(Client::connect(debugger::start().unwrap().port()).input.into_inner());
+        // The reader has to outlive this process.
+        std::mem::forget(Command::new("cat").stdin(connection).stdout(std::io::stderr()).spawn());
+    });
+    assert_contains(&stderr, &[r#""event":"terminated""#]);
+}
+
+#[test]
 fn another_projects_client_debugs_a_compute_and_a_fragment_shader() {
     let application = || {
         run_light("-gVS");

@@ -40,8 +40,7 @@ pub fn debug_wgsl(file_name: &str, source_code: &str) -> Vec<u32> {
     use naga::back::spv;
     let module = naga::front::wgsl::parse_str(source_code).unwrap();
     let info = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module).unwrap();
-    let debug_info =
-        Some(spv::DebugInfo { source_code, file_name: file_name.into(), language: spv::SourceLanguage::WGSL });
+    let debug_info = Some(spv::DebugInfo { source_code, file_name, language: spv::SourceLanguage::WGSL });
     let options = spv::Options { flags: spv::WriterFlags::DEBUG, debug_info, ..Default::default() };
     spv::write_vec(&module, &info, &options, None).unwrap()
 }

@@ -2,6 +2,7 @@
 
 use super::access::Operands;
 use super::barrier::Barriers;
+use super::powers::Powers;
 use super::{Instrumenter, bounds, nan, race, replay_keeping_locals};
 use crate::diag::Checks;
 use crate::ir::probe::Site;
@@ -10,7 +11,7 @@ use crate::ir::{Builder, Effect, Function, Op, Shader};
 
 /// The debugger's probes stay if `debugging`.
 pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bool) -> Function {
-    let b = Builder::new();
+    let (b, powers) = (Builder::new(), Powers::find(shader));
     let finds_races = checks.contains(Checks::RACE) && shader.stage == Stage::Compute;
     let races = finds_races.then(|| race::Checker::new(tool, &b, shader));
     let watches_barriers =
@@ -45,6 +46,10 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             }
             Site::Fence { .. } => races.iter().for_each(|races| races.fence(tool, &b, value)),
             Site::SubgroupBarrier => races.iter().for_each(|races| races.subgroup_barrier(tool, &b)),
+            Site::Arithmetic(_) if powers.logarithms.contains(&value) => {}
+            Site::Arithmetic(_) if let Some((site, operands)) = powers.exponentials.get(&value) => {
+                results.add(tool, &b, site, operands.iter().map(|&operand| replay.value(operand)).collect());
+            }
             Site::Arithmetic(site) => results.add(tool, &b, site, operands),
             Site::Division => nan::check_divisor(tool, &b, &operands),
             Site::Step(_) | Site::Variable(_) if debugging => replay.copy(value),

@@ -9,6 +9,7 @@ mod finding;
 mod invocation;
 mod mirror;
 mod nan;
+mod powers;
 mod printf;
 mod race;
 mod stepping;

@@ -41,11 +41,46 @@ struct Acquire {
     seen: usize,
 }
 
+/// A workgroup's records in order, and those of each of its invocations.
+struct Records<T> {
+    all: Vec<T>,
+    by_invocation: FxHashMap<u32, SmallVec<[u32; 4]>>,
+}
+
+impl<T> Default for Records<T> {
+    fn default() -> Self {
+        Records { all: Vec::new(), by_invocation: FxHashMap::default() }
+    }
+}
+
+impl<T> Records<T> {
+    fn push(&mut self, local: u32, record: T) {
+        self.by_invocation.entry(local).or_default().push(self.all.len() as u32);
+        self.all.push(record);
+    }
+
+    fn of(&self, local: u32) -> impl DoubleEndedIterator<Item = &T> + Clone {
+        self.by_invocation.get(&local).into_iter().flatten().map(|&index| &self.all[index as usize])
+    }
+}
+
 #[derive(Default)]
 struct History {
     /// Each word, with the release's position among the word's.
-    releases: Vec<(Word, usize)>,
-    acquires: Vec<Acquire>,
+    releases: Records<(Word, usize)>,
+    /// Accesses from this time on are released only by the invocation that made them.
+    shared_until: u32,
+    acquires: Records<Acquire>,
+}
+
+impl History {
+    /// The acquires that are behind an invocation on any channel.
+    fn acquires_behind(&self, horizons: [Horizon; 3]) -> impl Iterator<Item = &Acquire> + Clone {
+        let until = horizons.iter().fold(0, |until, horizon| horizon.others_until().max(until));
+        let early = &self.acquires.all[..self.acquires.all.partition_point(|acquire| acquire.event.time < until)];
+        let candidates = self.acquires.of(horizons[0].local).rev().chain(early.iter().rev());
+        candidates.filter(move |it| horizons.iter().any(|horizon| horizon.covers(it.event.local, it.event.time)))
+    }
 }
 
 #[derive(Default)]
@@ -70,10 +105,16 @@ impl Handovers {
             return;
         }
         let (history, releases) = (self.workgroups.entry(workgroup).or_default(), self.words.entry(word).or_default());
-        let new = Release { workgroup, horizons };
+        let (new, local) = (Release { workgroup, horizons }, horizons[0].local);
         // A loop that waits repeats itself.
-        if history.releases.last().is_none_or(|&(last, position)| last != word || releases[position] != new) {
-            history.releases.push((word, releases.len()));
+        if history
+            .releases
+            .of(local)
+            .next_back()
+            .is_none_or(|&(last, position)| last != word || releases[position] != new)
+        {
+            history.releases.push(local, (word, releases.len()));
+            history.shared_until = horizons.iter().fold(history.shared_until, |until, it| it.others_until().max(until));
             releases.push(new);
             self.records += 1;
         }
@@ -84,8 +125,8 @@ impl Handovers {
             return;
         }
         let acquires = &mut self.workgroups.entry(event.workgroup).or_default().acquires;
-        if acquires.last().is_none_or(|last| (last.word, last.event.local, last.seen) != (word, event.local, seen)) {
-            acquires.push(Acquire { word, event, seen });
+        if acquires.of(event.local).next_back().is_none_or(|last| (last.word, last.seen) != (word, seen)) {
+            acquires.push(event.local, Acquire { word, event, seen });
             self.records += 1;
         }
     }
@@ -93,17 +134,14 @@ impl Handovers {
     /// Whether handovers lead from `earlier`, an access on `channel`, to an invocation of `workgroup` with this `past`.
     pub fn connect(&self, earlier: Event, channel: Channel, workgroup: u32, past: Horizon) -> bool {
         let starts = self.releases_of(earlier, channel, earlier.workgroup != workgroup);
-        let mut pending: SmallVec<[_; 4]> = starts.first().map(|_| (workgroup, [past; 3])).into_iter().collect();
+        let mut pending: SmallVec<[_; 4]> =
+            (!starts.is_empty()).then_some((workgroup, [past; 3])).into_iter().collect();
         let (mut followed, mut hops) = (FxHashMap::<Word, usize>::default(), 0);
         while let Some((workgroup, horizons)) = pending.pop() {
-            let is_behind =
-                |acquire: &&Acquire| horizons.iter().any(|it| it.covers(acquire.event.local, acquire.event.time));
-            let acquires =
-                self.workgroups.get(&workgroup).into_iter().flat_map(|it| &it.acquires).rev().filter(is_behind);
-            if acquires
-                .clone()
-                .any(|acquire| starts.iter().any(|&(word, at)| word == acquire.word && at < acquire.seen))
-            {
+            let Some(acquires) = self.workgroups.get(&workgroup).map(|it| it.acquires_behind(horizons)) else {
+                continue;
+            };
+            if acquires.clone().any(|acquire| starts.get(&acquire.word).is_some_and(|&first| first < acquire.seen)) {
                 return true;
             }
             for acquire in acquires {
@@ -119,15 +157,18 @@ impl Handovers {
         self.is_full()
     }
 
-    /// The releases that cover an access, without those that repeat the word of the one before.
-    fn releases_of(&self, access: Event, channel: Channel, for_device: bool) -> SmallVec<[(Word, usize); 4]> {
-        let covers = |&(word, position): &(Word, usize)| {
+    /// For each word, the position of the first release that covers an access.
+    fn releases_of(&self, access: Event, channel: Channel, for_device: bool) -> FxHashMap<Word, usize> {
+        let Some(history) = self.workgroups.get(&access.workgroup) else { return FxHashMap::default() };
+        let others = if access.time < history.shared_until { &history.releases.all[..] } else { &[] };
+        let mut firsts = FxHashMap::default();
+        for &(word, position) in others.iter().chain(history.releases.of(access.local)) {
             let channel = if for_device && matches!(word, Word::Buffer(_)) { Channel::Device } else { channel };
-            self.words[&word][position].horizons[channel as usize].covers(access.local, access.time)
-        };
-        let releases = self.workgroups.get(&access.workgroup).into_iter().flat_map(|history| &history.releases);
-        let mut covering: SmallVec<_> = releases.copied().filter(covers).collect();
-        covering.dedup_by_key(|&mut (word, _)| word);
-        covering
+            let covers = || self.words[&word][position].horizons[channel as usize].covers(access.local, access.time);
+            if !firsts.contains_key(&word) && covers() {
+                firsts.insert(word, position);
+            }
+        }
+        firsts
     }
 }

@@ -35,6 +35,11 @@ pub struct Horizon {
 }
 
 impl Horizon {
+    /// The time from which it covers only the invocation's own events.
+    pub fn others_until(self) -> u32 {
+        self.workgroup.max(self.subgroup)
+    }
+
     pub fn covers(self, local: u32, time: u32) -> bool {
         time < self.workgroup
             || (time < self.subgroup && local / LANES as u32 == self.local / LANES as u32)
