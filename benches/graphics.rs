@@ -7,9 +7,9 @@ use cranepipe_client::{Blend, Buffer, Graphics, Image, ImageInfo, Pipeline, Reco
 
 use crate::workload::{Bench, Case, Group, Workload, glsl, random_floats, workloads};
 
-const COLOR: Format = Format::R8G8B8A8_UNORM;
-const HDR: Format = Format::R16G16B16A16_SFLOAT;
-const DEPTH: Format = Format::D32_SFLOAT;
+pub const COLOR: Format = Format::R8G8B8A8_UNORM;
+pub const HDR: Format = Format::R16G16B16A16_SFLOAT;
+pub const DEPTH: Format = Format::D32_SFLOAT;
 /// The objects of a scene stand in a square of this side.
 const SIDE: u32 = 6;
 
@@ -21,37 +21,37 @@ pub fn workloads() -> Vec<Workload> {
     [frames(Group::Graphics), frames(Group::Thumbnail)].concat()
 }
 
-fn screen(b: &Bench, format: Format) -> ImageInfo {
+pub fn screen(b: &Bench, format: Format) -> ImageInfo {
     let (width, height) = b.size((64, 64), if b.group == Group::Graphics { (1920, 1080) } else { (256, 256) });
     ImageInfo::target(format, width, height)
 }
 
-fn target(b: &Bench, format: Format) -> Image {
+pub fn target(b: &Bench, format: Format) -> Image {
     b.gpu.image(screen(b, format))
 }
 
-fn pattern(size: u32, seed: u32) -> Vec<[u8; 4]> {
+pub fn pattern(size: u32, seed: u32) -> Vec<[u8; 4]> {
     let wave = |x: f32, turns: u32| 0.5 + 0.5 * (x * (turns + seed) as f32 * std::f32::consts::TAU).sin();
     texels(size, |u, v| [wave(u, 3), wave(v, 5), wave(u + v, 2) * wave(u - v, 17), 0.2 + 0.6 * wave(u, 1) * wave(v, 1)])
 }
 
-fn texture(b: &Bench, format: Format, size: u32, seed: u32) -> Image {
+pub fn texture(b: &Bench, format: Format, size: u32, seed: u32) -> Image {
     let size = b.size(32, size);
     b.gpu.texture(ImageInfo::texture(format, size, size).with_mips(), &pattern(size, seed))
 }
 
-fn full_screen(b: &Bench, fragment: &[u32], format: Format, blend: Blend, bindings: &[Binding]) -> Pipeline {
+pub fn full_screen(b: &Bench, fragment: &[u32], format: Format, blend: Blend, bindings: &[Binding]) -> Pipeline {
     b.graphics(&Graphics { colors: &[format], blend, ..Graphics::new(&glsl!("screen".vert), fragment) }, bindings)
 }
 
-fn cover(cmd: &Recorder, pipeline: &Pipeline, target: &Image) {
+pub fn cover(cmd: &Recorder, pipeline: &Pipeline, target: &Image) {
     cmd.render(Targets::cleared(&[target], None), || {
         cmd.bind(pipeline);
         cmd.draw(3, 1);
     });
 }
 
-fn solid<'a>(vertex: &'a [u32], fragment: &'a [u32]) -> Graphics<'a> {
+pub fn solid<'a>(vertex: &'a [u32], fragment: &'a [u32]) -> Graphics<'a> {
     Graphics {
         attributes: Mesh::ATTRIBUTES,
         depth: DEPTH,
@@ -61,14 +61,14 @@ fn solid<'a>(vertex: &'a [u32], fragment: &'a [u32]) -> Graphics<'a> {
 }
 
 /// Spheres on a floor. Binding 0 of its pipelines holds the camera's and the light's matrices.
-struct Scene<'a> {
-    views: Buffer<'a>,
+pub struct Scene<'a> {
+    pub views: Buffer<'a>,
     floor: Mesh<'a>,
-    sphere: Mesh<'a>,
+    pub sphere: Mesh<'a>,
 }
 
 impl<'a> Scene<'a> {
-    fn new(b: &'a Bench, segments: u32) -> Self {
+    pub fn new(b: &'a Bench, segments: u32) -> Self {
         let (sin, cos) = 0.9f32.sin_cos();
         // Looks down at the origin from 9 away, with depths from 1 to 21.
         let camera = [
@@ -86,7 +86,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn draw(&self, cmd: &Recorder, pipeline: &Pipeline) {
+    pub fn draw(&self, cmd: &Recorder, pipeline: &Pipeline) {
         cmd.bind(pipeline);
         for index in (0..SIDE * SIDE).rev() {
             let place = |index: u32| (index as f32 - (SIDE - 1) as f32 / 2.0) * 1.6;

@@ -5,6 +5,7 @@
 mod applications;
 mod compute;
 mod drivers;
+mod engines;
 mod graphics;
 mod limits;
 mod measure;
@@ -66,8 +67,14 @@ pub struct Arguments {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let mut workloads =
-        [applications::workloads(), compute::workloads(), graphics::workloads(), overhead::workloads()].concat();
+    let mut workloads = [
+        applications::workloads(),
+        compute::workloads(),
+        graphics::workloads(),
+        engines::workloads(),
+        overhead::workloads(),
+    ]
+    .concat();
     if let Some(id) = &arguments.measure {
         let workload = workloads.iter().find(|workload| workload.id() == *id).expect("no such workload");
         println!("{}", measure::measure(workload, &arguments).to_json());

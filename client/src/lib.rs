@@ -15,4 +15,4 @@ pub use commands::{Commands, Recorder, Targets};
 pub use gpu::{Gpu, Options, loader};
 pub use messages::Message;
 pub use pipeline::{Binding, Blend, Graphics, Pipeline};
-pub use resources::{Buffer, Image, ImageInfo, write_png};
+pub use resources::{Buffer, Image, ImageInfo, Stack, write_png};

@@ -10,16 +10,21 @@ pub enum Binding<'a> {
     Storage(&'a Buffer<'a>),
     Uniform(&'a Buffer<'a>),
     Sampled(&'a Image, vk::Sampler),
+    SampledArray(&'a [Image], vk::Sampler),
     StorageImage(&'a Image),
     InputAttachment(&'a Image),
 }
 
 impl Binding<'_> {
+    fn count(&self) -> u32 {
+        if let Self::SampledArray(images, _) = self { images.len() as u32 } else { 1 }
+    }
+
     fn descriptor_type(&self) -> vk::DescriptorType {
         match self {
             Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
-            Self::Sampled(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+            Self::Sampled(..) | Self::SampledArray(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
             Self::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
             Self::InputAttachment(_) => vk::DescriptorType::INPUT_ATTACHMENT,
         }
@@ -205,7 +210,10 @@ impl Gpu {
 
     /// The same pipeline with another set of the same types.
     pub fn rebind(&self, pipeline: &Pipeline, bindings: &[Binding]) -> Pipeline {
-        let size = |binding: &Binding| vk::DescriptorPoolSize { ty: binding.descriptor_type(), descriptor_count: 1 };
+        let size = |binding: &Binding| vk::DescriptorPoolSize {
+            ty: binding.descriptor_type(),
+            descriptor_count: binding.count(),
+        };
         let sizes: Vec<_> = bindings.iter().map(size).collect();
         let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
         let layouts = [pipeline.set_layout];
@@ -230,7 +238,7 @@ impl Gpu {
         let image = |image: &Image, sampler| {
             [vk::DescriptorImageInfo { sampler, image_view: image.view, image_layout: vk::ImageLayout::GENERAL }]
         };
-        let (buffers, images);
+        let (buffers, images, array);
         update(match *binding {
             Binding::Storage(buffer) | Binding::Uniform(buffer) => {
                 buffers = [vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: vk::WHOLE_SIZE }];
@@ -239,6 +247,10 @@ impl Gpu {
             Binding::Sampled(texture, sampler) => {
                 images = image(texture, sampler);
                 write.image_info(&images)
+            }
+            Binding::SampledArray(textures, sampler) => {
+                array = Vec::from_iter(textures.iter().flat_map(|texture| image(texture, sampler)));
+                write.image_info(&array)
             }
             Binding::StorageImage(view) | Binding::InputAttachment(view) => {
                 images = image(view, vk::Sampler::null());
@@ -263,7 +275,7 @@ impl Gpu {
     /// Layouts and set for a pipeline that is yet to be made.
     pub fn without_handle(&self, bind_point: vk::PipelineBindPoint, bindings: &[Binding]) -> Pipeline {
         let entry = |(index, binding): (u32, &Binding)| {
-            let entry = vk::DescriptorSetLayoutBinding::default().binding(index).descriptor_count(1);
+            let entry = vk::DescriptorSetLayoutBinding::default().binding(index).descriptor_count(binding.count());
             entry.descriptor_type(binding.descriptor_type()).stage_flags(vk::ShaderStageFlags::ALL)
         };
         let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();

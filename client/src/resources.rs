@@ -32,7 +32,7 @@ impl Buffer<'_> {
     }
 }
 
-/// A two-dimensional image, or an array of them.
+/// A two-dimensional image, or several that `stack` joins.
 #[derive(Clone, Copy)]
 pub struct ImageInfo {
     pub format: vk::Format,
@@ -40,14 +40,24 @@ pub struct ImageInfo {
     pub height: u32,
     pub levels: u32,
     pub layers: u32,
+    pub stack: Stack,
     pub samples: u32,
     /// Added to transfer and sampled usage.
     pub usage: vk::ImageUsageFlags,
 }
 
+/// What the layers of an image are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stack {
+    Array,
+    Cube,
+    Volume,
+}
+
 impl ImageInfo {
     pub fn texture(format: vk::Format, width: u32, height: u32) -> Self {
-        Self { format, width, height, levels: 1, layers: 1, samples: 1, usage: vk::ImageUsageFlags::empty() }
+        let usage = vk::ImageUsageFlags::empty();
+        Self { format, width, height, levels: 1, layers: 1, stack: Stack::Array, samples: 1, usage }
     }
 
     pub fn target(format: vk::Format, width: u32, height: u32) -> Self {
@@ -63,16 +73,35 @@ impl ImageInfo {
     }
 
     pub fn extent(&self, level: u32) -> vk::Extent3D {
-        vk::Extent3D { width: (self.width >> level).max(1), height: (self.height >> level).max(1), depth: 1 }
+        let sizes = [self.width, self.height, self.layers / self.array_layers()];
+        let [width, height, depth] = sizes.map(|size| (size >> level).max(1));
+        vk::Extent3D { width, height, depth }
+    }
+
+    fn array_layers(&self) -> u32 {
+        if self.stack == Stack::Volume { 1 } else { self.layers }
+    }
+
+    fn kind(&self) -> (vk::ImageType, vk::ImageViewType, vk::ImageCreateFlags) {
+        let (flat, plain) = (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty());
+        match self.stack {
+            Stack::Array if self.layers == 1 => (flat, vk::ImageViewType::TYPE_2D, plain),
+            Stack::Array => (flat, vk::ImageViewType::TYPE_2D_ARRAY, plain),
+            Stack::Cube => (flat, vk::ImageViewType::CUBE, vk::ImageCreateFlags::CUBE_COMPATIBLE),
+            Stack::Volume => (vk::ImageType::TYPE_3D, vk::ImageViewType::TYPE_3D, plain),
+        }
     }
 
     pub fn range(&self) -> vk::ImageSubresourceRange {
         let range = vk::ImageSubresourceRange::default().aspect_mask(aspect(self.format));
-        range.level_count(self.levels).layer_count(self.layers)
+        range.level_count(self.levels).layer_count(self.array_layers())
     }
 
     pub fn level(&self, level: u32) -> vk::ImageSubresourceLayers {
-        vk::ImageSubresourceLayers::default().aspect_mask(aspect(self.format)).mip_level(level).layer_count(self.layers)
+        vk::ImageSubresourceLayers::default()
+            .aspect_mask(aspect(self.format))
+            .mip_level(level)
+            .layer_count(self.array_layers())
     }
 }
 
@@ -151,15 +180,17 @@ impl Gpu {
 
     pub fn image(&self, info: ImageInfo) -> Image {
         let transfer = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let (image_type, view_type, flags) = info.kind();
         let create = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
+            .flags(flags)
+            .image_type(image_type)
             .format(info.format)
             .extent(info.extent(0))
             .mip_levels(info.levels)
-            .array_layers(info.layers)
+            .array_layers(info.array_layers())
             .samples(vk::SampleCountFlags::from_raw(info.samples))
             .usage(info.usage | transfer | vk::ImageUsageFlags::SAMPLED);
-        let view_type = if info.layers > 1 { vk::ImageViewType::TYPE_2D_ARRAY } else { vk::ImageViewType::TYPE_2D };
+
         let view =
             vk::ImageViewCreateInfo::default().view_type(view_type).format(info.format).subresource_range(info.range());
         let device = &self.device;

@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use super::state_id::StateIds;
-use super::{BufferRange, DecodedLevel, Image, MAX_LEVELS, Surface, fixed_lod};
+use super::{BufferRange, DecodedLevel, Image, MAX_EXTENT, MAX_LEVELS, Surface, fixed_lod};
 use crate::format::Format;
 
 /// The most texels in a texel buffer: the largest format then spans 2 GiB.
@@ -129,6 +129,11 @@ pub struct ViewRecord {
 }
 
 impl ViewRecord {
+    fn shape(&self) -> u32 {
+        let [width, height] = [0, 1].map(|axis| self.levels[0].extent[axis] % MAX_EXTENT);
+        (self.last_level * MAX_EXTENT + height) * MAX_EXTENT + width
+    }
+
     pub fn new(surfaces: impl IntoIterator<Item = Surface>) -> Self {
         let mut record = ViewRecord::zeroed();
         for (index, surface) in surfaces.into_iter().take(MAX_LEVELS).enumerate() {
@@ -145,7 +150,7 @@ impl ViewRecord {
 pub struct ImageDescriptor {
     /// [`ViewState::id`].
     pub state: u32,
-    /// Texels in a texel buffer.
+    /// Texels in a texel buffer. Image views have the same number here only if their width, height and levels agree.
     pub elements: u32,
     /// The [`ViewRecord`] of an image, or the first texel of a texel buffer.
     pub address: u64,
@@ -248,6 +253,6 @@ impl ImageView {
     /// Valid while the view lives.
     pub fn descriptor(&self) -> ImageDescriptor {
         let address = std::ptr::from_ref(&*self.record).expose_provenance() as u64;
-        ImageDescriptor { state: self.state, elements: 0, address }
+        ImageDescriptor { state: self.state, elements: self.record.shape(), address }
     }
 }

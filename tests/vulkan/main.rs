@@ -8,6 +8,7 @@ mod debugger;
 mod descriptors;
 mod device;
 mod host;
+mod hot_paths;
 mod images;
 mod library;
 mod logs;

@@ -119,6 +119,13 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SCHEDULE, &[]),
 ];
 
+const TIDYING: &[(Pass, &[Pass])] = &[(PROMOTE, &[PROMOTE]), (DEAD_CODE, &[]), (STRUCTURE, &[DEAD_CODE, STRUCTURE])];
+
+/// Runs the first few passes on a shader, so that its values and loops can be looked at before it is in a kernel.
+pub fn tidy(function: Function, options: &Options) -> Result<Function, Error> {
+    run_pipeline(TIDYING, function, options, |_, _| {})
+}
+
 /// Makes a function ready for the JIT.
 pub fn optimize(function: Function, options: &Options) -> Result<Function, Error> {
     optimize_observed(function, options, |_, _| {})
@@ -130,9 +137,18 @@ pub fn optimize_observed(
     options: &Options,
     observe: impl FnMut(&'static str, &Function),
 ) -> Result<Function, Error> {
+    run_pipeline(PIPELINE, function, options, observe)
+}
+
+fn run_pipeline(
+    pipeline: &[(Pass, &[Pass])],
+    function: Function,
+    options: &Options,
+    observe: impl FnMut(&'static str, &Function),
+) -> Result<Function, Error> {
     check("lowering", &function, Form::Loose, options)?;
     let mut optimizer = Optimizer { nesting: Nesting::new(&function), function, options, observe };
-    for (pass, followers) in if options.optimize { PIPELINE } else { &[(PROMOTE, &[] as &[Pass])] } {
+    for (pass, followers) in if options.optimize { pipeline } else { &[(PROMOTE, &[] as &[Pass])] } {
         if (options.schedule || pass.name != SCHEDULE.name) && optimizer.run(pass)? {
             followers.iter().try_for_each(|follower| optimizer.run(follower).map(drop))?;
         }

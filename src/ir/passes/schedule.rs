@@ -57,6 +57,10 @@ impl<'a> Scheduler<'a> {
                 false => VECTOR_WEIGHT * inst.ty.bytes().div_ceil(4),
             };
             args.iter().filter(|arg| !arg.is_constant()).for_each(|arg| states[arg.index()].unplaced_uses += 1);
+            // Loads at the same offsets from several bases are emitted together, if all the bases are ready.
+            if is_grouped && !variance.shape(args[1]).is_exact() && function.op(args[0]) == Some(Op::IAdd) {
+                states[args[0].index()].movable = false;
+            }
         }
         Self {
             function,

@@ -228,6 +228,7 @@ impl<'f> Variance<'f> {
             },
             Op::Ballot | Op::ReadFirst => Shape::UNIFORM,
             Op::Active | Op::Atomic(..) | Op::Get(_) => Shape::VARYING,
+            Op::Builtin(_) | Op::Input | Op::Interpolate(_) | Op::ReadOutput | Op::IsHelper => Shape::VARYING,
             Op::Shuffle => uniform_if(arg(0).is_uniform() || arg(1).is_uniform()),
             Op::Select if arg(0).is_uniform() => arg(1).meet(arg(2)),
             Op::Select if arg(1).stride != 0 || arg(2).stride != 0 => arg(1).mostly(arg(2)),

@@ -51,6 +51,8 @@ impl Shape {
         let (rows, firsts) = match () {
             _ if steps(lanes) => (1, lanes[0]),
             _ if lanes.chunks(LANES / 2).all(steps) => (2, lanes[0] | lanes[LANES / 2]),
+            // The words of a quad. Other patterns in four rows are not worth their four scalars.
+            _ if lanes.chunks(4).all(|quad| quad == [0, 4, 8, 12]) => (4, 0),
             _ => return Self::VARYING,
         };
         Self::new(Certainty::Exact, rows, (stride as i32).into(), firsts.trailing_zeros())

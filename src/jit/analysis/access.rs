@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::variance::Variance;
+use crate::ir::variance::{Certainty, Variance};
 use crate::ir::{Access, AccessFlags, Effect, Function, Op, Value};
 
 /// What one 128-bit load brings for a lane.
@@ -15,6 +15,8 @@ const MAX_ADDEND: u64 = 1 << 24;
 /// Loads further apart than this many instructions would lengthen live ranges for little gain.
 const MAX_DISTANCE: usize = 96;
 const MAX_OPEN_GROUPS: usize = 16;
+/// Each takes a register for its base.
+const MAX_TWINS: usize = 3;
 
 /// `root + addend`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +77,8 @@ pub struct Group {
     pub flags: AccessFlags,
     /// In program order.
     pub members: SmallVec<[Member; 4]>,
+    /// Later groups of scattered loads with the same root, which share the work of taking each lane's offset.
+    pub twins: Vec<Group>,
 }
 
 impl Group {
@@ -92,7 +96,11 @@ impl Group {
 
     /// Splits it wherever the guard changes.
     pub fn by_guard(&self) -> impl Iterator<Item = Group> {
-        self.members.chunk_by(|a, b| a.terms == b.terms).map(|members| Group { members: members.into(), ..*self })
+        self.members.chunk_by(|a, b| a.terms == b.terms).map(|members| Group {
+            members: members.into(),
+            twins: Vec::new(),
+            ..*self
+        })
     }
 
     /// Whether writing one could change what the other reads.
@@ -133,6 +141,7 @@ pub fn groups(function: &Function, variance: &Variance) -> FxHashMap<Value, Grou
             }
         }
     }
+    grouper.join_twins();
     grouper.groups
 }
 
@@ -151,7 +160,37 @@ impl Grouper<'_> {
         let offset = Sum::of(self.function, args[1], |bits| bits < MAX_ADDEND);
         let member =
             Member { value, bytes: access.bytes.into(), displacement: offset.addend, terms: self.terms(args[2]) };
-        Group { base: args[0], root: offset.root, flags: access.flags, members: smallvec::smallvec![member] }
+        let members = smallvec::smallvec![member];
+        Group { base: args[0], root: offset.root, flags: access.flags, members, twins: Vec::new() }
+    }
+
+    fn join_twins(&mut self) {
+        let (variance, mut leader) = (self.variance, None);
+        let is_scattered = |group: &&Group| {
+            group.flags.contains(AccessFlags::CONSTANT | AccessFlags::SAFE)
+                && group.terms().next().is_none()
+                && variance.is_uniform(group.base)
+                && group.root.is_some_and(|root| variance.shape(root).certainty == Certainty::Varying)
+        };
+        for (value, inst) in self.function.iter() {
+            if inst.op != Op::Nop && inst.op.effect() != Effect::Pure {
+                leader = None;
+            } else if matches!(inst.op, Op::Load(_))
+                && let Some(group) = self.groups.get(&value).filter(is_scattered)
+            {
+                let takes_it = |first: &Value| {
+                    let Group { root, twins, .. } = &self.groups[first];
+                    *root == group.root && twins.len() < MAX_TWINS && group.base < *first
+                };
+                match leader.filter(takes_it) {
+                    Some(first) => {
+                        let twin = self.groups.remove(&value);
+                        self.groups.get_mut(&first).expect("just seen").twins.extend(twin);
+                    }
+                    None => leader = Some(value),
+                }
+            }
+        }
     }
 
     fn terms(&self, guard: Value) -> Terms {

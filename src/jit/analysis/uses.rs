@@ -94,7 +94,7 @@ impl Uses {
     }
 
     fn note_group(&mut self, function: &Function, variance: &Variance, at: Value, group: &Group) {
-        self.note(group.base, at, false);
+        std::iter::once(group).chain(&group.twins).for_each(|group| self.note(group.base, at, false));
         group.root.into_iter().for_each(|root| self.note(root, at, false));
         group.terms().flat_map(Term::operands).for_each(|operand| self.note(operand, at, false));
         let as_vector = group.root.is_some_and(|root| !variance.is_uniform(root));

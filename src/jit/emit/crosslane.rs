@@ -89,6 +89,9 @@ impl Emitter<'_> {
                 self.s.b.ins().ctz(bits)
             }
         };
+        if self.function.op(args[0]) == Some(Op::Lane) {
+            return self.define_one(value, lane);
+        }
         let mut splats = Regs::new();
         for word in self.words(args[0], self.nans.settles_inputs(value)) {
             self.write_row(0, &word);

@@ -29,7 +29,8 @@ impl Emitter<'_> {
                 self.load_scattered(group)
             }
         };
-        for (member, machine) in group.members.iter().zip(values) {
+        let members = std::iter::once(group).chain(&group.twins).flat_map(|group| &group.members);
+        for (member, machine) in members.zip(values) {
             self.define(member.value, machine);
         }
     }
@@ -163,7 +164,12 @@ impl Emitter<'_> {
     fn read_strided(&mut self, group: &Group, strided: &Strided) -> Vec<Regs> {
         let (shape, start) = (strided.shape, group.start());
         if shape.stride == 0 {
-            return group.members.iter().map(|member| self.read_per_row(member, strided)).collect();
+            let by_quads = shape.rows == 4 && self.s.widens() && group.flags.contains(AccessFlags::SAFE);
+            let member = |member: &Member| match member.bytes {
+                4 if by_quads => self.read_per_quad(member, strided),
+                _ => self.read_per_row(member, strided),
+            };
+            return group.members.iter().map(member).collect();
         }
         if self.is_contiguous(group) {
             return group.members.iter().map(|member| self.read_contiguous(member, strided)).collect();
@@ -182,6 +188,14 @@ impl Emitter<'_> {
             _ => self.extract(member, start, |e, word| e.each_part(|e, part| e.s.word_of(pairs[part], word as u8))),
         };
         group.members.iter().map(member).collect()
+    }
+
+    /// A window that goes straight to its quad needs no mask, as a broadcast would.
+    fn read_per_quad(&mut self, member: &Member, strided: &Strided) -> Regs {
+        self.each_part(|e, part| {
+            let windows = e.load_quads(part, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(member.displacement));
+            e.s.shuffle(windows, windows, [0; 4])
+        })
     }
 
     fn read_per_row(&mut self, member: &Member, strided: &Strided) -> Regs {
@@ -257,6 +271,43 @@ impl Emitter<'_> {
         }
     }
 
+    /// Loads a window for each lane, for the group and its twins, and transposes them.
+    fn read_at_offsets(&mut self, group: &Group, offsets: &Regs) -> Vec<Regs> {
+        self.write_row(0, offsets);
+        let groups: Vec<&Group> = std::iter::once(group).chain(&group.twins).collect();
+        let starts: Vec<Address> = groups.iter().map(|group| self.base(group).plus(group.start())).collect();
+        if group.flags.contains(AccessFlags::WALKS) {
+            self.prefetch_ahead(starts[0]);
+        }
+        let words: Vec<_> = (0..self.parts()).map(|part| self.transposed_windows(part, &starts)).collect();
+        let members =
+            groups.iter().enumerate().flat_map(|(index, group)| group.members.iter().map(move |it| (index, it)));
+        let extract = |(index, member): (usize, &Member)| {
+            self.extract(member, groups[index].start(), |_, word| words.iter().map(|part| part[index][word]).collect())
+        };
+        members.map(extract).collect()
+    }
+
+    /// For each start, the words of one part's windows, whose offsets are in row 0.
+    fn transposed_windows(&mut self, part: usize, starts: &[Address]) -> Vec<[clif::Value; 4]> {
+        let [top, bottom] = [0, 2].map(|within| {
+            let [even, odd] = [within, within + 1].map(|within| {
+                let lanes = (part * self.s.width.lanes() + within..).step_by(4).take(self.s.width.quads());
+                let offsets: Regs =
+                    lanes.map(|lane| self.s.load_offset(self.row_at(0).plus(4 * lane as i32))).collect();
+                let windows = |&start: &Address| {
+                    self.s.join_quads(|s, quad| {
+                        let at = s.index(start, offsets[quad]);
+                        s.load_quad(at)
+                    })
+                };
+                starts.iter().map(windows).collect::<Regs>()
+            });
+            even.into_iter().zip(odd).map(|(even, odd)| self.s.join_words(even, odd)).collect::<Vec<_>>()
+        });
+        top.into_iter().zip(bottom).map(|(top, bottom)| self.s.join_pairs(top, bottom)).collect()
+    }
+
     fn load_scattered(&mut self, group: &Group) -> Vec<Regs> {
         // With no test to make, as for a texel, even one word comes sooner from separate loads than from a gather.
         let is_untested = group.flags.contains(AccessFlags::CONSTANT) && group.terms().next().is_none();
@@ -264,21 +315,10 @@ impl Emitter<'_> {
         if group.members.len() == 1 && group.span() <= 4 && (may_cross_pages || !is_untested) {
             return self.gather(group);
         }
-        let read = |e: &mut Self, offsets: Regs| {
-            e.write_row(0, &offsets);
-            let start = e.base(group).plus(group.start());
-            if group.flags.contains(AccessFlags::WALKS) {
-                e.prefetch_ahead(start);
-            }
-            e.read_windows(group, WINDOW_BYTES, |e, lane| {
-                let offset = e.s.load_offset(e.row_at(0).plus(4 * lane as i32));
-                e.s.index(start, offset)
-            })
-        };
         let at_risk = self.lanes_at_risk(group);
         if at_risk.is_none() && group.terms().next().is_none() && !may_cross_pages {
             let offsets = self.offsets(group);
-            return read(self, offsets);
+            return self.read_at_offsets(group, &offsets);
         }
         let quick = |e: &mut Self, otherwise| {
             let (mut offsets, mut terms) = (e.offsets(group), group.terms().collect::<Vec<_>>());
@@ -295,7 +335,7 @@ impl Emitter<'_> {
             let within = may_cross_pages.then(|| e.windows_within_pages(group, &offsets));
             let lanes = e.intersect(lanes, within);
             e.require(std::iter::empty(), lanes, otherwise);
-            read(e, offsets)
+            e.read_at_offsets(group, &offsets)
         };
         self.quick_or_slow(at_risk.is_none(), quick, |e| e.gather(group))
     }

@@ -41,6 +41,11 @@ impl Simd<'_> {
     /// Within each quad. Cranelift drops the shuffles of results that are not used.
     pub fn transpose(&mut self, rows: [Value; 4]) -> [Value; 4] {
         let (top, bottom) = (self.join_words(rows[0], rows[1]), self.join_words(rows[2], rows[3]));
+        self.join_pairs(top, bottom)
+    }
+
+    /// The second half of a transposition.
+    pub fn join_pairs(&mut self, top: [Value; 2], bottom: [Value; 2]) -> [Value; 4] {
         std::array::from_fn(|i| {
             self.shuffle(top[i / 2], bottom[i / 2], if i % 2 == 0 { [0, 1, 4, 5] } else { [2, 3, 6, 7] })
         })

@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register::{K1, K2, R15, ZMM16, ZMM17};
-use iced_x86::{FlowControl, Instruction, Register};
+use iced_x86::{FlowControl, Instruction, OpKind, Register};
 use rustc_hash::FxHashMap;
 
 use super::carrier::Carrier;
@@ -14,11 +14,8 @@ const ALL_ONES_LOGIC: u32 = 0xff;
 /// `ZMM16` is a temporary.
 const SPARE_REGISTERS: usize = 15;
 
-/// Registers for the spill slots that loops use most. A call would clobber them.
+/// Registers for the spill slots that loops use most. Their slots keep them during a call.
 pub fn slots_in_registers(steps: &[Step]) -> FxHashMap<u32, Register> {
-    if steps.iter().any(|step| step.instruction.flow_control() == FlowControl::IndirectCall) {
-        return FxHashMap::default();
-    }
     let mut loops_opened = vec![0i32; steps.len() + 1];
     for (index, step) in steps.iter().enumerate() {
         if let Some(target) = step.target.filter(|&target| target <= index && !step.rejoins) {
@@ -26,14 +23,17 @@ pub fn slots_in_registers(steps: &[Step]) -> FxHashMap<u32, Register> {
             loops_opened[index + 1] -= 1;
         }
     }
-    let (mut weights, mut depth) = (FxHashMap::<u32, u64>::default(), 0);
+    let (mut weights, mut depth, mut calls) = (FxHashMap::<u32, u64>::default(), 0, 0);
     for (step, opened) in steps.iter().zip(loops_opened) {
         depth += opened;
+        let weight = 1 << (2 * depth.min(12));
         if let Some(slot) = step.spill_slot() {
-            *weights.entry(slot).or_default() += 1 << (2 * depth.min(12));
+            *weights.entry(slot).or_default() += weight;
         }
+        calls += u64::from(step.instruction.flow_control() == FlowControl::IndirectCall) * weight;
     }
-    let mut slots: Vec<_> = weights.into_iter().map(|(slot, weight)| (weight, slot)).collect();
+    let mut slots: Vec<_> =
+        weights.into_iter().filter(|&(_, weight)| weight > 2 * calls).map(|(slot, weight)| (weight, slot)).collect();
     slots.sort_unstable();
     slots.into_iter().rev().take(SPARE_REGISTERS).zip(0..).map(|((_, slot), number)| (slot, ZMM17 + number)).collect()
 }
@@ -74,6 +74,29 @@ fn stays_in_k1(comparison: &Step, following: &[Step]) -> bool {
     false
 }
 
+/// A blend as three-input logic, which needs no mask register, if its result replaces one of its operands.
+fn blend_in_place(mut blend: Instruction, mask: Register) -> Option<Instruction> {
+    let [first, second, third] = [0xf0u8, 0xcc, 0xaa];
+    let (result, otherwise) = (blend.op0_register(), blend.op1_register());
+    let (chooses, then, otherwise) = if result == mask {
+        (first, third, second)
+    } else if result == otherwise {
+        blend.set_op1_register(mask);
+        (second, third, first)
+    } else if blend.op2_kind() == OpKind::Register && result == blend.op2_register() {
+        blend.set_op1_register(mask);
+        blend.set_op2_register(otherwise);
+        (second, first, third)
+    } else {
+        return None;
+    };
+    blend.set_code(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8);
+    blend.set_op3_kind(OpKind::Immediate8);
+    blend.set_op3_register(Register::None);
+    blend.set_immediate8(chooses & then | !chooses & otherwise);
+    Some(blend)
+}
+
 impl Writer {
     fn put_masked(&mut self, mut instruction: Instruction, mask: Register) -> Encoded {
         instruction.set_op_mask(mask);
@@ -83,6 +106,9 @@ impl Writer {
     /// `wide` is the step with its code, registers and memory already changed.
     pub fn vector_512(&mut self, step: &Step, following: &[Step], wide: Instruction) -> Encoded {
         if let Some(mask) = mask_of(step).filter(|&mask| self.mask_in_k1 != Some(mask)) {
+            if let Some(logic) = blend_in_place(wide, self.wide(mask)).filter(|_| step.kind() == Some(Kind::Blend)) {
+                return self.put(logic);
+            }
             self.mask_in_k1 = Some(mask);
             self.put(Instruction::with2(EVEX_Vpmovd2m_kr_zmm, K1, self.wide(mask))?)?;
         }

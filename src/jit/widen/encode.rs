@@ -171,7 +171,12 @@ impl Writer {
         if leaves {
             self.put(Instruction::with2(Mov_r64_rm64, R15, at(RBP, -8))?)?;
         }
-        if matches!(instruction.flow_control(), FlowControl::Return | FlowControl::IndirectCall) {
+        let calls = instruction.flow_control() == FlowControl::IndirectCall;
+        let kept: Vec<_> = if calls { self.kept_during_calls() } else { Vec::new() };
+        for &(slot, register) in &kept {
+            self.put(Instruction::with2(table::STORE.at_512, slot, register)?)?;
+        }
+        if calls || instruction.flow_control() == FlowControl::Return {
             self.put(Instruction::with(VEX_Vzeroupper))?;
         }
         if instruction.op0_kind() == OpKind::NearBranch64 {
@@ -185,7 +190,15 @@ impl Writer {
                 .for_each(|&byte| self.encoder.write_u8(byte));
             self.position += instruction.len();
         }
+        for (slot, register) in kept {
+            self.put(Instruction::with2(table::LOAD.at_512, register, slot)?)?;
+        }
         if enters { self.make_frame() } else { Ok(()) }
+    }
+
+    fn kept_during_calls(&self) -> Vec<(MemoryOperand, Register)> {
+        let scaled = |slot: u32| at(RSP, (slot as usize * self.width.quads()) as i32);
+        self.slots_in_registers.iter().map(|(&slot, &register)| (scaled(slot), register)).collect()
     }
 
     fn make_frame(&mut self) -> Encoded {

@@ -21,6 +21,7 @@ pub fn tidy(steps: &mut [Step]) {
     drop_repeated_transfers(steps);
     find_live_registers(steps);
     (0..steps.len()).for_each(|index| forward(steps, index));
+    drop_overwritten_spills(steps);
     find_live_registers(steps);
 }
 
@@ -60,6 +61,25 @@ fn drop_repeated_transfers(steps: &mut [Step]) {
             mirrored.iter_mut().filter(|other| **other == Some(slot)).for_each(|other| *other = None);
         }
         mirrored[register] = Some(slot);
+    }
+}
+
+/// Drops a spill whose slot is written again before anything reads it.
+fn drop_overwritten_spills(steps: &mut [Step]) {
+    let mut overwritten: SmallVec<[u32; REACH]> = SmallVec::new();
+    for step in steps.iter_mut().rev() {
+        if step.instruction.flow_control() != FlowControl::Next {
+            overwritten.clear();
+        }
+        let Some(slot) = step.spill_slot() else { continue };
+        if step.kind() != Some(Kind::Move) || step.writes() != 0 {
+            overwritten.retain(|other| *other != slot);
+        } else if overwritten.contains(&slot) {
+            step.dropped = true;
+        } else {
+            overwritten.truncate(REACH - 1);
+            overwritten.insert(0, slot);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Argument 0 is the address of the `Bindings` and argument 1 that of a [`Run`].
 
+mod counter;
 mod ids;
 
 use std::mem::offset_of;
@@ -12,6 +13,7 @@ use super::bindings::BindingLowering;
 use crate::ir::shader::{Builtin, ImageAction, Lod};
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
 use crate::resource::PipelineLayout;
+use counter::Counter;
 use ids::Index;
 
 const SUBGROUP: u32 = LANES as u32;
@@ -116,7 +118,8 @@ fn first_shared_write(function: &Function) -> Value {
 
 pub fn build(shader: &Shader, layout: &PipelineLayout, packing: Packing) -> Function {
     let b = Builder::new();
-    let kernel = Kernel::new(&b, shader, layout);
+    let counter = (packing == Packing::Workgroup).then(|| Counter::new(&b, shader)).flatten();
+    let kernel = Kernel { counter, ..Kernel::new(&b, shader, layout) };
     match packing {
         Packing::Workgroup => kernel.by_workgroup(),
         Packing::Rows => kernel.by_rows(),
@@ -129,6 +132,7 @@ struct Kernel<'a, 'b> {
     shader: &'a Shader,
     bindings: BindingLowering<'a, 'b>,
     shared: Expr<'b>,
+    counter: Option<Counter<'b>>,
     first: [Expr<'b>; 3],
     length: Expr<'b>,
 }
@@ -152,6 +156,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
             shader,
             bindings: BindingLowering::new(layout, b.arg(0)),
             shared: b.scratch(shared_bytes),
+            counter: None,
             first: [0, 1, 2].map(|axis| run_field(b, offset_of!(Run, first) + 4 * axis)),
             length: run_field(b, offset_of!(Run, length)),
         }
@@ -224,7 +229,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     fn for_subgroups(&self, count: u32, body: impl FnOnce(Expr<'b>)) {
-        if count == 1 || !self.shader.function.contains(|op| op == Op::Barrier) {
+        if count == 1 || !(self.counter.is_some() || self.shader.function.contains(|op| op == Op::Barrier)) {
             return self.repeat(count, body);
         }
         body(self.b.begin_subgroups(self.b.u32(count), count).1);
@@ -258,6 +263,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
             Op::Store(access) if access.flags.contains(AccessFlags::OWNED) && value < still_zero => Some(Values::new()),
             Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty, invocation)]),
             Op::Shared => Some(smallvec![self.shared]),
+            Op::Atomic(..) => self.counter.as_ref().filter(|it| it.site == value).map(|it| smallvec![it.add(op, args)]),
             Op::Barrier if one_subgroup => {
                 self.b.effect(Op::LaneFence, &[]);
                 Some(Values::new())

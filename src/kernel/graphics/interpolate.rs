@@ -2,16 +2,16 @@
 
 use std::mem::offset_of;
 
-use super::record::{ROW_BYTES, row};
-use super::tile::{FragmentJob, Plane, Planes, PrimitiveRecord, RECORDS};
+use super::record::{Home, PACK_WORDS, ROW_BYTES, row};
+use super::tile::{FragmentJob, Packing, Plane, Planes, PrimitiveRecord, RECORDS};
 use crate::ir::{AccessFlags, Expr, Type};
 
 /// A position for each lane, relative to the origin of the primitive's planes.
 pub(super) type Position<'b> = [Expr<'b>; 2];
 
-/// The offset of a [`PrimitiveRecord`] in its first row.
+/// The offset of a [`PrimitiveRecord`] in its first row, and whether each quad has its own.
 #[derive(Clone, Copy)]
-pub(super) struct Primitive<'b>(pub Expr<'b>);
+pub(super) struct Primitive<'b>(pub Expr<'b>, pub Packing);
 
 impl<'b> Primitive<'b> {
     /// `list` is the offset of an address in the job.
@@ -20,9 +20,24 @@ impl<'b> Primitive<'b> {
         b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, b.field(Type::I64, b.arg(0), list), offset, true)
     }
 
-    /// A row of the vertex that this field of the record names.
-    fn of_vertex(self, ty: Type, field: usize, row: usize) -> Expr<'b> {
-        self.read(ty, offset_of!(FragmentJob, vertices), self.field(Type::I32, field) + row * ROW_BYTES)
+    /// A slot of the vertex that this field of the record names. For quads it is still to be [`Self::pick`]ed from its
+    /// pack, so that the slots share their loads.
+    fn of_vertex(self, ty: Type, field: usize, home: Home) -> Expr<'b> {
+        let vertex = self.field(Type::I32, field);
+        let pack = vertex + (vertex & (ROW_BYTES - 1)) * (PACK_WORDS - 1);
+        let offset = match (home, self.1) {
+            (Home::Row(row), _) => vertex + row * ROW_BYTES,
+            (Home::Pack { first_row, word }, Packing::Blocks) => pack + (first_row * ROW_BYTES + 4 * word),
+            (Home::Pack { first_row, .. }, Packing::Quads) => pack + (vertex.b.lane() & 3) * 4 + first_row * ROW_BYTES,
+        };
+        self.read(ty, offset_of!(FragmentJob, vertices), offset)
+    }
+
+    fn pick(self, value: Expr<'b>, home: Home) -> Expr<'b> {
+        match (home, self.1) {
+            (Home::Pack { word, .. }, Packing::Quads) => value.swizzle(|lane| lane & !3 | word),
+            _ => value,
+        }
     }
 
     pub fn field(self, ty: Type, offset: usize) -> Expr<'b> {
@@ -44,7 +59,8 @@ impl<'b> Primitive<'b> {
     }
 
     pub fn clamp_depth(self, depth: Expr<'b>) -> Expr<'b> {
-        let [low, high] = [0, 4].map(|end| self.field(Type::F32, offset_of!(PrimitiveRecord, depth_range) + end));
+        let [low, high] =
+            [0, 4].map(|end| depth.b.field(Type::F32, depth.b.arg(0), offset_of!(FragmentJob, depth_range) + end));
         depth.fclamp(low, high)
     }
 
@@ -56,30 +72,30 @@ impl<'b> Primitive<'b> {
         self.plane(offset_of!(Planes, local) + axis * size_of::<Plane>(), at)
     }
 
-    fn vertex(self, vertex: usize, row: usize) -> Expr<'b> {
-        self.of_vertex(Type::F32, offset_of!(PrimitiveRecord, vertices) + 4 * vertex, row)
+    fn vertex(self, vertex: usize, home: Home) -> Expr<'b> {
+        self.of_vertex(Type::F32, offset_of!(PrimitiveRecord, vertices) + 4 * vertex, home)
     }
 
-    pub fn flat(self, ty: Type, row: usize) -> Expr<'b> {
-        self.of_vertex(ty, offset_of!(PrimitiveRecord, provoking), row)
+    pub fn flat(self, ty: Type, home: Home) -> Expr<'b> {
+        self.pick(self.of_vertex(ty, offset_of!(PrimitiveRecord, provoking), home), home)
     }
 
     /// The first vertex's value, and the others' differences from it, which keep a constant input exact.
-    pub fn differences(self, row: usize) -> [Expr<'b>; 3] {
-        let first = self.vertex(0, row);
-        [first, self.vertex(1, row) - first, self.vertex(2, row) - first]
+    pub fn differences(self, home: Home) -> [Expr<'b>; 3] {
+        let first = self.vertex(0, home);
+        [first, self.vertex(1, home) - first, self.vertex(2, home) - first].map(|value| self.pick(value, home))
     }
 
-    pub fn interpolate(self, row: usize, perspective: bool, at: Position<'b>) -> Expr<'b> {
+    pub fn interpolate(self, home: Home, perspective: bool, at: Position<'b>) -> Expr<'b> {
         let [second, third] = [0, 1].map(|index| {
             let over_w = self.plane(offset_of!(Planes, weights) + index * size_of::<Plane>(), at);
             let w = match perspective {
                 true => self.0.b.f32(1.0) / self.inverse_w(at),
-                false => self.vertex(index + 1, row::POSITION + 3),
+                false => self.vertex(index + 1, Home::Row(row::POSITION + 3)),
             };
             over_w * w
         });
-        let [first, to_second, to_third] = self.differences(row);
+        let [first, to_second, to_third] = self.differences(home);
         third.fma(to_third, second.fma(to_second, first))
     }
 }

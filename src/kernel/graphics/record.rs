@@ -1,11 +1,15 @@
 //! How shaded vertices are stored: sixteen to a chunk, with a row of sixteen words for each value.
 //!
 //! Kernels thus write whole vectors, and a vertex is known by the offset of its word in the first row.
+//!
+//! What only a fragment shader reads may follow in *packs*: four rows in which each vertex has four words side by side,
+//! so that one load brings them all.
 
 use crate::ir::LANES;
 use crate::ir::shader::slot;
 
 pub const ROW_BYTES: usize = LANES * 4;
+pub const PACK_WORDS: usize = 4;
 
 /// The rows that every chunk starts with. Projection fills in the first five.
 pub mod row {
@@ -25,6 +29,14 @@ pub mod row {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RecordLayout {
     slots: Vec<u32>,
+    packed: Vec<u32>,
+}
+
+/// Where a chunk holds a slot.
+#[derive(Clone, Copy)]
+pub enum Home {
+    Row(usize),
+    Pack { first_row: usize, word: usize },
 }
 
 impl RecordLayout {
@@ -33,9 +45,30 @@ impl RecordLayout {
         let mut slots: Vec<u32> = kept.into_iter().filter(|slot| !position.contains(slot)).collect();
         slots.sort_unstable();
         slots.dedup();
-        Self { slots }
+        Self { slots, packed: Vec::new() }
     }
 
+    /// Moves the user's slots for which `may_pack` holds into packs, but for any that would leave one half empty.
+    pub fn with_packs(mut self, may_pack: impl Fn(u32) -> bool) -> Self {
+        self.packed = self.slots.iter().copied().filter(|&slot| slot < slot::POSITION && may_pack(slot)).collect();
+        self.packed.truncate((self.packed.len() + 1) / PACK_WORDS * PACK_WORDS);
+        self.slots.retain(|slot| !self.packed.contains(slot));
+        self
+    }
+
+    /// The first row and the slots of each pack.
+    pub fn packs(&self) -> impl Iterator<Item = (usize, &[u32])> {
+        (row::FIRST_KEPT + self.slots.len()..).step_by(PACK_WORDS).zip(self.packed.chunks(PACK_WORDS))
+    }
+
+    pub fn home(&self, slot: u32) -> Option<Home> {
+        let within = |(first_row, slots): (usize, &[u32])| {
+            Some(Home::Pack { first_row, word: slots.iter().position(|&it| it == slot)? })
+        };
+        self.row(slot).map(Home::Row).or_else(|| self.packs().find_map(within))
+    }
+
+    /// `None` for a slot in a pack too.
     pub fn row(&self, slot: u32) -> Option<usize> {
         match slot.wrapping_sub(slot::POSITION) {
             component @ 0..4 => Some(row::POSITION + component as usize),
@@ -50,7 +83,7 @@ impl RecordLayout {
 
     /// Rows in a chunk.
     pub fn rows(&self) -> usize {
-        row::FIRST_KEPT + self.slots.len()
+        row::FIRST_KEPT + self.slots.len() + self.packed.len().next_multiple_of(PACK_WORDS)
     }
 
     pub fn chunk_bytes(&self) -> usize {

@@ -5,10 +5,13 @@ use std::mem::offset_of;
 use bytemuck::{Pod, Zeroable};
 use smallvec::smallvec;
 
-use super::record::{ROW_BYTES, RecordLayout};
-use crate::ir::shader::Builtin;
-use crate::ir::{self, AccessFlags, Builder, Expr, Op, Shader, Type, Values};
+use super::record::{PACK_WORDS, ROW_BYTES, RecordLayout};
+use crate::diag::config;
+use crate::ir::shader::{Builtin, Stage};
+use crate::ir::variance::{Place, Variance};
+use crate::ir::{self, AccessFlags, Builder, Expr, Function, Label, Op, Shader, Type, Values, passes};
 use crate::kernel::bindings::BindingLowering;
+use crate::kernel::context::in_driver_context;
 use crate::resource::PipelineLayout;
 
 /// A stage's first argument. An item is what one lane works on.
@@ -38,18 +41,48 @@ pub struct StageJob {
 pub struct Source<'a> {
     pub shader: &'a Shader,
     pub layout: &'a PipelineLayout,
-    /// [`needs_mask`] of the shader before image code went in, which is safe on any lane.
+    /// What [`prepare`] said of the shader before image code went in, which is safe on any lane.
     pub needs_mask: bool,
 }
 
-/// Whether a shader must not run on lanes that stand for nothing, as opposed to only wasting them.
-pub fn needs_mask(shader: &Shader) -> bool {
-    shader.modes.has_side_effects
-        || shader.function.contains(|op| match op {
-            Op::Load(access) => !access.flags.contains(AccessFlags::SAFE),
-            Op::Loop | Op::Active | Op::Ballot | Op::ReadFirst | Op::Call(_) => true,
-            _ => false,
-        })
+/// Tidies a shader that has something to gain from a closer look, and says whether it must not run on lanes that stand
+/// for nothing, as opposed to only wasting them.
+pub fn prepare(shader: &mut Shader) -> bool {
+    let has_loop = shader.function.contains(|op| op == Op::Loop);
+    let image_reads = shader.function.iter().filter(|(_, inst)| matches!(inst.op, Op::ImageRead(_))).count();
+    let gains = matches!(shader.stage, Stage::Vertex | Stage::Fragment) && (has_loop || image_reads > 1);
+    // A fault that this finds is found again, and reported, when a kernel is compiled.
+    let tidy =
+        || in_driver_context(|| passes::tidy(shader.function.clone(), &passes::Options::new(config().debug)).ok());
+    let tidied = gains.then(tidy).flatten();
+    let loops_diverge = has_loop && tidied.as_ref().is_none_or(has_divergent_loop);
+    if let Some(function) = tidied {
+        shader.function = function;
+    }
+    let is_unsafe = |op| match op {
+        Op::Load(access) => !access.flags.contains(AccessFlags::SAFE),
+        op => matches!(op, Op::Active | Op::Ballot | Op::ReadFirst | Op::Call(_)),
+    };
+    shader.modes.has_side_effects || loops_diverge || shader.function.contains(is_unsafe)
+}
+
+/// Whether lanes may differ in entering or leaving some loop.
+fn has_divergent_loop(function: &Function) -> bool {
+    let (variance, mut diverges) = (Variance::new(function), vec![false]);
+    for (value, inst) in function.iter() {
+        if inst.op.opens_construct() {
+            let construct = variance.construct(Label(value));
+            let inside =
+                diverges.last() == Some(&true) || construct.loses_lanes || construct.next_wait(Place::Else).is_some();
+            if inside && inst.op == Op::Loop {
+                return true;
+            }
+            diverges.push(inside);
+        } else if inst.op == Op::End {
+            diverges.pop();
+        }
+    }
+    false
 }
 
 impl Source<'_> {
@@ -172,7 +205,19 @@ impl<'b> Outputs<'b> {
         self.var(slot).map(ir::Var::get)
     }
 
-    /// Writes the whole record at this byte offset. A position that the shader leaves out is zero.
+    /// Writes the packs of sixteen vertices, whose chunk is at this byte offset.
+    pub fn write_packs(&self, job: Job<'b>, layout: &RecordLayout, chunk: Expr<'b>) {
+        let (b, output) = (job.b, job.address(offset_of!(StageJob, output)));
+        for (first_row, slots) in layout.packs() {
+            for word in 0..PACK_WORDS {
+                let value = slots.get(word).and_then(|&slot| self.get(slot)).unwrap_or(b.u32(0));
+                let offset = chunk + b.lane() * (4 * PACK_WORDS) + (first_row * ROW_BYTES + 4 * word);
+                b.store(AccessFlags::OWNED, output, offset, true, value);
+            }
+        }
+    }
+
+    /// Writes the rows of the record at this byte offset. A position that the shader leaves out is zero.
     pub fn write(&self, job: Job<'b>, layout: &RecordLayout, record: Expr<'b>, guard: Expr<'b>) {
         let position = ir::shader::slot::POSITION..ir::shader::slot::POSITION + 4;
         let unwritten = position.filter(|&slot| self.var(slot).is_none()).map(|slot| (slot, job.b.u32(0)));

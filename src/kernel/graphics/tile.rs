@@ -71,8 +71,7 @@ pub struct PrimitiveRecord {
     pub id: u32,
     /// The primitive's place in its draw.
     pub order: u32,
-    /// What depth is clamped to.
-    pub depth_range: [f32; 2],
+
     pub planes: Planes,
 }
 
@@ -141,6 +140,8 @@ pub struct FragmentJob {
     pub layer: u32,
     pub view: u32,
     pub draw: u32,
+    /// What depth is clamped to.
+    pub depth_range: [f32; 2],
 }
 
 #[repr(C)]

@@ -57,7 +57,9 @@ pub fn build(source: Source, key: &VertexKey, layout: &RecordLayout) -> Function
             Op::Output => Some(outputs.set(args)),
             _ => None,
         });
-        outputs.write(job, layout, first * (layout.chunk_bytes() / LANES) + b.lane() * 4, b.bool(true));
+        let chunk = first * (layout.chunk_bytes() / LANES);
+        outputs.write(job, layout, chunk + b.lane() * 4, b.bool(true));
+        outputs.write_packs(job, layout, chunk);
     });
     builder.finish()
 }

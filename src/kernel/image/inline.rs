@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Operands;
-use crate::ir::shader::{DescriptorKind, ImageAction, ImageOp};
-use crate::ir::{self, Function, Op, Value};
-use crate::kernel::bindings::binding_for;
-use crate::resource::{Bindings, PipelineLayout, SAMPLER_OFFSET};
+use super::family::{self, Family};
+use super::site::{Place, Site};
+use crate::ir::shader::{ImageAction, ImageOp};
+use crate::ir::{self, Builder, Function, Op, Value};
+use crate::resource::{Bindings, PipelineLayout};
 
 /// Inlined variants of one shader. Further combinations of states keep calling routines.
 const MAX_VARIANTS: usize = 16;
@@ -23,16 +23,10 @@ const SMALL_SIZE: u32 = 8;
 /// Past this size the code would crowd the instruction cache, and calls do better.
 const MAX_SIZE: u32 = 400;
 
-/// The states that a variant's image ops are inlined for. The default is none: every op is a call.
+/// What a variant's image ops are inlined for: the state at each place, then the [`Family::kinships`]. The default is
+/// nothing: every op is a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ImageStates(SmallVec<[u32; 8]>);
-
-/// The place of a descriptor that every invocation uses.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Place {
-    set: usize,
-    offset: u32,
-}
 
 #[derive(Default)]
 struct Heat {
@@ -44,8 +38,8 @@ struct Heat {
 #[derive(Default)]
 pub struct Inliner {
     places: Vec<Place>,
-    /// For each op that can be inlined, where its descriptors are in `places`.
-    sites: FxHashMap<Value, SmallVec<[usize; 2]>>,
+    sites: FxHashMap<Value, Site>,
+    families: Vec<Family>,
     size: u32,
     heat: Mutex<Heat>,
 }
@@ -59,35 +53,21 @@ fn size_of(op: ImageOp) -> u32 {
     }
 }
 
-fn place_of(function: &Function, layout: &PipelineLayout, descriptor: Value) -> Option<Place> {
-    let Op::Descriptor(slot) = function.op(descriptor)? else { return None };
-    let binding = binding_for(layout, slot)?;
-    let index = function.bits(function.args(descriptor)[0]).filter(|&index| index < binding.count.into())?;
-    let half = if slot.kind == DescriptorKind::Sampler { SAMPLER_OFFSET } else { 0 };
-    Some(Place { set: slot.set.into(), offset: binding.offset + index as u32 * binding.stride + half })
-}
-
 impl Inliner {
     pub fn new(function: &Function, layout: &PipelineLayout) -> Self {
         let mut inliner = Inliner::default();
         for (value, inst) in function.iter() {
             let (Op::ImageRead(op) | Op::ImageWrite(op)) = inst.op else { continue };
-            let descriptors = &function.args(value)[..op.descriptor_count()];
-            let places: Option<Vec<_>> = descriptors.iter().map(|&arg| place_of(function, layout, arg)).collect();
-            if let Some(places) = places.filter(|_| inliner.size < MAX_SIZE) {
-                let indices = places.into_iter().map(|place| inliner.index_of(place)).collect();
-                inliner.sites.insert(value, indices);
-                inliner.size += size_of(op);
+            if inliner.size < MAX_SIZE
+                && let Some(site) = Site::new(function, layout, value, &mut inliner.places)
+            {
+                // The code for a guess comes on top of the call, so it never compiles sooner.
+                inliner.size += size_of(op) + if site.is_guess { SMALL_SIZE } else { 0 };
+                inliner.sites.insert(value, site);
             }
         }
+        inliner.families = family::find(function, &inliner.sites);
         inliner
-    }
-
-    fn index_of(&mut self, place: Place) -> usize {
-        self.places.iter().position(|&known| known == place).unwrap_or_else(|| {
-            self.places.push(place);
-            self.places.len() - 1
-        })
     }
 
     /// The states to compile for, given a draw or dispatch of about this many invocations.
@@ -98,12 +78,12 @@ impl Inliner {
         if self.places.is_empty() {
             return ImageStates::default();
         }
-        let state = |place: &Place| match bindings.sets[place.set] {
-            set if place.offset >= set.size => 0,
-            // SAFETY: the place is within the set, and both kinds of descriptor start with their state.
-            set => unsafe { ((set.address + u64::from(place.offset)) as *const u32).read_unaligned() },
-        };
-        let states = ImageStates(self.places.iter().map(state).collect());
+        // SAFETY: the caller vouches for the sets.
+        let mut states = ImageStates(self.places.iter().map(|place| unsafe { place.state(bindings) }).collect());
+        for family in &self.families {
+            // SAFETY: as above.
+            states.0.extend(unsafe { family.kinships(&self.places, bindings) });
+        }
         if self.heat.lock().is_hot(&states, invocations, self.size) { states } else { ImageStates::default() }
     }
 
@@ -112,14 +92,18 @@ impl Inliner {
         if states.0.is_empty() {
             return Cow::Borrowed(function);
         }
-        Cow::Owned(ir::rewrite(function, |_, value, op, _, args| {
-            let (Op::ImageRead(op) | Op::ImageWrite(op)) = op else { return None };
-            let places = self.sites.get(&value)?;
-            let ids = [0, 1].map(|descriptor| places.get(descriptor).map_or(0, |&place| states.0[place]));
-            let mut rest = args[places.len()..].iter();
-            let next = |ty| rest.next().map_or(args[0].b.zero(ty), |operand| operand.bitcast(ty));
-            Some(super::build(op, ids, &Operands::read(op, [args[0], args[places.len() - 1]], next)))
-        }))
+        let (states, kinships) = states.0.split_at(self.places.len());
+        let (b, mut sampled) = (Builder::new(), FxHashMap::default());
+        let together = family::together(&self.families, function, states, kinships);
+        ir::inline(&b, function, |value, op, _, args| {
+            let site = self.sites.get(&value)?;
+            if let Some(members) = together.get(&value) {
+                sampled.extend(family::sample(members, function, states, args));
+            }
+            sampled.remove(&value).or_else(|| site.build(op, states, args))
+        });
+        drop(sampled);
+        Cow::Owned(b.finish())
     }
 }
 

@@ -4,9 +4,11 @@
 //! [`Inliner`] puts the same IR into the kernel itself.
 
 mod access;
+mod family;
 mod inline;
 mod operands;
 mod routine;
+mod site;
 
 use std::mem::offset_of;
 
@@ -50,7 +52,7 @@ impl<'b> View<'b> {
         self.address() + (index * size_of::<LevelRecord>() + offset_of!(ViewRecord, levels)).uconvert(Type::I64)
     }
 
-    fn level(&self, index: Expr<'b>) -> Level<'b> {
+    pub fn level(&self, index: Expr<'b>) -> Level<'b> {
         let b = self.builder();
         if !self.state.is_buffer {
             return Level::load(self.level_record(index));

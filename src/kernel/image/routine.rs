@@ -177,7 +177,8 @@ impl OpRoutines {
 }
 
 fn lanes(mask: u32) -> impl Iterator<Item = usize> {
-    (0..LANES).filter(move |lane| mask >> lane & 1 == 1)
+    let rests = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize % LANES)
 }
 
 /// # Safety
@@ -201,9 +202,8 @@ unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active
         let results = (&raw mut part).expose_provenance() as u64;
         // SAFETY: the descriptors are those of an active lane.
         unsafe { routines.run(scratch, &Frame { descriptors, operands, results, active }) };
-        // A routine gives zero on the lanes that it was not asked about.
-        for (merged, part) in merged.0.as_flattened_mut().iter_mut().zip(part.0.as_flattened()) {
-            *merged |= part;
+        for lane in lanes(active) {
+            merged.0.iter_mut().zip(&part.0).for_each(|(merged, part)| merged[lane] = part[lane]);
         }
         pending &= !active;
     }

@@ -37,6 +37,18 @@ pub struct Axis<'b> {
     pub edge: Edge,
 }
 
+/// How the second texel along an axis is found.
+#[derive(Clone, Copy)]
+pub enum Second {
+    Indexed,
+    /// It is whatever follows the first in memory.
+    Following,
+    /// The same, where a texel of no weight may hold any bits.
+    FollowingOrAny,
+    /// It is [`Axis::step`] texels further on.
+    Stepped,
+}
+
 #[derive(Clone, Copy)]
 pub struct Addressing<'b> {
     /// Where it is false, the nearest texel is read.
@@ -70,12 +82,17 @@ impl<'b> Axis<'b> {
         self.position.map(|position| position & (TEXEL - 1))
     }
 
+    /// One, unless the level has only one texel.
+    pub fn step(&self) -> Expr<'b> {
+        (self.size - 1).umin(1)
+    }
+
     /// The index of the first or the second texel.
     pub fn index(&self, tap: usize) -> Expr<'b> {
         let (index, size) = (self.first + tap, self.size);
         match (self.edge, tap) {
             (Edge::Seam, _) | (Edge::None | Edge::Clamped | Edge::Repeated, 0) => index,
-            (Edge::None, _) => self.first + (size - 1).umin(1),
+            (Edge::None, _) => self.first + self.step(),
             (Edge::Clamped, _) => index.umin(size - 1),
             (Edge::Repeated, _) => index.umin(index - size),
             (Edge::Wrap(Mode::REPEAT), _) => modulo(index, size),
@@ -97,16 +114,15 @@ impl<'b> Axis<'b> {
     }
 
     /// A cheaper axis that stays within the level, and the lanes on which it is not the same as this one.
-    ///
-    /// With `as_pair`, the second texel is whatever follows the first in memory. `any_will_do` says that one of no
-    /// weight may hold any bits.
-    pub fn away_from_edges(&self, as_pair: bool, any_will_do: bool) -> (Self, Expr<'b>) {
-        let never = self.first.b.bool(false);
-        match self.edge {
-            Edge::Clamped if any_will_do => (*self, never),
-            Edge::Clamped | Edge::Repeated if as_pair => (*self, self.first.equals(self.size - 1)),
-            Edge::None | Edge::Clamped | Edge::Repeated => (*self, never),
-            Edge::Wrap(_) | Edge::Seam => {
+    pub fn away_from_edges(&self, second: Second) -> (Self, Expr<'b>) {
+        let last = self.size - 1;
+        match (self.edge, second) {
+            (Edge::Clamped | Edge::Repeated, Second::Stepped) => (*self, self.first.equals(last.umax(1))),
+            (Edge::Clamped, Second::Following) | (Edge::Repeated, Second::Following | Second::FollowingOrAny) => {
+                (*self, self.first.equals(last))
+            }
+            (Edge::None | Edge::Clamped | Edge::Repeated, _) => (*self, self.first.b.bool(false)),
+            (Edge::Wrap(_) | Edge::Seam, _) => {
                 let first = self.first.umin(self.size - self.size.umin(self.taps()));
                 (Axis { first, edge: Edge::None, ..*self }, first.differs(self.first))
             }

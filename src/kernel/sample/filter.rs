@@ -1,11 +1,11 @@
 //! Loads the texels around a point of one level and combines them.
 
-use ash::vk::{CompareOp, SamplerReductionMode as Reduction};
+use ash::vk::{CompareOp, SamplerAddressMode, SamplerReductionMode as Reduction};
 
-use super::address::{Axis, Edge, SUB_TEXEL_BITS, TEXEL};
+use super::address::{Axis, Edge, SUB_TEXEL_BITS, Second, TEXEL};
 use super::cube::Face;
 use super::flow::branch;
-use super::source::Source;
+use super::source::{Level, Source};
 use crate::format::{Kind, Numeric};
 use crate::ir::{AccessFlags, Expr, Op, Type, Values};
 use crate::kernel::compare::compare;
@@ -87,31 +87,52 @@ impl<'b> Footprint<'b> {
         self.taps().into_iter().flat_map(load).collect()
     }
 
-    /// The words of every texel, one after another. Only near an edge are they wrapped with care and loaded singly.
+    /// Loads both texels of each row at once.
+    fn load_pairs(&self) -> Values<'b> {
+        let source = Source { flags: self.source.flags - AccessFlags::WALKS, ..self.source };
+        self.taps().chunks(2).flat_map(|taps| source.load_pair(self.index(taps[0]))).flatten().collect()
+    }
+
+    /// The same, where each row is as far from the first on all lanes, so that the loads share their offsets.
+    fn load_stepped(&self) -> Values<'b> {
+        let level = self.source.level;
+        let row = |&[_, row, slice]: &[usize; 3]| {
+            let bytes = self.axes[1].step() * level.row_pitch * row + self.axes[2].step() * level.layer_pitch * slice;
+            let address = if row + slice == 0 { level.address } else { level.address + bytes.uconvert(Type::I64) };
+            Source { level: Level { address, ..level }, ..self.source }
+        };
+        let rows: Vec<Source> = self.taps().iter().step_by(2).map(row).collect();
+        rows.iter().flat_map(|row| row.load_pair(self.index([0; 3]))).flatten().collect()
+    }
+
+    /// The words of every texel, one after another. Only near an edge are they wrapped with care.
     fn load(&self) -> Values<'b> {
         let (source, b) = (&self.source, self.source.builder());
-        let exact = || self.seam.map_or_else(|| self.load_each(), |face| face.load_across(source, &self.axes));
+        let singly = || self.seam.map_or_else(|| self.load_each(), |face| face.load_across(source, &self.axes));
         if source.compressed.is_some() || self.taps().len() == 1 {
-            return exact();
+            return singly();
         }
         let as_pairs = self.axes[0].taps() == 2 && source.loads_pairs();
         // As a float, a texel of no weight might be NaN. A comparison makes that zero or one.
         let any_will_do = !source.format.is_float() || self.compare.is_some();
         let (mut inner, mut near_edge, mut too_small) = (*self, b.bool(false), b.bool(false));
         for (number, axis) in self.axes.iter().enumerate() {
-            let (away, differs) = axis.away_from_edges(as_pairs && number == 0, any_will_do);
+            let (away, differs) = axis.away_from_edges(match number {
+                _ if !as_pairs => Second::Indexed,
+                0 if any_will_do => Second::FollowingOrAny,
+                0 => Second::Following,
+                _ => Second::Stepped,
+            });
             (inner.axes[number], near_edge) = (away, near_edge | differs);
             if matches!(axis.edge, Edge::Wrap(_) | Edge::Seam) {
                 too_small = too_small | axis.size.ult(axis.taps());
             }
         }
-        // Where a walk over the image is headed shows in the first row as well as in any.
-        let row_source =
-            |row| Source { flags: if row == 0 { source.flags } else { source.flags - AccessFlags::WALKS }, ..*source };
-        let pair = |(row, taps): (usize, &[[usize; 3]])| row_source(row).load_pair(inner.index(taps[0]));
-        let pairs = || self.taps().chunks(2).enumerate().flat_map(pair).flatten().collect();
-        let quick = || if as_pairs { pairs() } else { inner.load_each() };
-        if near_edge.as_bits() == Some(0) { quick() } else { branch(near_edge.any() | too_small, exact, quick) }
+        let quick = || if as_pairs { inner.load_stepped() } else { inner.load_each() };
+        let has_border = self.axes.iter().any(|axis| axis.edge == Edge::Wrap(SamplerAddressMode::CLAMP_TO_BORDER));
+        let keeps_pairs = as_pairs && any_will_do && self.axes[0].edge == Edge::Clamped && !has_border;
+        let careful = || if keeps_pairs { self.load_pairs() } else { singly() };
+        if near_edge.as_bits() == Some(0) { quick() } else { branch(near_edge.any() | too_small, careful, quick) }
     }
 
     /// Every texel, after depth comparison.

@@ -26,15 +26,13 @@ fn lowest_level<'b>(lod: Expr<'b>, last: Expr<'b>) -> Expr<'b> {
 pub fn over_levels<'b>(
     lod: Expr<'b>,
     last: Expr<'b>,
-    initial: Components<'b>,
-    visit: impl FnOnce(Expr<'b>, Components<'b>) -> Components<'b>,
-) -> Components<'b> {
+    initial: &[Expr<'b>],
+    visit: impl FnOnce(Expr<'b>, &[Expr<'b>]) -> Values<'b>,
+) -> Values<'b> {
     if let Some(bits) = lod.as_bits() {
         return visit(lod.b.u32(bits as u32 >> LOD_BITS), initial);
     }
-    components(&repeat(lowest_level(lod, last), &initial, |level, state| {
-        (Values::from_slice(&visit(level, components(state))), lod.sgt(level << LOD_BITS).any())
-    }))
+    repeat(lowest_level(lod, last), initial, |level, state| (visit(level, state), lod.sgt(level << LOD_BITS).any()))
 }
 
 /// Gives each lane the components that `read` gives for its own level. `lod` is a whole number of levels.
@@ -44,8 +42,8 @@ pub fn at_level<'b>(
     ty: Type,
     read: impl FnOnce(Expr<'b>) -> Components<'b>,
 ) -> Components<'b> {
-    over_levels(lod, last, [lod.b.zero(ty); 4], |level, earlier| {
+    components(&over_levels(lod, last, &[lod.b.zero(ty); 4], |level, earlier| {
         let texel = read(level);
-        std::array::from_fn(|c| lod.equals(level << LOD_BITS).select(texel[c], earlier[c]))
-    })
+        (0..4).map(|c| lod.equals(level << LOD_BITS).select(texel[c], earlier[c])).collect()
+    }))
 }

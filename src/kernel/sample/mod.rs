@@ -6,7 +6,7 @@ pub mod address;
 mod cube;
 pub mod decode;
 pub mod filter;
-mod flow;
+pub mod flow;
 pub mod levels;
 mod lod;
 pub mod source;
@@ -27,7 +27,14 @@ use super::image::{Operands, View, swizzle};
 use super::texel::{self, Components};
 use crate::ir::shader::{Dim, ImageAction, ImageOp, Lod};
 use crate::ir::{AccessFlags, Expr, Type, Values};
-use crate::resource::{LOD_BITS, LOD_ONE, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, fixed_lod};
+use crate::resource::{LOD_BITS, LOD_ONE, MAX_LOD_BIAS, SamplerDescriptor, SamplerState, ViewState, fixed_lod};
+
+/// Whether a sample blends levels, and chooses them by nothing of its view but the size.
+pub fn shares_levels(view: &ViewState, sampler: &SamplerState) -> bool {
+    let is_plain =
+        !view.has_min_lod && view.conversion.is_none() && !view.format.is_ycbcr() && !view.format.is_integer();
+    is_plain && view.has_mips && sampler.mipmap_mode == vk::SamplerMipmapMode::LINEAR && !sampler.always_magnifies
+}
 
 /// One `Sample`, `Gather` or `QueryLod`.
 pub struct Lookup<'a, 'b> {
@@ -135,7 +142,7 @@ impl<'a, 'b> Lookup<'a, 'b> {
 
     fn footprint(&self, mut source: Source<'b>, coordinates: &[Expr<'b>], is_linear: Expr<'b>) -> Footprint<'b> {
         let (b, sampler) = (is_linear.b, &self.sampler);
-        source.flags.set(AccessFlags::WALKS, coordinates.len() > 1);
+        source.flags.set(AccessFlags::WALKS, coordinates.len() > 1 && self.view.state.has_mips && self.face.is_none());
         let is_seamless = self.face.is_some() && sampler.seamless_cubes;
         let seam = self.face.filter(|_| is_seamless && is_linear.as_bits() != Some(0));
         let is_gather = matches!(self.op.action, ImageAction::Gather(_));
@@ -166,41 +173,68 @@ impl<'a, 'b> Lookup<'a, 'b> {
         })
     }
 
-    /// The weighted sum of the samples in two levels, along a line, or both.
-    fn blend(&self, level: Expr<'b>, is_linear: Expr<'b>, anisotropy: Option<Anisotropy<'b>>) -> Components<'b> {
+    /// A level of a view that is as large as this lookup's own. Taking the sizes from that lets both share their indices.
+    fn source_of(&self, view: &View<'b>, level: Expr<'b>) -> Source<'b> {
+        let (mut source, own) = (view.source(level), self.view.level(level));
+        (source.level.extent, source.level.float_extent) = (own.extent, own.float_extent);
+        source
+    }
+
+    /// For each view, the weighted sum of the samples in two levels, along a line, or both.
+    fn blend(
+        &self,
+        views: &[View<'b>],
+        level: Expr<'b>,
+        is_linear: Expr<'b>,
+        anisotropy: Option<Anisotropy<'b>>,
+    ) -> Vec<Components<'b>> {
         let b = level.b;
         // Weights are left as whole numbers, and the sum is scaled once, unless it might overflow.
         let is_average = self.sampler.reduction == Reduction::WEIGHTED_AVERAGE;
         let unit = if is_average && !self.view.state.format.is_float() { 1.0 } else { 1.0 / LOD_ONE as f32 };
-        let mut last_sample = Filtered { components: [b.f32(0.0); 4], scale: 1.0 };
-        let visit = |current: Expr<'b>, total: Components<'b>| {
+        let mut last_samples = Vec::new();
+        let visit = |current: Expr<'b>, total: &[Expr<'b>]| {
             let share = (b.u32(LOD_ONE) - (level - (current << LOD_BITS)).abs()).smax(0);
             let weight = share.signed_to_float(Type::F32) * unit;
-            let mut add = |total, coordinates: &[Expr<'b>], weight| {
-                last_sample = self.footprint(self.view.source(current), coordinates, is_linear).filter();
-                self.accumulate(total, last_sample.components, weight)
+            let mut add = |total: &[Expr<'b>], coordinates: &[Expr<'b>], weight| -> Values<'b> {
+                let add_view = |(view, total): (&View<'b>, &[Expr<'b>])| {
+                    let sample = self.footprint(self.source_of(view, current), coordinates, is_linear).filter();
+                    last_samples.push(sample);
+                    self.accumulate(components(total), sample.components, weight)
+                };
+                views.iter().zip(total.chunks(4)).flat_map(add_view).collect()
             };
             let Some(Anisotropy { count, line }) = anisotropy else { return add(total, &self.coordinates, weight) };
             let step = b.f32(1.0) / count;
-            components(&repeat(b.u32(0), &total, |index, total| {
+            repeat(b.u32(0), total, |index, total| {
                 let middle = index.signed_to_float(Type::F32) + 0.5;
                 let point = [0, 1].map(|axis| line[axis].fma(middle.fma(step, -0.5), self.coordinates[axis]));
-                let total = add(components(total), &point, middle.flt(count).select(weight, 0.0));
-                (Values::from_slice(&total), ((middle + 1.0).flt(count) & weight.fgt(0.0)).any())
-            }))
+                let total = add(total, &point, middle.flt(count).select(weight, 0.0));
+                (total, ((middle + 1.0).flt(count) & weight.fgt(0.0)).any())
+            })
         };
-        let empty = [b.f32(match self.sampler.reduction {
+        let empty = b.f32(match self.sampler.reduction {
             Reduction::MIN => f32::INFINITY,
             Reduction::MAX => f32::NEG_INFINITY,
             _ => 0.0,
-        }); 4];
-        let total = over_levels(level, self.view.last_level(), empty, visit);
-        let count = anisotropy.filter(|_| is_average).map(|line| line.count);
-        let components = std::array::from_fn(|c| match last_sample.components[c] {
-            constant if constant.as_bits().is_some() => constant,
-            _ => count.map_or(total[c], |count| total[c] * (b.f32(1.0) / count)),
         });
-        Filtered { components, scale: last_sample.scale / (unit * LOD_ONE as f32) }.finish()
+        let total = over_levels(level, self.view.last_level(), &vec![empty; 4 * views.len()], visit);
+        let count = anisotropy.filter(|_| is_average).map(|line| line.count);
+        let finish = |(sample, total): (Filtered<'b>, &[Expr<'b>])| {
+            let components = std::array::from_fn(|c| match sample.components[c] {
+                constant if constant.as_bits().is_some() => constant,
+                _ => count.map_or(total[c], |count| total[c] * (b.f32(1.0) / count)),
+            });
+            Filtered { components, scale: sample.scale / (unit * LOD_ONE as f32) }.finish()
+        };
+        last_samples.into_iter().zip(total.chunks(4)).map(finish).collect()
+    }
+
+    /// Samples several views that [`shares_levels`] allows, all as large as this lookup's own and alike in being float.
+    pub fn sample_together(&self, views: &[View<'b>]) -> Vec<Components<'b>> {
+        let (lod, anisotropy) = self.biased_lod();
+        let texels = self.blend(views, self.level(lod), self.is_linear(lod), anisotropy);
+        texels.into_iter().zip(views).map(|(texel, view)| swizzle(texel, view.state.swizzle)).collect()
     }
 
     pub fn sample(&self) -> Components<'b> {
@@ -216,7 +250,7 @@ impl<'a, 'b> Lookup<'a, 'b> {
                 self.footprint(source, &coordinates, is_linear).filter().finish()
             })
         } else if anisotropy.is_some() || (self.blends_levels() && level.as_bits().is_none()) {
-            self.blend(level, is_linear, anisotropy)
+            self.blend(&[self.view], level, is_linear, anisotropy)[0]
         } else if level.as_bits().is_some() && self.operands.reference.is_none() {
             footprint(b.u32(0)).filter_often_aligned()
         } else {

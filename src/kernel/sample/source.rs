@@ -88,7 +88,7 @@ impl<'b> Source<'b> {
 
     /// Whether [`Self::load_pair`] works and pays.
     pub fn loads_pairs(&self) -> bool {
-        self.compressed.is_none() && matches!(self.format.bytes, 1 | 2 | 4 | 8)
+        self.compressed.is_none() && matches!(self.format.bytes, 1 | 2 | 4 | 8 | 12 | 16)
     }
 
     /// A texel and whatever follows it in memory, with one access for each lane.

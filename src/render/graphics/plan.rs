@@ -1,6 +1,6 @@
 //! Works out, from a program, the state and the attachments, which kernels a draw runs and with what constants.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -60,6 +60,38 @@ pub(super) struct FragmentPlan {
     pub constants: FragmentConstants,
     pub touches: TargetSet,
     pub writes: TargetSet,
+    pub opaque: Option<Opaque>,
+}
+
+/// Marks a draw whose fragments do nothing but replace the depth and colours of those behind them.
+pub(super) struct Opaque {
+    pub greater_is_nearer: bool,
+    /// About how many instructions shading a subgroup takes.
+    pub cost: u64,
+    /// The kernel for a depth pre-pass, once one has run.
+    pub tests: OnceLock<Kernel>,
+}
+
+impl Opaque {
+    fn new(program: &Program, key: &FragmentKey) -> Option<Self> {
+        let depth = key.depth.filter(|depth| depth.write && !depth.bounds)?;
+        let greater_is_nearer = match depth.compare {
+            vk::CompareOp::LESS | vk::CompareOp::LESS_OR_EQUAL => false,
+            vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => true,
+            _ => return None,
+        };
+        let replaces =
+            |color: &ColorKey| color.op == TargetOp::Replace && u32::from(color.components) == channels(color.format);
+        let is_plain =
+            key.stencil.is_none() && !key.alpha_to_coverage && !key.counts && key.colors.iter().all(replaces);
+        let stage = program.fragment.as_ref().filter(|stage| is_plain && !stage.has_effects())?;
+        Some(Self { greater_is_nearer, cost: stage.opaque_cost?, tests: OnceLock::new() })
+    }
+}
+
+/// A bit for each channel that the format has.
+fn channels(format: Format) -> u32 {
+    (0..4).filter(|&channel| format.has_channel(channel)).map(|channel| 1 << channel).sum()
 }
 
 impl Program {
@@ -179,12 +211,12 @@ impl FragmentPlan {
         if writes == 0 && !counts && !has_effects {
             return None;
         }
-        let input = program.last().output.clone();
+        let (input, opaque) = (program.last().output.clone(), Opaque::new(program, &key));
         let kernel = match &program.fragment {
             Some(stage) => stage.kernel(Recipe::Fragment(key, input)),
             None => program.chain[0].stage.kernel(Recipe::Unshaded(key, input)),
         };
-        Some(Self { kernel, constants: constants(state), touches, writes })
+        Some(Self { kernel, constants: constants(state), touches, writes, opaque })
     }
 }
 
@@ -235,8 +267,8 @@ fn stencil_ops(state: &GraphicsState, face: usize) -> StencilOps {
 
 fn color_key(shader: &Shader, state: &GraphicsState, formats: &TargetFormats, attachment: usize) -> Option<ColorKey> {
     let (format, location) = (formats.colors[attachment]?, state.color_locations[attachment]?);
-    let present: u32 = (0..4).filter(|&channel| format.has_channel(channel)).map(|channel| 1 << channel).sum();
-    let components = (state.color_write_mask[attachment].as_raw() & present) as u8;
+
+    let components = (state.color_write_mask[attachment].as_raw() & channels(format)) as u8;
     let slots = slot::at(location.into(), 0)..slot::at(location.into(), 4);
     let is_written = shader.outputs.iter().any(|output| slots.contains(&output.slot));
     let op = match state.logic_op_enable {

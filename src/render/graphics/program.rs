@@ -16,11 +16,11 @@ use crate::jit::Code;
 use crate::kernel::compile::{Request, compile};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::graphics::record::RecordLayout;
-use crate::kernel::graphics::stage::{Source, needs_mask};
+use crate::kernel::graphics::stage::{Source, prepare};
 use crate::kernel::graphics::tessellation::{Patches, build_control, build_evaluation};
 use crate::kernel::graphics::tile::Packing;
 use crate::kernel::graphics::vertex::{self, VertexKey};
-use crate::kernel::graphics::{FragmentKey, fragment, geometry};
+use crate::kernel::graphics::{FragmentKey, Shading, fragment, geometry};
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::render::pool::Worker;
 use crate::resource::{Bindings, PipelineLayout};
@@ -37,6 +37,8 @@ pub struct Stage {
     pub(super) needs_mask: bool,
     /// Its quads are packed where primitives take fewer lanes than this on average.
     packing_limit: u64,
+    /// Its [`cost`], if a fragment that it shades and that is then drawn over leaves no trace.
+    pub(super) opaque_cost: Option<u64>,
     inliner: Inliner,
     variants: Mutex<FxHashMap<Recipe, Arc<Variant>>>,
 }
@@ -91,17 +93,18 @@ pub(super) struct Kernel {
 }
 
 impl Stage {
-    pub fn new(shader: Shader, layout: Arc<PipelineLayout>, log: Arc<Log>) -> Arc<Self> {
+    pub fn new(mut shader: Shader, layout: Arc<PipelineLayout>, log: Arc<Log>) -> Arc<Self> {
         let reads_attachments = shader.function.contains(|op| op == Op::Builtin(Builtin::AttachmentLayer));
-        let inliner = Inliner::new(&shader.function, &layout);
-        let (needs_mask, packing_limit) = (needs_mask(&shader), packing_limit(&shader));
+        let (cost, needs_mask) = (cost(&shader), prepare(&mut shader));
+        let (inliner, opaque_cost) = (Inliner::new(&shader.function, &layout), only_colors(&shader).then_some(cost));
         Arc::new(Self {
             shader,
             layout,
             log,
             reads_attachments,
             needs_mask,
-            packing_limit,
+            packing_limit: packing_limit(cost),
+            opaque_cost,
             inliner,
             variants: Mutex::default(),
         })
@@ -145,8 +148,8 @@ impl Stage {
     }
 
     /// The layout that keeps those of `wanted` that this stage writes.
-    fn layout_for(&self, wanted: impl IntoIterator<Item = u32>) -> Arc<RecordLayout> {
-        Arc::new(RecordLayout::new(wanted.into_iter().filter(|&slot| self.writes(slot))))
+    fn layout_for(&self, wanted: impl IntoIterator<Item = u32>) -> RecordLayout {
+        RecordLayout::new(wanted.into_iter().filter(|&slot| self.writes(slot)))
     }
 
     fn input_slots(&self) -> impl Iterator<Item = u32> {
@@ -154,13 +157,31 @@ impl Stage {
     }
 }
 
-/// Packing saves about `6 / (side + 2)` of the shader's work on a primitive, and adds a fixed cost to each subgroup.
-fn packing_limit(shader: &Shader) -> u64 {
+/// About how many instructions a subgroup takes.
+fn cost(shader: &Shader) -> u64 {
     let cost = |op| match op {
         Op::ImageRead(_) | Op::Loop => 400,
         _ => 2,
     };
-    let side = (10 + shader.function.iter().map(|(_, inst)| cost(inst.op)).sum::<u64>() / 80).min(40);
+    shader.function.iter().map(|(_, inst)| cost(inst.op)).sum()
+}
+
+/// Whether a fragment shader does nothing but give colours, which do not depend on what else passes the depth test.
+fn only_colors(shader: &Shader) -> bool {
+    let modes = &shader.modes;
+    let is_special = |slot| [slot::FRAG_DEPTH, slot::SAMPLE_MASK, slot::STENCIL_REFERENCE].contains(&slot);
+    let looks_at_pixel = |op| matches!(op, Op::Demote | Op::IsHelper | Op::Builtin(Builtin::AttachmentLayer));
+    let does_more = modes.has_side_effects
+        || modes.observes_subgroup
+        || modes.post_depth_coverage
+        || shader.outputs.iter().any(|output| is_special(output.slot))
+        || shader.function.contains(looks_at_pixel);
+    !does_more
+}
+
+/// Packing saves about `6 / (side + 2)` of the shader's work on a primitive, and adds a fixed cost to each subgroup.
+fn packing_limit(cost: u64) -> u64 {
+    let side = (10 + cost / 80).min(40);
     side * side / 2 + LANES as u64
 }
 
@@ -197,6 +218,13 @@ impl Kernel {
                 || seen.fetch_add(primitives, Ordering::Relaxed) >= HOT_PRIMITIVES);
         // SAFETY: as for this function.
         unsafe { self.in_form(bindings, lanes, if packs { Packing::Quads } else { Packing::Blocks }) }
+    }
+
+    /// A fragment kernel's tests alone, which count the samples that pass.
+    pub fn tests_alone(&self) -> Kernel {
+        let Recipe::Fragment(key, input) = &self.variant.recipe else { return self.clone() };
+        let key = FragmentKey { shading: Shading::Pixel, counts: true, colors: Default::default(), ..*key };
+        self.stage.kernel(Recipe::Unshaded(key, input.clone()))
     }
 
     pub fn packing(&self) -> Packing {
@@ -278,10 +306,12 @@ impl Program {
                 None => {
                     let read = fragment.iter().flat_map(|fragment| fragment.input_slots());
                     let captured = stage.shader.captures.iter().map(|capture| capture.slot);
-                    stage.layout_for(read.chain(captured).chain(slot::CLIP_DISTANCE..slot::PER_VERTEX))
+                    let layout =
+                        stage.layout_for(read.chain(captured.clone()).chain(slot::CLIP_DISTANCE..slot::PER_VERTEX));
+                    layout.with_packs(|slot| index == 0 && captured.clone().all(|other| other != slot))
                 }
             };
-            Link { stage: stage.clone(), output }
+            Link { stage: stage.clone(), output: Arc::new(output) }
         };
         Some(Arc::new(Self { chain: stages.iter().enumerate().map(link).collect(), fragment }))
     }

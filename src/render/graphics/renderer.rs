@@ -1,7 +1,7 @@
 //! Queues the draws of a pass, and runs them in rounds that bound the memory in bins.
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -17,6 +17,7 @@ use super::program::Kernel;
 use super::rect::Rect;
 use super::tile::{Round, TileWork, resolves_in_tile};
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
+use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::render::pool;
 use crate::render::transfer::{Region, Transfer};
 
@@ -32,13 +33,16 @@ const MOST_STIPPLED_SEGMENTS: u32 = 1 << 20;
 const PART_WEIGHT: u32 = 16;
 /// The most batches that wait to be run.
 const MOST_BATCHES: usize = 1024;
-/// A round ends when its vertices and bins take this much, and as much again for each four threads.
-const ROUND_BYTES: usize = 6 << 20;
+/// A round ends when its vertices and bins take about this much, and as much again for each four threads. Each further
+/// round stores and loads the attachments, so larger ones get more.
+const ROUND_BYTES: RangeInclusive<usize> = 1 << 20..=6 << 20;
 /// How many recent plans a draw looks through for its own.
 const RECENT_PLANS: usize = 8;
 
-fn round_budget() -> usize {
-    ROUND_BYTES + ROUND_BYTES * pool::threads() / 4
+fn round_budget(frame: &Frame) -> usize {
+    let pixels = frame.area.span(0).len() * frame.area.span(1).len() * frame.layers as usize;
+    let bytes = (pixels * (frame.tile_words / PLANE_WORDS)).clamp(*ROUND_BYTES.start(), *ROUND_BYTES.end());
+    bytes + bytes * pool::threads() / 4
 }
 
 #[derive(Default)]
@@ -59,6 +63,7 @@ pub struct Renderer {
     batches: VecDeque<Mutex<Batch>>,
     /// Batches whose memory is kept for reuse.
     spare: Mutex<Vec<Batch>>,
+    largest_budget: usize,
     threads: Vec<Mutex<Option<Box<ThreadMemory>>>>,
 }
 
@@ -234,10 +239,11 @@ impl Renderer {
 
     /// Batches of different passes grow in different places, which could add up to far more than a round needs.
     fn trim_spare(&mut self) {
-        let (spare, mut total) = (self.spare.get_mut(), 0);
+        self.largest_budget = self.largest_budget.max(round_budget(&self.frame));
+        let (spare, mut total, most) = (self.spare.get_mut(), 0, 2 * self.largest_budget);
         let fits = |batch: &&Batch| {
             total += batch.capacity();
-            total <= 2 * round_budget()
+            total <= most
         };
         let kept = spare.iter().rev().take_while(fits).count();
         spare.drain(..spare.len() - kept);
@@ -259,7 +265,7 @@ impl Renderer {
 
     /// Bins batches from the first on, until the round's memory is used up.
     fn bin(&self) -> Result<(), vk::Result> {
-        let (used, budget) = (AtomicUsize::new(0), round_budget());
+        let (used, budget) = (AtomicUsize::new(0), round_budget(&self.frame));
         pool::try_run(self.batches.len(), |index, worker| {
             let mut batch = self.batches[index].lock();
             if !batch.is_binned && (index == 0 || used.load(Ordering::Relaxed) < budget) {

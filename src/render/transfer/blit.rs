@@ -14,6 +14,7 @@ use crate::render::pool;
 use crate::resource::{Surface, ViewState};
 
 const TEXELS_PER_PIECE: u32 = 16 << 10;
+const SMALL_TEXELS: u64 = 128 * 128;
 /// The cache starts again when it holds this many.
 const MAX_KERNELS: usize = 1024;
 
@@ -93,7 +94,11 @@ impl Blit {
             return Ok(());
         }
         let source = ViewState::plain(self.source.format);
-        let code = kernel(BlitKey { source, destination: self.destination.format, mapping: self.mapping })?;
+        // The general filter gives the same texels, and a small mip chain then shares its kernel with other blits.
+        let is_small = self.mapping == Mapping::Halved && self.texels() < SMALL_TEXELS;
+        let key = |mapping| BlitKey { source, destination: self.destination.format, mapping };
+        let is_compiled = || KERNELS.lock().contains_key(&key(self.mapping));
+        let code = kernel(key(if is_small && !is_compiled() { Mapping::Bilinear } else { self.mapping }))?;
         let [width, height, layers] = self.extent;
         let band = TEXELS_PER_PIECE.div_ceil(width);
         let bands = height.div_ceil(band);

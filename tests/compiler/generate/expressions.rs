@@ -53,7 +53,7 @@ impl<'b> Generator<'b> {
     /// The rarer sources of a word.
     fn special(&mut self, uniform: bool, depth: u32) -> Expr<'b> {
         let (b, index) = (self.b, self.index(uniform, depth));
-        match self.rng.u32(..if uniform { 2 } else { 5 }) {
+        match self.rng.u32(..if uniform { 2 } else { 6 }) {
             0 => {
                 let table = b.table((0..self.pick(&[3, 16, 40])).map(|_| self.rng.u32(..)).collect());
                 b.op(Op::Lookup(table), Type::I32, &[index])
@@ -68,7 +68,14 @@ impl<'b> Generator<'b> {
             }
             3 => {
                 let of_quad = b.load(Type::I32, READ_ONLY | AccessFlags::PER_QUAD, b.arg(0), (self.id >> 2) * 8, true);
-                b.load(Type::I32, READ_ONLY, b.arg(0), (of_quad & 63) * 4, true)
+                let offset = (of_quad & 31) * 4 + (self.id & self.pick(&[0, 3])) * 4;
+                b.load(self.pick(&[Type::I32, Type::F32]), READ_ONLY, b.arg(0), offset, true).bitcast(Type::I32)
+            }
+            4 => {
+                let rows: Vec<_> = (0..self.rng.u32(2..6)).map(|row| b.arg(0) + row * 20).collect();
+                let words = rows.into_iter().flat_map(|row| [(row, 0), (row, 4)]);
+                let load = |(row, word)| b.load(Type::I32, READ_ONLY, row, (index & 31) * 4 + word, true);
+                words.map(load).fold(index, |mixed, word| mixed.rotl(3) ^ word)
             }
             _ => self
                 .id

@@ -6,9 +6,9 @@ use crate::ir::shader::slot;
 use crate::ir::{Access, AccessFlags, Builder, Expr, LANES, Op, Type};
 use crate::kernel::graphics::interpolate::{Position, Primitive};
 use crate::kernel::graphics::key::{FragmentKey, sample_offsets};
-use crate::kernel::graphics::record::RecordLayout;
+use crate::kernel::graphics::record::{Home, RecordLayout};
 use crate::kernel::graphics::tile::{
-    BLOCK_SIZE, FragmentConstants, FragmentJob, PLANE_WORDS, Planes, QuadGroup, TILE_SIZE, lane_pixel,
+    BLOCK_SIZE, FragmentConstants, FragmentJob, PLANE_WORDS, Packing, Planes, QuadGroup, TILE_SIZE, lane_pixel,
 };
 
 pub struct Block<'a, 'b> {
@@ -88,7 +88,7 @@ impl<'a, 'b> Block<'a, 'b> {
             first.signed_to_float(Type::F32)
                 + per_lane(b, Type::F32, |lane| (lane_pixel(lane % 4)[axis] as f32 + 0.5).to_bits())
         });
-        let (primitive, plane_offset) = (Primitive(offsets & 0xffff), offsets.sshr(16));
+        let (primitive, plane_offset) = (Primitive(offsets & 0xffff, Packing::Quads), offsets.sshr(16));
         Self { b, key, layout, primitive, coverage: Coverage::OfQuads(coverage), center, plane_offset }
     }
 
@@ -134,7 +134,7 @@ impl<'a, 'b> Block<'a, 'b> {
         let lane_bit = per_lane(self.b, Type::I32, |lane| 1 << (lane % lanes));
         let mut covered = (bits & lane_bit).equals(lane_bit);
         for row in self.layout.distance_rows(slot::CLIP_DISTANCE) {
-            covered = covered & self.primitive.interpolate(row, true, self.position(offset)).fge(0.0);
+            covered = covered & self.primitive.interpolate(Home::Row(row), true, self.position(offset)).fge(0.0);
         }
         if self.key.lines.stipple {
             covered = covered & self.stipple(offset);

@@ -25,9 +25,9 @@ impl<'b> Inputs<'_, 'b> {
             return self.fragment_coordinate(component as usize).bitcast(ty);
         }
         let varying = self.varyings.iter().find(|varying| varying.slot == slot);
-        let (Some(varying), Some(row)) = (varying, block.layout.row(slot)) else { return block.b.zero(ty) };
+        let (Some(varying), Some(home)) = (varying, block.layout.home(slot)) else { return block.b.zero(ty) };
         if varying.flat || !ty.is_float() {
-            return primitive.flat(ty, row);
+            return primitive.flat(ty, home);
         }
         let offset = match at {
             Some((Interpolation::Offset, operands)) => [operands[0], operands[1]],
@@ -35,7 +35,7 @@ impl<'b> Inputs<'_, 'b> {
             Some((position, _)) => self.offset(position),
             None => self.offset(varying.position),
         };
-        primitive.interpolate(row, !varying.no_perspective, block.position(offset))
+        primitive.interpolate(home, !varying.no_perspective, block.position(offset))
     }
 
     fn offset(&self, position: Interpolation) -> [Expr<'b>; 2] {
@@ -72,8 +72,8 @@ impl<'b> Inputs<'_, 'b> {
         let of_primitive = |offset| block.primitive.field(Type::I32, offset);
         match builtin {
             Builtin::FrontFacing => of_primitive(offset_of!(PrimitiveRecord, face)).equals(0),
-            Builtin::PrimitiveId => match block.layout.row(slot::PRIMITIVE_ID) {
-                Some(row) => block.primitive.flat(Type::I32, row),
+            Builtin::PrimitiveId => match block.layout.home(slot::PRIMITIVE_ID) {
+                Some(home) => block.primitive.flat(Type::I32, home),
                 None => of_primitive(offset_of!(PrimitiveRecord, id)),
             },
             Builtin::PointCoord(axis) => {

@@ -31,11 +31,12 @@ pub fn build(source: Option<Source>, key: &FragmentKey, layout: &RecordLayout, p
     }
     let next_block = b.var(b.u32(0));
     repeat(b, b.u32(0), length, 4, |place| {
-        let primitive = Primitive(Primitive(place).field(Type::I32, offset_of!(PrimitiveRecord, listed)));
-        let blocks_end = Primitive(place).field(Type::I32, offset_of!(PrimitiveRecord, blocks_end));
+        let listed = |field| Primitive(place, packing).field(Type::I32, field);
+        let primitive = Primitive(listed(offset_of!(PrimitiveRecord, listed)), packing);
+        let blocks_end = listed(offset_of!(PrimitiveRecord, blocks_end));
         let smooth = source.iter().flat_map(|source| &source.shader.inputs).filter(|input| !input.flat);
         // Built here, these are computed once for all of the primitive's blocks.
-        smooth.filter_map(|input| layout.row(input.slot)).for_each(|row| _ = primitive.differences(row));
+        smooth.filter_map(|input| layout.home(input.slot)).for_each(|home| _ = primitive.differences(home));
         repeat(b, next_block.get(), blocks_end, 2 + 2 * usize::from(key.samples), |entry| {
             shade_samples(&Block::new(key, layout, primitive, entry), source);
         });

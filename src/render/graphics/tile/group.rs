@@ -61,6 +61,8 @@ struct Vertices {
 #[derive(Zeroable)]
 pub struct Group {
     pub records: Records,
+    /// That of the viewport which the primitives share.
+    pub depth_range: [f32; 2],
     vertices: [Vertices; 3],
     /// The pixels of the tile that each triangle may cover, packed as in a [`Window`].
     bounds: Row<u32>,
@@ -83,7 +85,7 @@ impl Group {
     pub fn gather(&mut self, batch: &Batch, rules: &Rules, indices: &[u32], order: impl Fn(u32) -> u32) -> bool {
         let (shapes, mut has_triangles) = (&batch.bins.shapes[..], false);
         let (primitives, store, provokes_last) = (&batch.bins.primitives[..], &batch.vertices, rules.provokes_last);
-        let depth_range = rules.viewports[usize::from(primitives[indices[0] as usize].viewport)].depth_range;
+        self.depth_range = rules.viewports[usize::from(primitives[indices[0] as usize].viewport)].depth_range;
         for (lane, &index) in (0..RECORDS).zip(indices) {
             let Primitive { vertices: offsets @ [a, b, c], id, is_back, shape, .. } = primitives[index as usize];
             if let Some(shape) = shapes.get(shape as usize) {
@@ -105,7 +107,6 @@ impl Group {
             records.set(offset_of!(PrimitiveRecord, face), lane, u32::from(is_back));
             records.set(offset_of!(PrimitiveRecord, id), lane, id);
             records.set(offset_of!(PrimitiveRecord, order), lane, order(index));
-            records.set(offset_of!(PrimitiveRecord, depth_range), lane, depth_range);
         }
         has_triangles
     }

@@ -3,19 +3,22 @@
 mod cover;
 mod group;
 mod memory;
+mod prepass;
 mod quads;
 mod shade;
 
 use ash::vk;
 pub(super) use memory::resolves_in_tile;
 use memory::{Direction, Region};
-use shade::{Queue, Shading};
+use prepass::Prepass;
+use shade::{Queue, Shading, Tally};
 
 use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
 use super::frame::{Frame, Target, TargetSet, set_bits};
 use super::geometry::Row;
 use super::isa::prefetch;
+use super::program::Kernel;
 use super::rect::Rect;
 use super::setup::TileBox;
 use crate::ir::LANES;
@@ -30,7 +33,11 @@ pub(super) struct TileWork {
     planes: Vec<Row>,
     merged: Vec<u32>,
     queue: Queue,
+    prepass: Prepass,
 }
+
+/// The number of a batch in its round, and of a part in that batch.
+type Position = (usize, usize);
 
 /// Batches that are binned and ready to shade.
 pub(super) struct Round<'a> {
@@ -74,42 +81,68 @@ impl<'a> Round<'a> {
         let planes = bytemuck::cast_slice_mut(&mut work.planes);
         let mut tile =
             Tile { frame: self.frame, region: Region { origin, layer, rect }, planes, loaded: 0, changed: 0 };
-        for batch in self.batches {
-            let mut indices = batch.bins.of_tile(at, &mut work.merged);
+        let mut looked_until = (0, 0);
+        for (number, batch) in self.batches.iter().enumerate() {
+            let indices = batch.bins.of_tile(at, &mut work.merged);
             // Another thread may have written them, and each small draw would wait for its own in turn.
             for &index in indices.iter().step_by(2).take(PREFETCHED_PRIMITIVES) {
                 prefetch(batch.bins.primitives.as_ptr().wrapping_add(index as usize).cast(), 1);
             }
-            while let Some(&first) = indices.first() {
-                let part = usize::from(batch.bins.primitives[first as usize].part);
-                let end = batch.binned.get(part + 1).map_or(u32::MAX, |next| next.first_primitive);
-                let (run, rest) = indices.split_at(if indices[indices.len() - 1] < end {
-                    indices.len()
-                } else {
-                    indices.iter().take_while(|&&index| index < end).count()
-                });
-                match &batch.parts[part] {
-                    Part::Clear(clear) => tile.clear(clear),
-                    Part::Draw(draw, piece) => {
-                        let (draw, part, queue) = (&self.draws[*draw], &batch.binned[part], &mut work.queue);
-                        let mut shading = Shading { tile: &mut tile, draw, piece, part, batch, queue, worker };
-                        if draw.plan.has_ordered_reads() {
-                            // Input attachments are read from memory.
-                            for primitive in run.chunks(1) {
-                                shading.tile.store(shading.tile.changed);
-                                shading.run(primitive)?;
-                            }
-                        } else {
-                            shading.run(run)?;
-                        }
-                    }
+            for (part, indices) in by_part(batch, indices) {
+                if (number, part) >= looked_until && self.opaque((number, part)).is_some() {
+                    looked_until =
+                        work.prepass.consider(self, &mut tile, (at, (number, part)), &mut work.queue, worker)?;
                 }
-                indices = rest;
+                let kernel = batch.binned[part].specialised.as_ref();
+                self.run_part(&mut tile, ((number, part), indices), kernel, &mut work.queue, worker)?;
             }
         }
         tile.finish(self);
         Ok(())
     }
+
+    #[inline(always)]
+    fn run_part(
+        &self,
+        tile: &mut Tile,
+        ((batch, part), indices): (Position, &[u32]),
+        kernel: Option<&Kernel>,
+        queue: &mut Queue,
+        worker: &mut Worker,
+    ) -> Result<Tally, vk::Result> {
+        let (batch, tally) = (self.batches[batch], Tally::default());
+        match &batch.parts[part] {
+            Part::Clear(clear) => {
+                tile.clear(clear);
+                Ok(tally)
+            }
+            Part::Draw(draw, piece) => {
+                let (draw, part) = (&self.draws[*draw], &batch.binned[part]);
+                let mut shading = Shading { tile, draw, piece, part, batch, queue, worker, kernel, tally };
+                if draw.plan.has_ordered_reads() {
+                    // Input attachments are read from memory.
+                    for primitive in indices.chunks(1) {
+                        shading.tile.store(shading.tile.changed);
+                        shading.run(primitive)?;
+                    }
+                } else {
+                    shading.run(indices)?;
+                }
+                Ok(shading.tally)
+            }
+        }
+    }
+}
+
+/// Cuts the indices of a batch's primitives where their part changes.
+fn by_part<'i>(batch: &Batch, mut indices: &'i [u32]) -> impl Iterator<Item = (usize, &'i [u32])> {
+    std::iter::from_fn(move || {
+        let part = usize::from(batch.bins.primitives[*indices.first()? as usize].part);
+        let end = batch.binned.get(part + 1).map_or(u32::MAX, |next| next.first_primitive);
+        let is_last = indices[indices.len() - 1] < end;
+        let count = if is_last { indices.len() } else { indices.iter().take_while(|&&index| index < end).count() };
+        Some((part, indices.split_off(..count)?))
+    })
 }
 
 /// Made only by [`Round::run_tile`], whose caller vouches for the region of each target.

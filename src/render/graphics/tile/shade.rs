@@ -30,11 +30,21 @@ pub(super) struct Shading<'a, 't> {
     pub batch: &'a Batch,
     pub queue: &'a mut Queue,
     pub worker: &'a mut Worker,
+    /// What to run in place of the plan's fragment kernel.
+    pub kernel: Option<&'a Kernel>,
+    pub tally: Tally,
+}
+
+/// What the kernel was given, and what it counted.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub block_bytes: u64,
+    pub passed_samples: u64,
 }
 
 impl Shading<'_, '_> {
     pub fn run(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
-        match self.part.specialised.as_ref().map(Kernel::packing) {
+        match self.kernel.map(Kernel::packing) {
             Some(Packing::Quads) => self.run_packed::<true>(indices),
             _ => self.run_packed::<false>(indices),
         }
@@ -120,6 +130,7 @@ impl Shading<'_, '_> {
     #[inline(never)]
     fn drain<const QUADS: bool>(&mut self) -> Result<(), vk::Result> {
         if !QUADS {
+            self.tally.block_bytes += u64::from(self.queue.blocks.bytes());
             let (blocks, listed) = (self.queue.blocks.take(), std::mem::take(&mut self.queue.listed));
             return if listed > 0 { self.shade(blocks, 4 * listed) } else { Ok(()) };
         }
@@ -157,11 +168,12 @@ impl Shading<'_, '_> {
             layer: tile.region.layer,
             view: self.piece.view,
             draw: draw.number,
+            depth_range: self.queue.group.depth_range,
         };
-        let (kernel, mut counts) =
-            (self.part.specialised.as_ref().unwrap_or(&fragment.kernel), FragmentCounts::default());
+        let (kernel, mut counts) = (self.kernel.unwrap_or(&fragment.kernel), FragmentCounts::default());
         // SAFETY: the kernel's key was made from these targets' formats and samples, and the queue is not empty.
         unsafe { kernel.call(self.worker, &job, (&raw mut counts).cast_const())? };
+        self.tally.passed_samples += u64::from(counts.samples);
         draw.count(Counter::FragmentInvocations, 0, counts.invocations as usize);
         draw.count(Counter::SamplesPassed, 0, counts.samples as usize);
         Ok(())
