@@ -56,7 +56,7 @@ impl<T: Copy> Tracked<T> {
     fn record_change(&mut self, recording: &mut Recording, command: impl FnOnce(Kept<T>) -> Command) {
         if self.kept.is_none() {
             let snapshot = self.snapshot(recording);
-            recording.push(command(snapshot));
+            recording.push_with(|| command(snapshot));
         }
     }
 }
@@ -116,14 +116,15 @@ impl CommandBuffer {
         let is_brief = matches!((&self.compute_program, grid), (Some(program), Grid::Direct { count, .. }) if program.is_brief(count));
         self.open.charge(if is_brief { Cost::BRIEF } else { Cost::UNBOUNDED });
         let bindings = self.bind_points[COMPUTE].bindings.snapshot(&mut self.open);
-        self.record(Command::Dispatch { bindings, grid });
+        self.open.push_with(|| Command::Dispatch { bindings, grid });
     }
 
-    /// Records the descriptors and vertex buffers, if they have changed since the last draw.
-    #[inline]
-    pub fn record_graphics_resources(&mut self) {
+    /// Records the descriptors and vertex buffers, if they have changed since the last draw, and then the draw.
+    #[inline(always)]
+    pub fn record_draw(&mut self, draw: impl FnOnce() -> Command) {
         self.graphics.vertex_buffers.record_change(&mut self.open, Command::BindVertexBuffers);
         self.bind_points[GRAPHICS].bindings.record_change(&mut self.open, Command::BindResources);
+        self.open.push_with(draw);
     }
 
     pub fn bind_point(&mut self, point: vk::PipelineBindPoint) -> &mut BindPoint {

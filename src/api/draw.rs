@@ -12,7 +12,9 @@ use super::command_buffer::Tracked;
 use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
-use crate::render::graphics::{Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, VertexBuffers};
+use crate::render::graphics::{
+    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, VertexBuffers,
+};
 use crate::resource::{Buffer, BufferRange};
 
 /// How many pipelines' states are remembered.
@@ -97,7 +99,15 @@ impl GraphicsBinding {
 }
 
 /// Records what has changed since the last draw, and then `draw`.
-fn record(cmd: &mut CommandBuffer, draw: Command) {
+#[inline(always)]
+fn record(cmd: &mut CommandBuffer, draw: impl FnOnce() -> Command) {
+    if !(cmd.graphics.program_recorded && cmd.graphics.state.recorded) {
+        record_pipeline(cmd);
+    }
+    cmd.record_draw(draw);
+}
+
+fn record_pipeline(cmd: &mut CommandBuffer) {
     let bound = &mut cmd.graphics;
     if !std::mem::replace(&mut bound.program_recorded, true) {
         let program = bound.program.clone().or_else(|| Program::new(bound.stages.iter().flatten().cloned()));
@@ -108,8 +118,6 @@ fn record(cmd: &mut CommandBuffer, draw: Command) {
         let state = cmd.graphics.state.get().clone();
         cmd.record(Command::BindState(state));
     }
-    cmd.record_graphics_resources();
-    cmd.record(draw);
 }
 
 pub unsafe fn cmd_bind_index_buffer(cmd: &mut CommandBuffer, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
@@ -131,19 +139,32 @@ pub unsafe fn cmd_bind_index_buffer2(
     cmd.graphics.index_buffer = IndexBuffer { range: buffer_range(buffer, offset, size), index_bytes };
 }
 
-/// Stores parallel arrays of buffers, offsets and sizes from `first` on. Missing offsets are zero and sizes whole.
+/// The ranges in parallel arrays of buffers, offsets and sizes. Missing offsets are zero and sizes whole.
+unsafe fn ranges(
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) -> impl Iterator<Item = BufferRange> {
+    slice(buffers, count).iter().enumerate().map(move |(index, &buffer)| {
+        let offset = slice(offsets, count).get(index).copied().unwrap_or(0);
+        buffer_range(buffer, offset, slice(sizes, count).get(index).copied().unwrap_or(vk::WHOLE_SIZE))
+    })
+}
+
+/// Stores [`ranges`] from `first` on.
 unsafe fn set_ranges(
-    ranges: &mut [BufferRange],
+    bound: &mut [BufferRange],
     first: u32,
     count: u32,
     buffers: *const vk::Buffer,
     offsets: *const u64,
     sizes: *const u64,
 ) {
-    for (index, (range, &buffer)) in ranges[first as usize..].iter_mut().zip(slice(buffers, count)).enumerate() {
-        let offset = slice(offsets, count).get(index).copied().unwrap_or(0);
-        *range = buffer_range(buffer, offset, slice(sizes, count).get(index).copied().unwrap_or(vk::WHOLE_SIZE));
-    }
+    bound[first as usize..]
+        .iter_mut()
+        .zip(ranges(count, buffers, offsets, sizes))
+        .for_each(|(bound, range)| *bound = range);
 }
 
 pub unsafe fn cmd_bind_vertex_buffers(
@@ -165,7 +186,11 @@ pub unsafe fn cmd_bind_vertex_buffers2(
     sizes: *const u64,
     strides: *const u64,
 ) {
-    set_ranges(cmd.graphics.vertex_buffers.edit(), first, count, buffers, offsets, sizes);
+    for (binding, range) in (first as usize..MAX_VERTEX_BINDINGS).zip(ranges(count, buffers, offsets, sizes)) {
+        if cmd.graphics.vertex_buffers.get()[binding] != range {
+            cmd.graphics.vertex_buffers.edit()[binding] = range;
+        }
+    }
     for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
         cmd.graphics.recent_states.clear();
         if cmd.graphics.state.get().vertex_strides[binding] != stride as u32 {
@@ -175,7 +200,7 @@ pub unsafe fn cmd_bind_vertex_buffers2(
 }
 
 pub fn cmd_draw(cmd: &mut CommandBuffer, count: u32, instance_count: u32, first: u32, first_instance: u32) {
-    record(cmd, Command::Draw(Draw { first, count, first_instance, instance_count, ..Default::default() }));
+    record(cmd, || Command::Draw(Draw { first, count, first_instance, instance_count, ..Default::default() }));
 }
 
 pub fn cmd_draw_indexed(
@@ -187,10 +212,9 @@ pub fn cmd_draw_indexed(
     first_instance: u32,
 ) {
     let indices = Some(cmd.graphics.index_buffer);
-    record(
-        cmd,
-        Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index: 0 }),
-    );
+    record(cmd, || {
+        Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index: 0 })
+    });
 }
 
 unsafe fn strided<T>(items: *const T, count: u32, stride: u32) -> impl Iterator<Item = (u32, T)> {
@@ -207,10 +231,9 @@ pub unsafe fn cmd_draw_multi(
 ) {
     for (draw_index, vk::MultiDrawInfoEXT { first_vertex: first, vertex_count: count }) in strided(infos, count, stride)
     {
-        record(
-            cmd,
-            Command::Draw(Draw { first, count, first_instance, instance_count, draw_index, ..Default::default() }),
-        );
+        record(cmd, || {
+            Command::Draw(Draw { first, count, first_instance, instance_count, draw_index, ..Default::default() })
+        });
     }
 }
 
@@ -228,16 +251,15 @@ pub unsafe fn cmd_draw_multi_indexed(
     for (draw_index, [first, count]) in strided(infos.cast::<[u32; 2]>(), count, stride) {
         let own_offset = || (*infos.byte_add(draw_index as usize * stride as usize)).vertex_offset;
         let vertex_offset = common_offset.copied().unwrap_or_else(own_offset);
-        record(
-            cmd,
-            Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index }),
-        );
+        record(cmd, || {
+            Command::Draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index })
+        });
     }
 }
 
 fn draw_indirect(cmd: &mut CommandBuffer, indexed: bool, arguments: BufferRange, count: DrawCount, stride: u32) {
     let indices = indexed.then_some(cmd.graphics.index_buffer);
-    record(cmd, Command::DrawIndirect(Box::new(IndirectDraw { indices, arguments, count, stride })));
+    record(cmd, || Command::DrawIndirect(Box::new(IndirectDraw { indices, arguments, count, stride })));
 }
 
 pub fn cmd_draw_indirect(cmd: &mut CommandBuffer, buffer: &Buffer, offset: u64, count: u32, stride: u32) {
@@ -284,7 +306,7 @@ pub fn cmd_draw_indirect_byte_count(
     stride: u32,
 ) {
     let counter = buffer.range().skip(offset);
-    record(cmd, Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count });
+    record(cmd, || Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count });
 }
 
 pub unsafe fn cmd_bind_transform_feedback_buffers(

@@ -161,11 +161,20 @@ unsafe impl Sync for Recording {}
 impl Recording {
     #[inline(always)]
     pub fn push(&mut self, command: Command) {
-        self.charge(command.cost());
+        self.push_with(|| command);
+    }
+
+    /// Builds the command in its place. A copy would wait for each of the narrow stores that had just made it.
+    #[inline(always)]
+    pub fn push_with(&mut self, command: impl FnOnce() -> Command) {
         if self.commands.len() == self.commands.capacity() && !self.grow() {
             return;
         }
-        self.commands.push(command);
+        let Some(place) = self.commands.spare_capacity_mut().first_mut() else { return };
+        let cost = place.write(command()).cost();
+        // SAFETY: the first spare element has just been written.
+        unsafe { self.commands.set_len(self.commands.len() + 1) };
+        self.charge(cost);
     }
 
     #[cold]

@@ -33,45 +33,28 @@ pub unsafe fn sampler_descriptor(sampler: vk::Sampler) -> SamplerDescriptor {
     sampler.get().copied().unwrap_or_default()
 }
 
-/// Calls `write` with each slot of the entry, and the `T` that the application gives for it.
+/// `data` points at what the application gives for one descriptor of this type.
 #[inline(always)]
-unsafe fn write_each<T>(set: &DescriptorSet, entry: &Entry, data: *const c_void, write: impl Fn(Slot, T)) {
-    let mut slots = set.slots(entry.dst_binding, entry.dst_array_element);
-    for index in 0..entry.descriptor_count as usize {
-        let Some(slot) = slots.next() else { return };
-        write(slot, data.byte_add(entry.offset + index * entry.stride).cast::<T>().read_unaligned());
-    }
-}
-
-#[inline(always)]
-unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
-    let write_sampler = |slot: Slot, sampler| {
+unsafe fn write_slot(slot: Slot, kind: Type, data: *const c_void) {
+    let image_info = || data.cast::<vk::DescriptorImageInfo>().read_unaligned();
+    let write_image = || slot.write(0, image_descriptor(image_info().image_view));
+    let write_sampler = || {
         if slot.binding.immutable_samplers.is_empty() {
-            slot.write(SAMPLER_OFFSET, sampler_descriptor(sampler));
+            slot.write(SAMPLER_OFFSET, sampler_descriptor(image_info().sampler));
         }
     };
-    match entry.descriptor_type {
-        Type::SAMPLER => {
-            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| write_sampler(slot, info.sampler))
+    match kind {
+        Type::SAMPLER => write_sampler(),
+        Type::COMBINED_IMAGE_SAMPLER => {
+            write_image();
+            write_sampler();
         }
-        Type::COMBINED_IMAGE_SAMPLER => write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {
-            slot.write(0, image_descriptor(info.image_view));
-            write_sampler(slot, info.sampler);
-        }),
-        Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => {
-            write_each(set, entry, data, |slot, info: vk::DescriptorImageInfo| {
-                slot.write(0, image_descriptor(info.image_view))
-            });
-        }
+        Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => write_image(),
         Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
-            write_each(set, entry, data, |slot, view: vk::BufferView| {
-                slot.write(0, view.get().copied().unwrap_or_default())
-            });
+            slot.write(0, data.cast::<vk::BufferView>().read_unaligned().get().copied().unwrap_or_default());
         }
-        Type::INLINE_UNIFORM_BLOCK => {
-            write_each(set, &Entry { stride: 1, ..*entry }, data, |slot, byte: u8| slot.write(0, byte))
-        }
-        _ => write_each(set, entry, data, |slot, info| write_buffer(slot, info)),
+        Type::INLINE_UNIFORM_BLOCK => slot.write(0, data.cast::<u8>().read()),
+        _ => write_buffer(slot, data.cast::<vk::DescriptorBufferInfo>().read_unaligned()),
     }
 }
 
@@ -80,7 +63,24 @@ unsafe fn write_buffer(slot: Slot, info: vk::DescriptorBufferInfo) {
     slot.write(0, BufferDescriptor::from(buffer_range(info.buffer, info.offset, info.range)));
 }
 
-/// Most writes are of one buffer, which needs no walk over the bindings.
+/// Most entries are of one descriptor, which needs no walk over the bindings.
+#[inline(always)]
+unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
+    match set.direct_slot(entry.dst_binding, entry.dst_array_element).filter(|_| entry.descriptor_count == 1) {
+        Some(slot) => write_slot(slot, entry.descriptor_type, data.byte_add(entry.offset)),
+        None => write_each(set, *entry, data),
+    }
+}
+
+#[inline(never)]
+unsafe fn write_each(set: &DescriptorSet, entry: Entry, data: *const c_void) {
+    let stride = if entry.descriptor_type == Type::INLINE_UNIFORM_BLOCK { 1 } else { entry.stride };
+    for (index, slot) in (0..entry.descriptor_count as usize).zip(set.slots(entry.dst_binding, entry.dst_array_element))
+    {
+        write_slot(slot, entry.descriptor_type, data.byte_add(entry.offset + index * stride));
+    }
+}
+
 #[inline(always)]
 pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     if write.descriptor_count == 1
