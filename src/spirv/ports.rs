@@ -37,6 +37,8 @@ struct Qualifiers {
     stream: u32,
     buffer: u32,
     captured: bool,
+    /// Within a structure that is captured whole, whose members follow each other whatever offsets they state.
+    packed: bool,
 }
 
 pub struct Assigner<'a> {
@@ -75,7 +77,7 @@ impl<'a> Assigner<'a> {
                 Decoration::Index => q.second_color = operand == 1,
                 Decoration::Stream => q.stream = operand,
                 Decoration::XfbBuffer => q.buffer = q.buffer.max(operand),
-                Decoration::Offset => (q.captured, self.capture_offset) = (true, operand.min(1 << 20)),
+                Decoration::Offset if !q.packed => (q.captured, self.capture_offset) = (true, operand.min(1 << 20)),
                 Decoration::BuiltIn => {
                     q.builtin = Some(BuiltIn::from_u32(operand).ok_or_else(|| unsupported!("built-in {operand}"))?);
                     self.builtin_scalar = 0;
@@ -95,8 +97,9 @@ impl<'a> Assigner<'a> {
             _ if ty.scalars == 0 => {}
             Kind::Struct(members) => {
                 self.capture_offset = self.capture_offset.next_multiple_of(ty.alignment as u32);
+                let packed = q.captured && !self.decorations.has(ty.id, Decoration::Block);
                 for (number, member) in (0..).zip(members) {
-                    let q = self.qualify(Target::member(ty.id, number), q)?;
+                    let q = self.qualify(Target::member(ty.id, number), Qualifiers { packed, ..q })?;
                     self.walk(&member.ty, q)?;
                 }
                 self.capture_offset = self.capture_offset.next_multiple_of(ty.alignment as u32);

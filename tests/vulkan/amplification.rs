@@ -79,3 +79,16 @@ fn control_invocations_meet_at_barriers_and_choose_their_levels() {
         assert_eq!(columns(&stages, vk::PrimitiveTopology::PATCH_LIST, 3 * WIDTH), expected);
     });
 }
+
+#[test]
+fn a_layer_past_the_last_is_drawn_to_the_first() {
+    let source = "layout(points) in; layout(triangle_strip, max_vertices = 4) out;
+        layout(location = 0) flat out int value;
+        void main() {
+            for (int corner = 0; corner < 4; corner++) {
+                gl_Layer = 3; value = 7; gl_Position = place(40 * (corner % 2), corner / 2); EmitVertex();
+            }
+        }";
+    let drawn = columns(&[(Stage::GEOMETRY, &compile("geom", source))], vk::PrimitiveTopology::POINT_LIST, 1);
+    assert_eq!(drawn, [7; WIDTH as usize]);
+}

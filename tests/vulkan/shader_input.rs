@@ -127,3 +127,19 @@ fn damaged_modules_give_an_error_or_valid_ir() {
         }
     }
 }
+
+#[test]
+fn an_array_of_structures_is_captured_element_after_element() {
+    let code = shader::assemble(
+        "OpCapability Shader OpCapability TransformFeedback OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main \"main\" %pairs OpExecutionMode %main Xfb
+        OpMemberDecorate %pair 1 Offset 4 OpDecorate %pairs Location 0
+        OpDecorate %pairs XfbBuffer 0 OpDecorate %pairs XfbStride 24 OpDecorate %pairs Offset 8
+        %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %two = OpConstant %uint 2
+        %pair = OpTypeStruct %uint %uint %array = OpTypeArray %pair %two %pointer = OpTypePointer Output %array
+        %pairs = OpVariable %pointer Output
+        %main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd",
+    );
+    let captures = translate(&code, Stage::Vertex).unwrap().captures;
+    assert_eq!(Vec::from_iter(captures.iter().map(|capture| capture.offset)), [8, 12, 16, 20]);
+}

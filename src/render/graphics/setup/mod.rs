@@ -163,12 +163,13 @@ impl<'a> Setup<'a> {
     }
 
     #[inline(always)]
-    fn place(&self, id: u32, vertices: [u32; 3]) -> Option<Placed> {
+    fn place(&self, id: u32, vertices: [u32; 3]) -> Placed {
         let layer = self.view.unwrap_or_else(|| self.provoking_word(vertices, self.rules.layer_row));
         let viewport = self.viewport_of(vertices) as u8;
         let primitive =
             Primitive { vertices, id, shape: Primitive::NO_SHAPE, part: self.part, viewport, is_back: false };
-        (layer < self.layers).then_some(Placed(primitive, layer))
+        // Vulkan leaves a layer that is out of range undefined. Direct3D and Zink rely on the shader still running.
+        Placed(primitive, if layer < self.layers { layer } else { 0 })
     }
 
     #[inline]
@@ -233,9 +234,7 @@ impl<'a> Setup<'a> {
     }
 
     fn point(&mut self, id: u32, vertex: u32) -> bool {
-        if let Some(placed) = self.place(id, [vertex; 3]) {
-            self.push_point(placed, 0, identity);
-        }
+        self.push_point(self.place(id, [vertex; 3]), 0, identity);
         self.store.word(vertex, row::OUTCODE) == 0
     }
 
@@ -252,7 +251,7 @@ impl<'a> Setup<'a> {
     }
 
     fn line(&mut self, id: u32, [from, to]: [u32; 2], stipple: &mut f32) -> Option<()> {
-        let placed = self.place(id, [from, to, to])?;
+        let placed = self.place(id, [from, to, to]);
         self.push_line(placed, self.clipped_line(placed, [0, 1])?, stipple);
         Some(())
     }

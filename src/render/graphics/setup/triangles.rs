@@ -89,7 +89,7 @@ impl Setup<'_> {
             survivors += ids.len() - (verdicts.rejected << (GROUP - ids.len())).count_ones() as usize;
             self.bins.footprint.add(verdicts.binned.count_ones(), verdicts.lanes);
             for lane in set_bits(verdicts.binned | verdicts.special) {
-                let Some(placed @ Placed(primitive, layer)) = self.place(ids[lane], triangles[lane]) else { continue };
+                let placed @ Placed(primitive, layer) = self.place(ids[lane], triangles[lane]);
                 if verdicts.special >> lane & 1 == 1 {
                     survivors -= usize::from(!self.polygon(placed));
                 } else {
