@@ -41,7 +41,8 @@ const RECENT_PLANS: usize = 8;
 
 fn round_budget(frame: &Frame) -> usize {
     let pixels = frame.area.span(0).len() * frame.area.span(1).len() * frame.layers as usize;
-    let bytes = (pixels * (frame.tile_words / PLANE_WORDS)).clamp(*ROUND_BYTES.start(), *ROUND_BYTES.end());
+    let attachment_bytes = pixels * (frame.tile_words / PLANE_WORDS) * size_of::<u32>();
+    let bytes = attachment_bytes.clamp(*ROUND_BYTES.start(), *ROUND_BYTES.end());
     bytes + bytes * pool::threads() / 4
 }
 
