@@ -31,6 +31,8 @@ pub enum Site {
 pub struct AccessSite {
     pub space: Space,
     pub kind: AccessKind,
+    /// Among whom it is atomic, if it is an atomic instruction.
+    pub scope: Option<Scope>,
     pub is_volatile: bool,
     /// The bytes from its first to its last.
     pub bytes: u32,
@@ -58,6 +60,15 @@ pub enum AccessKind {
     Write,
     AtomicRead,
     AtomicWrite,
+}
+
+/// A set of invocations around one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Invocation,
+    Subgroup,
+    Workgroup,
+    Device,
 }
 
 /// A part of a name such as `particles.items[i].velocity`.

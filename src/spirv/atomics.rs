@@ -7,7 +7,7 @@ use super::error::require;
 use super::pointer::{Place, Pointer};
 use super::reader::{Id, Instruction};
 use super::translator::Translator;
-use crate::ir::probe::{AccessKind, Reach, Site};
+use crate::ir::probe::{self, AccessKind, Reach, Site};
 use crate::ir::shader::Stage;
 use crate::ir::{self, AccessFlags, AtomicOp, Expr, Type};
 
@@ -34,11 +34,19 @@ fn atomic_op(op: Op) -> AtomicOp {
 }
 
 impl<'b> Translator<'b> {
+    fn scope(&self, scope: Id) -> Result<probe::Scope> {
+        Ok(match Scope::from_u32(self.constant(scope)?) {
+            Some(Scope::Invocation) => probe::Scope::Invocation,
+            Some(Scope::Subgroup) => probe::Scope::Subgroup,
+            Some(Scope::Workgroup) => probe::Scope::Workgroup,
+            _ => probe::Scope::Device,
+        })
+    }
+
     /// The orders that the semantics ask for, and whether they reach other threads.
     fn ordering(&self, scope: Id, semantics: Id) -> Result<(MemorySemantics, bool)> {
         let semantics = MemorySemantics::from_bits_retain(self.constant(semantics)?);
-        let narrow = [Scope::Workgroup, Scope::Subgroup, Scope::Invocation].map(|scope| scope as u32);
-        let across_threads = !narrow.contains(&self.constant(scope)?)
+        let across_threads = self.scope(scope)? == probe::Scope::Device
             && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
         Ok((semantics, across_threads))
     }
@@ -56,7 +64,7 @@ impl<'b> Translator<'b> {
     fn probe_fence(&mut self, scope: Id, semantics: Id, directions: [MemorySemantics; 2]) -> Result<()> {
         let (semantics, across_threads) = self.ordering(scope, semantics)?;
         let mut reach = Reach::empty();
-        if ![Scope::Subgroup as u32, Scope::Invocation as u32].contains(&self.constant(scope)?) {
+        if self.scope(scope)? >= probe::Scope::Workgroup {
             reach.set(Reach::SHARED, semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
             reach.set(Reach::BUFFERS, semantics.contains(MemorySemantics::UNIFORM_MEMORY));
             reach.set(Reach::DEVICE, reach.contains(Reach::BUFFERS) && across_threads);
@@ -106,7 +114,10 @@ impl<'b> Translator<'b> {
     pub fn atomic(&mut self, inst: &Instruction) -> Result<()> {
         let first = if inst.op == Op::AtomicStore { 0 } else { 2 };
         let (scope, semantics) = (inst.word(first + 1)?, inst.word(first + 2)?);
-        let pointer = self.pointer(inst.word(first)?)?;
+        let mut pointer = self.pointer(inst.word(first)?)?;
+        if let Some(path) = &mut pointer.path {
+            path.atomic_scope = Some(self.scope(scope)?);
+        }
         let ty = pointer.pointee.component()?;
         require!(pointer.pointee.scalars == 1 && ty.bits() >= 32, "an atomic needs a number of 32 or 64 bits");
         let op = atomic_op(inst.op);
@@ -140,7 +151,6 @@ impl<'b> Translator<'b> {
 
     fn apply_atomic(&mut self, op: Op, mut pointer: Pointer<'b>, operands: &[Expr<'b>]) -> Result<Expr<'b>> {
         let ty = pointer.pointee.component()?;
-        pointer.path.iter_mut().for_each(|path| path.is_atomic = true);
         match &mut pointer.place {
             Place::Texel(texel) => return Ok(self.texel_atomic(texel, atomic_op(op), operands)),
             Place::Memory(region) if !region.flags.contains(AccessFlags::CONSTANT) => {

@@ -135,7 +135,7 @@ impl Translator<'_> {
             Xfb | LocalSizeHint | LocalSizeHintId | DerivativeGroupLinearKHR | QuadDerivativesKHR => {}
             DenormPreserve | SignedZeroInfNanPreserve | RoundingModeRTE => {}
             SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR => {}
-                        // The fragments of a pixel always have their side effects one after another, in order.
+            // The fragments of a pixel always have their side effects one after another, in order.
             PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => {}
             SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => {}
             _ => return Err(unsupported!("execution mode {mode:?}")),

@@ -13,7 +13,7 @@ use super::translator::{Item, Resource, Translator};
 use super::types::{Kind, Sequence, Shape};
 use crate::diag::source::ARGUMENT_COPY;
 use crate::ir::Expr;
-use crate::ir::probe::{Space, Step, path_text};
+use crate::ir::probe::{Scope, Space, Step, path_text};
 
 /// Without a limit, the names along a chain of pointers would take quadratic space.
 const MAX_POINTER_NAME: usize = 128;
@@ -24,7 +24,7 @@ pub struct Path<'b> {
     pub steps: Vec<Step>,
     /// For each `Step::Index`, the index and the number of elements, which is zero if it is not known.
     pub indices: Vec<[Expr<'b>; 2]>,
-    pub is_atomic: bool,
+    pub atomic_scope: Option<Scope>,
     pub is_volatile: bool,
     /// The type that the module's debug information gives the part.
     source_type: Option<Id>,
@@ -74,7 +74,7 @@ impl<'b> Translator<'b> {
         (self.options.names || self.options.probes).then(|| Path {
             steps: vec![Step::Name(self.variable_name(variable).unwrap_or_else(|| format!("%{variable}").into()))],
             indices: Vec::new(),
-            is_atomic: false,
+            atomic_scope: None,
             is_volatile: self.module.decorations.has(variable, Decoration::Volatile),
             source_type: self.shader.source.model().variable(variable).map(|variable| variable.source_type),
         })

@@ -29,7 +29,7 @@ impl<'b> Translator<'b> {
     /// Returns the guard of an access of `bytes` in memory, which a checker may narrow.
     pub fn probe_memory(&mut self, pointer: &Pointer<'b>, kind: AccessKind, bytes: u32, guard: Expr<'b>) -> Expr<'b> {
         let (Some(path), Place::Memory(region)) = (&pointer.path, &pointer.place) else { return guard };
-        let kind = match (kind, path.is_atomic) {
+        let kind = match (kind, path.atomic_scope.is_some()) {
             (AccessKind::Read, true) => AccessKind::AtomicRead,
             (AccessKind::Write, true) => AccessKind::AtomicWrite,
             _ => kind,
@@ -41,6 +41,7 @@ impl<'b> Translator<'b> {
             Site::Access(AccessSite {
                 space: region.space,
                 kind,
+                scope: path.atomic_scope,
                 is_volatile: path.is_volatile,
                 bytes,
                 component_bytes,
@@ -76,6 +77,7 @@ impl<'b> Translator<'b> {
             Site::Access(AccessSite {
                 space,
                 kind,
+                scope: None,
                 is_volatile: false,
                 bytes: 0,
                 component_bytes: 0,

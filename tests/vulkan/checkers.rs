@@ -240,6 +240,26 @@ fn atomics_order_only_what_is_released_and_acquired_through_one_word() {
 }
 
 #[test]
+fn atomics_race_outside_their_scope() {
+    assert_found(&[
+        (
+            "void main() { atomicAdd(data[«0|gl_WorkGroupID.x»], 1u, gl_ScopeWorkgroup, 0, 0); }",
+            &["a.comp:1: data race on a buffer, for which Workgroup scope is too narrow"],
+        ),
+        (
+            "void main() { atomicAdd(data[0], 1u);
+             if (GLOBAL == 9) USE(atomicLoad(data[0], gl_Scope«Workgroup|Device», 0, 0) >> 9); }",
+            &["a.comp:2: data race on a buffer, for which Workgroup scope is too narrow", "at a.comp:1"],
+        ),
+        (
+            "shared uint sums[4]; void main() { if (LOCAL < 4) sums[LOCAL] = 0; barrier();
+             atomicAdd(sums[«0|gl_SubgroupID»], 1u, gl_ScopeSubgroup, 0, 0); }",
+            &["a.comp:2: data race on shared memory, for which Subgroup scope is too narrow"],
+        ),
+    ]);
+}
+
+#[test]
 fn volatile_accesses_race_unless_the_shader_waits_on_them() {
     assert_found(&[(
         "layout(binding = 0) volatile buffer V { uint flag; }; void main() { if (GLOBAL == 0) flag = 1;
@@ -443,6 +463,22 @@ fn divergent_barriers() {
         (
             "void main() { for (uint i = 0; i < 3; i++) { barrier(); if (LOCAL < «20|64»)\n barrier(); }\n barrier(); }",
             &["a.comp:2: only 20 of", "(6 times)"],
+        ),
+    ]);
+}
+
+#[test]
+fn an_infinity_that_a_select_throws_away_is_not_reported() {
+    let infinity: &[&str] = &["a.comp:1: FDiv(1.0, 0.0) makes infinity", "(0, 0, 0) (once)"];
+    assert_found(&[
+        ("void main() { data[GLOBAL] = uint(mix(0.0, 2 * (1 / float(GLOBAL)), GLOBAL != «1|0»)); }", infinity),
+        (
+            "void main() { data[GLOBAL] = uint(mix(mix(1 / float(GLOBAL), 3.0, LOCAL == 9), 2.0, LOCAL == «1|0»)); }",
+            infinity,
+        ),
+        (
+            "void main() { data[GLOBAL] = uint(mix(1 / vec2(GLOBAL, 1), vec2(0), bvec2(LOCAL == «1|0», LOCAL < 2)).x); }",
+            infinity,
         ),
     ]);
 }

@@ -2,16 +2,16 @@
 
 use super::access::Operands;
 use super::barrier::Barriers;
-use super::powers::Powers;
+use super::selections::ends_run;
 use super::{Instrumenter, bounds, nan, race, replay_keeping_locals};
 use crate::diag::Checks;
 use crate::ir::probe::Site;
 use crate::ir::shader::Stage;
-use crate::ir::{Builder, Effect, Function, Op, Shader};
+use crate::ir::{Builder, Function, Op, Shader, Value};
 
 /// The debugger's probes stay if `debugging`.
 pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bool) -> Function {
-    let (b, powers) = (Builder::new(), Powers::find(shader));
+    let (b, operations) = (Builder::new(), nan::Operations::find(shader));
     let finds_races = checks.contains(Checks::RACE) && shader.stage == Stage::Compute;
     let races = finds_races.then(|| race::Checker::new(tool, &b, shader));
     let watches_barriers =
@@ -20,8 +20,10 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
         watches_barriers.then(|| Barriers::new(tool, &b, &shader.function, checks.contains(Checks::BARRIER)));
     let (mut replay, mut results) = (replay_keeping_locals(&shader.function, &b), nan::Results::default());
     for (value, inst) in shader.function.iter() {
-        let changes_lanes = matches!(inst.op, Op::Demote | Op::Barrier);
-        if debugging || changes_lanes || (inst.op.effect() == Effect::Control && inst.op != Op::Nop) {
+        for operation in operations.due_before(value) {
+            results.add(tool, &b, operation, &mut replay);
+        }
+        if debugging || ends_run(inst.op) {
             results.check(tool, &b);
         }
         replay.locate(value);
@@ -46,15 +48,13 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             }
             Site::Fence { .. } => races.iter().for_each(|races| races.fence(tool, &b, value)),
             Site::SubgroupBarrier => races.iter().for_each(|races| races.subgroup_barrier(tool, &b)),
-            Site::Arithmetic(_) if powers.logarithms.contains(&value) => {}
-            Site::Arithmetic(_) if let Some((site, operands)) = powers.exponentials.get(&value) => {
-                results.add(tool, &b, site, operands.iter().map(|&operand| replay.value(operand)).collect());
-            }
-            Site::Arithmetic(site) => results.add(tool, &b, site, operands),
             Site::Division => nan::check_divisor(tool, &b, &operands),
             Site::Step(_) | Site::Variable(_) if debugging => replay.copy(value),
             _ => {}
         }
+    }
+    for operation in operations.due_before(Value::inst(shader.function.len())) {
+        results.add(tool, &b, operation, &mut replay);
     }
     results.check(tool, &b);
     barriers.into_iter().for_each(Barriers::finish);

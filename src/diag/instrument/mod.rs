@@ -12,6 +12,7 @@ mod nan;
 mod powers;
 mod printf;
 mod race;
+mod selections;
 mod stepping;
 mod timeout;
 mod uninit;

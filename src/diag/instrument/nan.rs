@@ -1,16 +1,61 @@
 //! `CRANEPIPE_CHECK=nan`: operations that make a NaN or an infinity out of finite inputs, and division by zero.
 
+use rustc_hash::FxHashMap;
+
 use super::Instrumenter;
 use super::callback::Row;
+use super::powers::Powers;
+use super::selections::{Conditions, Selections};
 use crate::diag::Checks;
 use crate::diag::format::Scalar;
 use crate::diag::source::Number;
-use crate::ir::probe::ArithmeticSite;
-use crate::ir::{Builder, Expr, Location, Type, Values};
+use crate::ir::probe::{ArithmeticSite, Site};
+use crate::ir::{Builder, Expr, Location, Op, Replay, Shader, Type, Value, Values};
 
 /// How many operations share one test. Their operands stay alive until then.
 const MAX_PENDING: usize = 8;
 const SHOWN_INPUTS: usize = 20;
+
+pub struct Operation {
+    probe: Value,
+    site: ArithmeticSite,
+    operands: Vec<Value>,
+    /// What must hold for each result to matter.
+    conditions: Vec<Conditions>,
+}
+
+/// A shader's operations, by the instruction after their probe and their conditions.
+#[derive(Default)]
+pub struct Operations(FxHashMap<Value, Vec<Operation>>);
+
+impl Operations {
+    pub fn find(shader: &Shader) -> Operations {
+        let (function, mut powers, mut operations) = (&shader.function, Powers::find(shader), Operations::default());
+        let selections = Selections::find(function);
+        for (probe, inst) in function.iter().filter(|(probe, _)| !powers.logarithms.contains(probe)) {
+            let Op::Probe(number) = inst.op else { continue };
+            let Site::Arithmetic(site) = &shader.sites[number as usize] else { continue };
+            let (mut site, operands) =
+                powers.exponentials.remove(&probe).unwrap_or_else(|| (site.clone(), function.args(probe).to_vec()));
+            let conditions: Vec<Conditions> =
+                operands[site.inputs as usize..].iter().map(|&result| selections.conditions(result).into()).collect();
+            site.propagates &= conditions.iter().all(|conditions| conditions.is_empty());
+            let computed = conditions.iter().flatten().filter(|(condition, _)| !condition.is_constant());
+            let last = computed.fold(probe.index(), |last, (condition, _)| last.max(condition.index()));
+            operations.0.entry(Value::inst(last + 1)).or_default().push(Operation {
+                probe,
+                site,
+                operands,
+                conditions,
+            });
+        }
+        operations
+    }
+
+    pub fn due_before(&self, value: Value) -> &[Operation] {
+        self.0.get(&value).map_or(&[], Vec::as_slice)
+    }
+}
 
 /// The operations since the last test, all of which ran on the same lanes.
 #[derive(Default)]
@@ -21,7 +66,16 @@ pub struct Results<'s, 'b> {
 }
 
 impl<'s, 'b> Results<'s, 'b> {
-    pub fn add(&mut self, tool: &Instrumenter, b: &'b Builder, site: &'s ArithmeticSite, operands: Values<'b>) {
+    pub fn add(&mut self, tool: &Instrumenter, b: &'b Builder, operation: &'s Operation, replay: &mut Replay<'_, 'b>) {
+        replay.locate(operation.probe);
+        let site = &operation.site;
+        let mut operands: Values = operation.operands.iter().map(|&operand| replay.value(operand)).collect();
+        for (result, conditions) in operands[site.inputs as usize..].iter_mut().zip(&operation.conditions) {
+            for &(condition, wanted) in conditions {
+                let condition = replay.value(condition);
+                *result = if wanted { condition } else { !condition }.select(*result, b.zero(result.ty()));
+            }
+        }
         let (inputs, results) = operands.split_at(site.inputs as usize);
         if site.crosses_lanes {
             // What came before is reported first.

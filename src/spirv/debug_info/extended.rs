@@ -73,6 +73,8 @@ impl Collector<'_> {
             Debug::DebugLine => self.span.line = self.line_at(operands, 0),
             Debug::DebugNoLine => self.span.line = None,
             Debug::DebugScope => (self.span.scope, self.span.inlined_at) = (operands.word(0), operands.word(1)),
+            // An optimiser ends the scope before a merge instruction, but not the line, which belongs to that scope.
+            Debug::DebugNoScope if self.span.line.is_some() => {}
             Debug::DebugNoScope => (self.span.scope, self.span.inlined_at) = (None, None),
             Debug::DebugInlinedAt => {
                 let scope = operands.word(1)?;

@@ -3,16 +3,18 @@
 use crate::ir::probe::AccessKind;
 
 /// From the lowest bit: the kind, the site, [`Cell::MORE`], the time and the invocation. Zero is no access.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cell(u64);
 
 const WRITES: u64 = 1;
 const ATOMIC: u64 = 2;
-const KIND: u64 = WRITES | ATOMIC;
-const SITE_SHIFT: u32 = 2;
-const MORE_SHIFT: u32 = 15;
-const TIME_SHIFT: u32 = 16;
-const WHO_SHIFT: u32 = 36;
+/// An atomic whose scope leaves out some who can reach its memory.
+const NARROW: u64 = 4;
+const KIND: u64 = WRITES | ATOMIC | NARROW;
+const SITE_SHIFT: u32 = 3;
+const MORE_SHIFT: u32 = 16;
+const TIME_SHIFT: u32 = 17;
+const WHO_SHIFT: u32 = 37;
 
 impl Cell {
     pub const SITES: usize = 1 << (MORE_SHIFT - SITE_SHIFT);
@@ -31,6 +33,15 @@ impl Cell {
             AccessKind::AtomicWrite => ATOMIC | WRITES,
         };
         Cell((site as u64) << SITE_SHIFT | kind)
+    }
+
+    pub fn narrow_if(self, is_narrow: bool) -> Cell {
+        Cell(self.0 | if is_narrow { NARROW } else { 0 })
+    }
+
+    /// The access with nothing but its kind.
+    pub fn kind(self) -> Cell {
+        Cell(self.0 & KIND)
     }
 
     /// Times start at one.
@@ -77,8 +88,12 @@ impl Cell {
         (self.0 ^ other.0) >> MORE_SHIFT == 0
     }
 
-    /// Whether the two race unless something orders them.
+    pub fn both_atomic(self, other: Cell) -> bool {
+        self.0 & other.0 & ATOMIC != 0
+    }
+
+    /// Whether the two race unless something orders them, or they are atomics within each other's scope.
     pub fn conflicts(self, other: Cell) -> bool {
-        (self.0 | other.0) & WRITES != 0 && self.0 & other.0 & ATOMIC == 0
+        (self.0 | other.0) & WRITES != 0 && (!self.both_atomic(other) || (self.0 | other.0) & NARROW != 0)
     }
 }

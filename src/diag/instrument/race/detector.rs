@@ -18,7 +18,7 @@ use crate::diag::instrument::callback::{Row, lanes};
 use crate::diag::instrument::finding::Finding;
 use crate::diag::source::Line;
 use crate::ir::LANES;
-use crate::ir::probe::{AccessSite, Reach, Space, Step};
+use crate::ir::probe::{AccessSite, Reach, Scope, Space, Step};
 
 const CACHED_PAGES: usize = 256;
 
@@ -214,7 +214,7 @@ impl Detector {
                     if !shared.try_access(granule, new, since) {
                         let excused = |old: Cell| {
                             (access.is_constant && old.site() == new.site())
-                                || self.orders(group, *has_read, Channel::Shared, old, new.who())
+                                || self.orders(group, *has_read, Channel::Shared, old, new)
                         };
                         races.add(shared.access(granule, new, group, Channel::Shared, excused), new, lane);
                     }
@@ -263,7 +263,7 @@ impl Detector {
         for lane in lanes(waiting).take_while(|&lane| granules[lane % LANES] / PAGE_GRANULES as u64 == number) {
             let (granule, new) = (granules[lane % LANES] as usize % PAGE_GRANULES, cell.plus(lane as u32));
             if !shadow.try_access(granule, new, 1) {
-                let ordered = |old| self.orders(group, thread.has_read, Channel::Buffers, old, new.who());
+                let ordered = |old| self.orders(group, thread.has_read, Channel::Buffers, old, new);
                 races.add(shadow.access(granule, new, group, Channel::Buffers, ordered), new, lane);
             }
             waiting &= waiting - 1;
@@ -282,9 +282,18 @@ impl Detector {
     }
 
     #[inline]
-    fn orders(&self, group: &Workgroup, has_read: bool, channel: Channel, earlier: Cell, who: u32) -> bool {
+    fn orders(&self, group: &Workgroup, has_read: bool, channel: Channel, earlier: Cell, new: Cell) -> bool {
+        let who = new.who();
         (group.holds(earlier.who()) && group.orders(channel, earlier, who))
+            || self.common_scope([earlier, new]).is_some_and(|scope| group.distance(earlier.who(), who) <= scope)
             || (has_read && self.is_handed_over(group, channel, earlier, who))
+    }
+
+    /// The narrower scope of two atomics.
+    #[inline]
+    fn common_scope(&self, [a, b]: [Cell; 2]) -> Option<Scope> {
+        let scope = |cell: Cell| self.sites[cell.site()].0.scope.unwrap_or(Scope::Device);
+        a.both_atomic(b).then(|| scope(a).min(scope(b)))
     }
 
     #[inline(never)]
@@ -306,6 +315,7 @@ impl Detector {
     /// Either access may come first in a run, so a pair of sites is reported at the later one in the module.
     #[cold]
     fn report_race(&self, pair: [Cell; 2], thread: &Thread, count: u32) {
+        let scope = self.common_scope(pair);
         let has_barrier = thread.group.holds(pair[0].who()) && pair[0].time() < thread.group.met;
         let (grid, size) = (self.context.grid, self.context.grid.invocations());
         let mut pair = pair.map(|cell| (&self.sites[cell.site()], cell.who()));
@@ -323,7 +333,11 @@ impl Detector {
             let [theirs, ours] =
                 [other, site].map(|site| format!("{} {}", verb(site.kind), name(&site.path, std::iter::empty())));
             let memory = if site.space == Space::Shared { "shared memory" } else { "a buffer" };
-            let hint = if has_barrier { ", which the barrier between the accesses does not cover" } else { "" };
+            let hint = match scope {
+                Some(scope) => format!(", for which {scope:?} scope is too narrow"),
+                None if has_barrier => ", which the barrier between the accesses does not cover".into(),
+                None => String::new(),
+            };
  let place = self.context.source.at(*other_offset);
             format!(
                 "data race on {memory}{hint}: nothing orders the {theirs} at {place}, in {other_invocation}, and this {ours}"

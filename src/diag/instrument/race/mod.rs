@@ -23,7 +23,7 @@ use self::survey::{Survey, stores_constants};
 use super::access::Operands;
 use super::callback::{self, Arguments};
 use super::{Instrumenter, MAX_SUBGROUPS, smallest_access};
-use crate::ir::probe::{AccessKind, AccessSite, Reach, Site, Space};
+use crate::ir::probe::{AccessKind, AccessSite, Reach, Scope, Site, Space};
 use crate::ir::shader::{Builtin, DescriptorSlot};
 use crate::ir::{Builder, Expr, Function, Op, Shader, Type, Value};
 
@@ -49,7 +49,7 @@ pub struct Checker {
     survey: Survey,
     probes: FxHashMap<Value, Checked>,
     /// The intervals in which each region has each kind of access.
-    uses: BTreeMap<(Region, AccessKind), Intervals>,
+    uses: BTreeMap<(Region, Cell), Intervals>,
 }
 
 fn region(function: &Function, site: &AccessSite, base: Value) -> Option<Region> {
@@ -74,9 +74,12 @@ impl Checker {
                 && let Some(region) = region(function, site, function.args(value)[1])
             {
                 let kind = survey.kind(site);
-                *uses.entry((region, kind)).or_default() |= intervals[&value];
+                let sharers = if region == Region::Shared { Scope::Workgroup } else { Scope::Device };
+                let cell =
+                    Cell::new(sites.len() % Cell::SITES, kind).narrow_if(site.scope.is_some_and(|it| it < sharers));
+                *uses.entry((region, cell.kind())).or_default() |= intervals[&value];
                 let access = Access {
-                    cell: Cell::new(sites.len() % Cell::SITES, kind),
+                    cell,
                     // The components of a column of a row-major matrix have other columns' between them.
                     bytes: if site.stride == site.component_bytes { site.bytes } else { site.component_bytes },
                     is_constant: kind == AccessKind::Write && stores_constants(function, value),
@@ -112,7 +115,7 @@ impl Checker {
             }
             _ => b.bool(true),
         };
-        let conflicting = self.uses.iter().filter(|&(&(_, kind), _)| Cell::new(0, kind).conflicts(cell));
+        let conflicting = self.uses.iter().filter(|&(&(_, kind), _)| kind.conflicts(cell));
         conflicting.fold(b.bool(releases || acquires), |any, (&(region, _), &others)| any | overlaps(region, others))
     }
 

@@ -5,7 +5,7 @@
 use super::cell::Cell;
 use crate::diag::instrument::lanes;
 use crate::ir::LANES;
-use crate::ir::probe::Reach;
+use crate::ir::probe::{Reach, Scope};
 
 /// One flag of a [`Reach`], as an index.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -174,13 +174,14 @@ impl Workgroup {
         is_news.then(|| std::array::from_fn(horizon))
     }
 
-    /// How little can order two invocations: 0 for one, 1 within a subgroup, 2 within this workgroup, else 3.
+    /// The smallest scope around two invocations. The wider it is, the less can order them.
     #[inline]
-    pub fn distance(&self, a: u32, b: u32) -> u32 {
+    pub fn distance(&self, a: u32, b: u32) -> Scope {
         match (self.holds(a), self.holds(b)) {
-            _ if a == b => 0,
-            (true, true) => 1 + u32::from(self.local(a) as usize / LANES != self.local(b) as usize / LANES),
-            _ => 3,
+            _ if a == b => Scope::Invocation,
+            (true, true) if self.local(a) as usize / LANES == self.local(b) as usize / LANES => Scope::Subgroup,
+            (true, true) => Scope::Workgroup,
+            _ => Scope::Device,
         }
     }
 }

@@ -76,7 +76,7 @@ impl Shadow {
 /// Keeps the two accesses that a later write is least likely to be ordered after.
 #[inline]
 fn remember([first, second]: &mut [Cell; 2], new: Cell, group: &Workgroup, channel: Channel) {
-    let difference = |cell: Cell| group.distance(first.who(), cell.who()) + 4 * u32::from(!first.same_kind(cell));
+    let difference = |cell: Cell| (!first.same_kind(cell), group.distance(first.who(), cell.who()));
     if first.time() == 0
         || (first.same_kind(new) && group.holds(first.who()) && group.orders(channel, *first, new.who()))
     {
