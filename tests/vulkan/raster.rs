@@ -379,3 +379,48 @@ fn a_stipple_pattern_runs_through_a_long_strip() {
         assert_eq!(pixels[column as usize][0] > 0.0, (SEGMENTS - 60 + column) % 48 < 24, "column {column}");
     }
 }
+
+#[test]
+fn a_later_triangle_hides_only_what_it_covers() {
+    let (gpu, red, green) = (gpu(), [1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 1.0]);
+    // The second triangle's long edge cuts through the last pixel of the first tile.
+    let second = [(-100.0, -100.0), (227.3, -100.0), (-100.0, 227.3)].map(|(x, y)| at_pixel(x, y, green));
+    let vertices = [full_screen(0.5, red), second].concat();
+    for samples in [1, 4] {
+        let draw = |body, blend| render(&gpu, body, &vertices, |it| (it.samples, it.blend) = (samples, blend));
+        let unless_nan = "void main() { if (isnan(v.x)) discard; o = v; }";
+        assert_eq!(draw(PASS_COLOR, Blend::Off), draw(unless_nan, Blend::Off));
+        assert_eq!(draw(PASS_COLOR, Blend::Add)[0], [1.0, 1.0, 0.0, 2.0]);
+    }
+}
+
+#[test]
+fn a_hidden_draw_keeps_its_depth_and_its_side_effects() {
+    let (gpu, vertex) = (gpu(), vertex_shader());
+    let [color, depth] =
+        [Format::R8G8B8A8_UNORM, Format::D32_SFLOAT].map(|it| gpu.image(ImageInfo::target(it, SIZE, SIZE)));
+    let (count, vertices) = (gpu.zeroed_buffer(4), gpu.buffer(&full_screen(0.25, ONE)));
+    let pipeline = |body: &str, depth| {
+        let fragment = fragment_shader(body);
+        let graphics = Graphics { attributes: &[4, 4], depth, ..Graphics::new(&vertex, &fragment) };
+        gpu.graphics(&graphics, &[Binding::Storage(&count)])
+    };
+    let counts = "layout(binding = 0) buffer B { uint count; }; void main() { atomicAdd(count, 1); o = v; }";
+    let pipelines = [
+        pipeline(PASS_COLOR, Format::D32_SFLOAT),
+        pipeline(counts, Format::UNDEFINED),
+        pipeline("void main() { o = vec4(0, 1, 0, 1); }", Format::UNDEFINED),
+    ];
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&color], Some(&depth)), || {
+            cmd.vertices(&vertices);
+            for pipeline in &pipelines {
+                cmd.bind(pipeline);
+                cmd.draw(3, 1);
+            }
+        });
+    });
+    assert!(gpu.download::<[u8; 4]>(&color).iter().all(|&pixel| pixel == [0, 255, 0, 255]));
+    assert!(gpu.download::<f32>(&depth).iter().all(|&depth| depth == 0.25));
+    assert_eq!(count.read::<u32>(), [SIZE * SIZE]);
+}

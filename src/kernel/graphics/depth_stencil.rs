@@ -43,7 +43,9 @@ pub(super) fn test<'b>(block: &Block<'_, 'b>, sample: Sample<'b>, exports: Expor
     });
     let passes = covered & stencil_passes & depth_passes;
     if let Some(depth) = depth.filter(|depth| depth.key.write && writes == Writes::Allowed) {
-        block.store(DEPTH_TARGET, 1, sample, 0, passes.select(depth.incoming, depth.stored));
+        // Clamping has left no NaN to settle.
+        let bits = |depth: Expr<'b>| if depth.ty().is_float() { depth.raw_bits() } else { depth };
+        block.store(DEPTH_TARGET, 1, sample, 0, passes.select(bits(depth.incoming), bits(depth.stored)));
     }
     passes
 }

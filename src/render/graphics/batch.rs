@@ -119,6 +119,9 @@ impl Batch {
                 layers: frame.layers,
             };
             draw.count(Counter::ClippingPrimitives, 0, setup.run(primitives));
+            if fragment.replaces {
+                setup.find_backdrops(self.binned[usize::from(part)].first_primitive);
+            }
             draw.count(Counter::ClippingInvocations, 0, primitives.len());
             // SAFETY: the caller vouches for the descriptor sets.
             self.binned[usize::from(part)].specialised =

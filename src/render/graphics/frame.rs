@@ -76,6 +76,8 @@ pub(super) struct Frame {
     pub layers: u32,
     pub view_mask: u32,
     pub unrestricted_depth: bool,
+    /// Some draw has read, as an input attachment, what the primitives before it wrote.
+    pub has_ordered_reads: bool,
     pub targets: [Option<Target>; TARGETS],
     /// Each target's offset, in bytes.
     pub target_offsets: [u64; TARGETS],

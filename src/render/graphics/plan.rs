@@ -60,6 +60,10 @@ pub(super) struct FragmentPlan {
     pub constants: FragmentConstants,
     pub touches: TargetSet,
     pub writes: TargetSet,
+    /// Its fragments leave no trace but in `writes`.
+    pub only_writes: bool,
+    /// Each of its fragments replaces the colours in `writes`, whatever they were.
+    pub replaces: bool,
     pub opaque: Option<Opaque>,
 }
 
@@ -80,13 +84,16 @@ impl Opaque {
             vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => true,
             _ => return None,
         };
-        let replaces =
-            |color: &ColorKey| color.op == TargetOp::Replace && u32::from(color.components) == channels(color.format);
-        let is_plain =
-            key.stencil.is_none() && !key.alpha_to_coverage && !key.counts && key.colors.iter().all(replaces);
-        let stage = program.fragment.as_ref().filter(|stage| is_plain && !stage.has_effects())?;
-        Some(Self { greater_is_nearer, cost: stage.opaque_cost?, tests: OnceLock::new() })
+        Some(Self { greater_is_nearer, cost: replacing_cost(program, key)?, tests: OnceLock::new() })
     }
+}
+
+/// The shader's cost, if each fragment that passes the depth test replaces the colours and does nothing else.
+fn replacing_cost(program: &Program, key: &FragmentKey) -> Option<u64> {
+    let replaces =
+        |color: &ColorKey| color.op == TargetOp::Replace && u32::from(color.components) == channels(color.format);
+    let is_plain = key.stencil.is_none() && !key.alpha_to_coverage && !key.counts && key.colors.iter().all(replaces);
+    program.fragment.as_ref().filter(|stage| is_plain && !stage.has_effects())?.opaque_cost
 }
 
 /// A bit for each channel that the format has.
@@ -212,11 +219,13 @@ impl FragmentPlan {
             return None;
         }
         let (input, opaque) = (program.last().output.clone(), Opaque::new(program, &key));
+        let (only_writes, replaces) =
+            (!counts && !has_effects, key.depth.is_none() && replacing_cost(program, &key).is_some());
         let kernel = match &program.fragment {
             Some(stage) => stage.kernel(Recipe::Fragment(key, input)),
             None => program.chain[0].stage.kernel(Recipe::Unshaded(key, input)),
         };
-        Some(Self { kernel, constants: constants(state), touches, writes, opaque })
+        Some(Self { kernel, constants: constants(state), touches, writes, only_writes, replaces, opaque })
     }
 }
 

@@ -162,6 +162,7 @@ impl Renderer {
         if bound.program.reads_attachments() && self.frame.select(|target| target.clear.is_some()) != 0 {
             self.flush()?;
         }
+        self.frame.has_ordered_reads |= plan.has_ordered_reads();
         self.plans.truncate(RECENT_PLANS - 1);
         self.plans.push_front(plan.clone());
         Ok(plan)

@@ -2,6 +2,7 @@
 
 use std::collections::TryReserveError;
 
+use super::backdrop::Backdrop;
 use super::shape::Shape;
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
@@ -72,7 +73,7 @@ impl TileBox {
 
     #[inline(always)]
     fn contains(&self, tile: [u16; 3]) -> bool {
-        (0..3).all(|axis| self.min[axis] <= tile[axis] && tile[axis] <= self.max[axis])
+        (0..3).fold(true, |all, axis| all & (self.min[axis] <= tile[axis]) & (tile[axis] <= self.max[axis]))
     }
 
     #[inline(always)]
@@ -155,6 +156,7 @@ impl Footprint {
 pub struct Bins {
     pub primitives: Vec<Primitive>,
     pub shapes: Vec<Shape>,
+    pub backdrops: Vec<Backdrop>,
     /// Around every primitive, once sorted.
     pub extent: TileBox,
     /// Of the primitives added since it was last taken.
@@ -170,6 +172,7 @@ impl Bins {
     pub fn clear(&mut self) {
         self.primitives.clear();
         self.shapes.clear();
+        self.backdrops.clear();
         self.spans.clear();
     }
 
@@ -203,6 +206,10 @@ impl Bins {
             Span { tiles: Span::tiles(shape.bounds), layer },
         );
         self.shapes.push(shape);
+    }
+
+    pub fn layer(&self, primitive: u32) -> u32 {
+        self.spans[primitive as usize].layer
     }
 
     /// A counting sort, which keeps each tile's primitives in order.

@@ -21,6 +21,8 @@ pub type Polygon = SmallVec<[Corner; 8]>;
 /// Where primitives are cut at the sides.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sides {
+    /// For vertices that are all within the guard band.
+    Nowhere,
     /// The scissor does the rest.
     GuardBand,
     ViewVolume,
@@ -35,7 +37,11 @@ impl<'a> Clipper<'a> {
     pub fn new(rules: &Rules, viewport: &'a Viewport, sides: Sides) -> Self {
         let mut half_spaces = SmallVec::new();
         if rules.depth_clip {
-            half_spaces.extend([[0.0, 0.0, 1.0, -f64::from(rules.near), 0.0], [0.0, 0.0, -1.0, 1.0, 0.0]]);
+            half_spaces.push([0.0, 0.0, 1.0, -f64::from(rules.near), 0.0]);
+            half_spaces.push([0.0, 0.0, -1.0, 1.0, 0.0]);
+        }
+        if sides == Sides::Nowhere {
+            return Self { viewport, half_spaces };
         }
         for axis in 0..2 {
             let mut side = |along: f32, w: f32| {
@@ -65,7 +71,7 @@ impl<'a> Clipper<'a> {
                 let to = &polygon[(index + 1) % polygon.len()];
                 match [from, to].map(|vertex| distance(half_space, vertex) >= 0.0) {
                     [true, true] => kept.push(*from),
-                    [true, false] => kept.extend([*from, crossing(half_space, from, to)]),
+                    [true, false] => [*from, crossing(half_space, from, to)].into_iter().for_each(|it| kept.push(it)),
                     [false, true] => kept.push(crossing(half_space, to, from)),
                     [false, false] => {}
                 }

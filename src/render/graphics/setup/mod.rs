@@ -1,5 +1,6 @@
 //! Primitive set-up: culls and clips shaded primitives, and puts those that remain into a batch's bins.
 
+mod backdrop;
 mod bins;
 mod clip;
 mod line;
@@ -181,7 +182,13 @@ impl<'a> Setup<'a> {
     #[cold]
     fn polygon(&mut self, mut placed: Placed) -> bool {
         let (rules, viewport) = (self.rules, self.viewport(placed));
-        let polygon = Clipper::new(rules, viewport, Sides::GuardBand).triangle(self.store, placed.0.vertices);
+        let (store, vertices) = (self.store, placed.0.vertices);
+        let outside = vertices.iter().fold(0, |any, &vertex| any | store.word(vertex, row::OUTCODE)) & outcode::CLIPS;
+        let sides = if outside & outcode::UNPROJECTED == 0 { Sides::Nowhere } else { Sides::GuardBand };
+        let mut polygon = match outside {
+            0 => Polygon::from_slice(&[0, 1, 2].map(|number| Corner::load(store, vertices[number], number))),
+            _ => Clipper::new(rules, viewport, sides).triangle(store, vertices),
+        };
         let fan = || (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]);
         let area_of = |corners: &[Corner; 3]| doubled_area(corners.map(|corner| corner.at));
         let Some(largest) = fan().max_by(|a, b| area_of(a).abs().total_cmp(&area_of(b).abs())) else { return false };
@@ -190,7 +197,11 @@ impl<'a> Setup<'a> {
         if rules.culls[usize::from(placed.0.is_back)] {
             return true;
         }
-        let slope = if area == 0.0 { Plane::default() } else { triangle_planes(&largest, area).depth };
+        let slope = if area == 0.0 || !rules.has_depth_bias() {
+            Plane::default()
+        } else {
+            triangle_planes(&largest, area).depth
+        };
         let bias = rules.depth_bias(&polygon, &slope);
         let biased = |corner: Corner| Corner { depth: corner.depth + bias, ..corner };
         // The corners and edges that clipping adds are not drawn.
@@ -204,7 +215,10 @@ impl<'a> Setup<'a> {
                 }
             }
             vk::PolygonMode::POINT => (0..3).for_each(|number| self.push_point(placed, number, biased)),
-            _ => self.fill(placed, &polygon.into_iter().map(biased).collect::<Polygon>(), area),
+            _ => {
+                polygon.iter_mut().for_each(|corner| *corner = biased(*corner));
+                self.fill(placed, &polygon, area);
+            }
         }
         true
     }

@@ -1,6 +1,6 @@
 //! Finds the samples that an outline covers in one tile, block by block.
 
-use wide::{i8x16, i16x8, i32x4};
+use wide::{f32x4, i8x16, i16x8, i32x4};
 
 use crate::kernel::graphics::tile::{BLOCK_SIZE, TILE_SIZE, lane_pixel};
 use crate::kernel::graphics::{MAX_SAMPLES, sample_offsets};
@@ -14,6 +14,10 @@ const MOST_WORDS: usize = (TILE_SIZE / BLOCK_SIZE).pow(2) * (1 + MAX_SAMPLES);
 const CAPACITY: usize = 4096;
 /// Edge values are cut off here. They change by less than this within a tile, so their signs stay right.
 const EDGE_LIMIT: i64 = 1 << 30;
+/// Up to this many blocks, testing each is quicker than working out where the edges cross each row.
+const FEW_BLOCKS: i32 = 16;
+/// In blocks: far more than the rounding error in such a crossing.
+const SLACK: f32 = 1.0 / 1024.0;
 
 /// For each axis and count, the lanes of a block that are not in its first `count` columns or rows.
 static LANES_FROM: [[u16; 5]; 2] = {
@@ -112,29 +116,49 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
     ) {
         let walker = Walker::new(self, edges);
         let [left, top] = [bounds.min[0] & -ALIGN, bounds.min[1] & -ALIGN];
-        let from = |axis: usize, skipped: i32| LANES_FROM[axis][skipped.min(4) as usize];
-        let (first_column, mut rows) = (from(0, bounds.min[0] - left), from(1, bounds.min[1] - top));
-        let corners =
-            ((bounds.max[0] - left) + (bounds.max[1] - top) > 8 * BLOCK_SIZE as i32).then(|| walker.corners());
-        let (mut y, mut row_offsets) = (top, walker.slopes[0] * left + walker.slopes[1] * top);
-        while y < bounds.max[1] {
-            rows &= !from(1, bounds.max[1] - y);
-            let (mut x, mut offsets, mut lanes) = (left, row_offsets, rows & first_column);
-            while x < bounds.max[0] {
-                lanes &= !from(0, bounds.max[0] - x);
-                let mut masks = self.enabled;
-                let overlap = corners.map_or(Overlap::Part, |corners| corners.classify(offsets));
-                if overlap != Overlap::None {
-                    for (sample, mask) in masks.iter_mut().enumerate() {
-                        *mask &= if overlap == Overlap::Whole { lanes } else { lanes & walker.inside(sample, offsets) };
-                    }
-                    visit([x, y], masks);
-                } else if corners.is_some_and(|corners| corners.excludes_rest(offsets, walker.slopes[0])) {
-                    break;
-                }
-                (x, offsets, lanes) = (x + BLOCK_SIZE as i32, offsets + (walker.slopes[0] << 2), rows);
+        let count = |axis: usize, first: i32| ((bounds.max[axis] - first + BLOCK_SIZE as i32 - 1) >> 2).max(0);
+        let (columns, rows) = (count(0, left), count(1, top));
+        let (mut touched, mut whole) = ([((1 << columns) - 1) * 0x0001_0001_0001_0001; 4], [0; 4]);
+        if columns * rows > FEW_BLOCKS {
+            if walker.extremes([left, top], [4 * columns, 4 * rows], i32x4::max).move_mask() != 0 {
+                return;
             }
-            (y, row_offsets, rows) = (y + BLOCK_SIZE as i32, row_offsets + (walker.slopes[1] << 2), u16::MAX);
+            touched = walker.blocks(walker.extremes([left, top], [4; 2], i32x4::max), [0, columns], SLACK);
+            let uncut = |axis: usize, first| [i32::from(first < bounds.min[axis]), (bounds.max[axis] - first) >> 2];
+            let [first_row, end_row] = uncut(1, top);
+            whole = walker.blocks(walker.extremes([left, top], [4; 2], i32x4::min), uncut(0, left), -SLACK);
+            whole[0] &= !first_rows(first_row);
+            for (word, blocks) in (0..).zip(&mut whole) {
+                *blocks &= first_rows(end_row - 4 * word);
+            }
+        }
+        let within = |axis: usize, first: i32, count: i32| {
+            let mut lanes = [u16::MAX; 16];
+            lanes[0] = LANES_FROM[axis][(bounds.min[axis] - first) as usize % 4];
+            lanes[(count - 1) as usize % 16] &= !LANES_FROM[axis][(bounds.max[axis] - first - 1) as usize % 4 + 1];
+            lanes
+        };
+        let (column_lanes, row_lanes) = (within(0, left, columns), within(1, top, rows));
+        // One loop over bits has fewer branches to mispredict than one for each row.
+        for word in 0..(rows as usize).div_ceil(4).min(4) {
+            let place =
+                |bits: u64| [bits.trailing_zeros() as usize % 16, 4 * word + bits.trailing_zeros() as usize / 16];
+            let corner = |[column, row]: [usize; 2]| [left + 4 * column as i32, top + 4 * row as i32];
+            let (mut whole, mut partial) = (whole[word], touched[word] & !whole[word]);
+            partial &= first_rows(rows - 4 * word as i32);
+            while partial != 0 {
+                let at @ [column, row] = place(partial);
+                let (mut masks, offsets) = (self.enabled, walker.offsets(corner(at)));
+                for (sample, mask) in masks.iter_mut().enumerate() {
+                    *mask &= column_lanes[column] & row_lanes[row % 16] & walker.inside(sample, offsets);
+                }
+                visit(corner(at), masks);
+                partial &= partial - 1;
+            }
+            while whole != 0 {
+                visit(corner(place(whole)), self.enabled);
+                whole &= whole - 1;
+            }
         }
     }
 
@@ -179,35 +203,13 @@ fn add_edge(signs: &mut [[i16x8; 2]; 4], across: i16, down: i16, value: i16) {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Overlap {
-    None,
-    Part,
-    Whole,
-}
+/// A bit for each block of a tile, sixteen to a row.
+type Blocks = [u64; 4];
 
-/// Each edge's least and greatest value over the samples of the tile's first block.
-#[derive(Clone, Copy)]
-struct Corners {
-    least: i32x4,
-    greatest: i32x4,
-}
-
-impl Corners {
-    /// Whether an edge that has this block outside has all those to its right outside too.
-    #[inline(always)]
-    fn excludes_rest(self, offsets: i32x4, across: i32x4) -> bool {
-        ((self.greatest + offsets) & (across - i32x4::ONE)).move_mask() != 0
-    }
-
-    #[inline(always)]
-    fn classify(self, offsets: i32x4) -> Overlap {
-        match ((self.least + offsets).move_mask(), (self.greatest + offsets).move_mask()) {
-            (0, _) => Overlap::Whole,
-            (_, 0) => Overlap::Part,
-            _ => Overlap::None,
-        }
-    }
+/// The bits of this many rows of blocks, in a word that has four.
+#[inline(always)]
+fn first_rows(count: i32) -> u64 {
+    ((1u128 << (16 * count.clamp(0, 4))) - 1) as u64
 }
 
 #[inline(always)]
@@ -245,17 +247,44 @@ impl<const SAMPLES: usize, const EDGES: usize> Walker<SAMPLES, EDGES> {
         walker
     }
 
+    /// From the tile's first pixel to this one.
     #[inline(always)]
-    fn corners(&self) -> Corners {
-        let (across, down) = (self.slopes[0] * (BLOCK_SIZE as i32 - 1), self.slopes[1] * (BLOCK_SIZE as i32 - 1));
-        Corners {
-            least: self.values.into_iter().fold(self.values[0], i32x4::min)
-                + across.min(i32x4::ZERO)
-                + down.min(i32x4::ZERO),
-            greatest: self.values.into_iter().fold(self.values[0], i32x4::max)
-                + across.max(i32x4::ZERO)
-                + down.max(i32x4::ZERO),
+    fn offsets(&self, [x, y]: [i32; 2]) -> i32x4 {
+        self.slopes[0] * x + self.slopes[1] * y
+    }
+
+    /// Each edge's extreme value over the samples of a rectangle of this size, whose first pixel is `at`.
+    #[inline(always)]
+    fn extremes(&self, at: [i32; 2], size: [i32; 2], pick: impl Fn(i32x4, i32x4) -> i32x4) -> i32x4 {
+        let side = |axis: usize| pick(self.slopes[axis] * (size[axis] - 1), i32x4::ZERO);
+        self.values.into_iter().fold(self.values[0], &pick) + side(0) + side(1) + self.offsets(at)
+    }
+
+    /// The blocks, within `columns`, at which no edge is negative, given each edge's value at the first block. Each
+    /// row's run is `slack` longer at both ends, so that rounding errs only one way.
+    #[inline(always)]
+    fn blocks(&self, firsts: i32x4, columns: [i32; 2], slack: f32) -> Blocks {
+        let (mut starts, mut ends) = ([f32x4::splat(columns[0] as f32); 4], [f32x4::splat(columns[1] as f32); 4]);
+        for edge in 0..EDGES {
+            let (across, down) = (4 * self.slopes[0].to_array()[edge], 4 * self.slopes[1].to_array()[edge]);
+            let per_unit = if across == 0 { -64.0 } else { -1.0 / across as f32 };
+            // The side that the edge does not limit gets a bound that is out of reach.
+            let (to_start, to_end) = if across >= 0 { (0.5 - slack, f32::MAX) } else { (f32::MIN, 0.5 + slack) };
+            let mut values = i32x4::new([0, 1, 2, 3]) * down + firsts.to_array()[edge];
+            for (start, end) in starts.iter_mut().zip(&mut ends) {
+                let crossings = values.round_float() * per_unit;
+                (*start, *end) = (start.fast_max(crossings + to_start), end.fast_min(crossings + to_end));
+                values += i32x4::splat(down) << 2;
+            }
         }
+        // The bit of each row's nearest column, made in a float's exponent.
+        let bits = |columns: f32x4| {
+            let columns = columns.fast_max(f32x4::ZERO).fast_min(f32x4::splat(16.0)).fast_round_int();
+            bytemuck::cast::<i32x4, f32x4>((columns + 127) << 23).fast_trunc_int()
+        };
+        let runs = |word: usize| ((bits(ends[word]) - bits(starts[word])).max(i32x4::ZERO) << 16) >> 16;
+        let half = |word: usize| i16x8::from_i32x8_saturate(bytemuck::cast([runs(word), runs(word + 1)]));
+        bytemuck::cast([half(0), half(2)])
     }
 
     /// The lanes of a block on which a sample is inside every edge. `offsets` lead from the tile's first pixel to it.

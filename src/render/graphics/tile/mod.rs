@@ -2,6 +2,7 @@
 
 mod cover;
 mod group;
+mod hidden;
 mod memory;
 mod prepass;
 mod quads;
@@ -81,14 +82,22 @@ impl<'a> Round<'a> {
         let planes = bytemuck::cast_slice_mut(&mut work.planes);
         let mut tile =
             Tile { frame: self.frame, region: Region { origin, layer, rect }, planes, loaded: 0, changed: 0 };
-        let mut looked_until = (0, 0);
+        let (mut looked_until, hider) = ((0, 0), self.hider(tile.region));
         for (number, batch) in self.batches.iter().enumerate() {
             let indices = batch.bins.of_tile(at, &mut work.merged);
             // Another thread may have written them, and each small draw would wait for its own in turn.
             for &index in indices.iter().step_by(2).take(PREFETCHED_PRIMITIVES) {
                 prefetch(batch.bins.primitives.as_ptr().wrapping_add(index as usize).cast(), 1);
             }
-            for (part, indices) in by_part(batch, indices) {
+            for (part, mut indices) in by_part(batch, indices) {
+                match &hider {
+                    Some(hider) if self.is_hidden((number, part), hider) => continue,
+                    Some(hider) if hider.position == (number, part) => {
+                        indices = &indices[indices.partition_point(|&index| index < hider.primitive)..];
+                        tile.loaded |= hider.targets;
+                    }
+                    _ => {}
+                }
                 if (number, part) >= looked_until && self.opaque((number, part)).is_some() {
                     looked_until =
                         work.prepass.consider(self, &mut tile, (at, (number, part)), &mut work.queue, worker)?;
