@@ -147,6 +147,15 @@ impl Function {
         &self.tables[table.0 as usize]
     }
 
+    /// For each instruction, whether another takes it as an argument.
+    pub fn used(&self) -> Vec<bool> {
+        let mut used = vec![false; self.len()];
+        for arg in self.iter().flat_map(|(value, _)| self.args(value)).filter(|arg| !arg.is_constant()) {
+            used[arg.index()] = true;
+        }
+        used
+    }
+
     pub fn contains(&self, test: impl Fn(Op) -> bool) -> bool {
         self.insts.iter().any(|inst| test(inst.op))
     }

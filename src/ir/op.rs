@@ -356,3 +356,20 @@ pub enum AtomicOp {
     FMin,
     FMax,
 }
+
+impl AtomicOp {
+    /// The integer op that joins two operands, where one update with the result does the same as two in any order.
+    pub fn combiner(self) -> Option<Op> {
+        match self {
+            Self::Add => Some(Op::IAdd),
+            Self::And => Some(Op::And),
+            Self::Or => Some(Op::Or),
+            Self::Xor => Some(Op::Xor),
+            Self::UMin => Some(Op::UMin),
+            Self::UMax => Some(Op::UMax),
+            Self::SMin => Some(Op::SMin),
+            Self::SMax => Some(Op::SMax),
+            _ => None,
+        }
+    }
+}

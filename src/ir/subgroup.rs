@@ -15,7 +15,7 @@ impl Combiner {
         }
     }
 
-    fn identity(self, like: Expr<'_>) -> Expr<'_> {
+    pub fn identity(self, like: Expr<'_>) -> Expr<'_> {
         let (b, ty) = (like.b, like.ty());
         match self.0 {
             Op::IMul => b.bits(ty, 1),

@@ -76,7 +76,7 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
     }
 
     /// The buffer's address and size.
-    fn buffer(&self, slot: DescriptorSlot, index: Expr<'b>) -> (Expr<'b>, Expr<'b>) {
+    pub fn buffer(&self, slot: DescriptorSlot, index: Expr<'b>) -> (Expr<'b>, Expr<'b>) {
         let b = self.b;
         let Some(binding) = self.binding(slot) else { return (b.u64(0), b.u32(0)) };
         if binding.kind == vk::DescriptorType::INLINE_UNIFORM_BLOCK {

@@ -90,7 +90,7 @@ impl ComputeProgram {
             Kernels::Fixed(compile_shader(shader, layout, packing, log)?)
         };
         let granule = match packing {
-            Packing::Workgroup => 1,
+            Packing::Workgroup | Packing::Columns => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
         Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, invocations, waits })

@@ -259,3 +259,49 @@ fn lanes_follow_lists_of_their_own_lengths() {
         assert_eq!(heads.read::<u64>(), sums);
     });
 }
+
+#[test]
+fn ids_are_right_where_x_picks_the_row() {
+    for [x, y, z] in [[8, 8, 1], [16, 16, 1], [3, 24, 2]] {
+        let source = format!(
+            "layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;
+            void main() {{
+                uvec3 id = gl_GlobalInvocationID, size = gl_NumWorkGroups * gl_WorkGroupSize;
+                data[(id.z * size.x + id.x) * size.y + id.y] += gl_LocalInvocationIndex << 16 | gl_LocalInvocationID.x;
+            }}"
+        );
+        let (width, height) = (3 * x, 2 * y);
+        let word = |at: u32| {
+            let (i, j, k) = (at / height % width % x, at % height % y, at / height / width);
+            ((k * y + j) * x + i) << 16 | i
+        };
+        let expected: Vec<_> = (0..width * height * z).map(word).collect();
+        assert_eq!(run_on_words(&source, &vec![0; expected.len()], [3, 2, 1]), expected, "size {x}x{y}x{z}");
+    }
+}
+
+#[test]
+fn every_atomic_update_reaches_a_buffer_that_nothing_reads() {
+    const COUNT: u32 = 300 * 64;
+    let run = |body: &str, data: &[u32]| {
+        let head = "layout(local_size_x = 64) in; void main() { uint id = gl_GlobalInvocationID.x;";
+        run_on_words(&format!("{head} {body} }}"), data, [COUNT / 64, 1, 1])
+    };
+    at_every_width(|| {
+        // The bins run past the buffer's end, and past what scratch memory holds.
+        for bins in [7, 6000] {
+            let mut expected = vec![5; bins as usize];
+            (0..COUNT)
+                .map(|id| id / 3 % (bins + 2))
+                .filter(|&bin| bin < bins)
+                .for_each(|bin| expected[bin as usize] += 2);
+            let body = format!("for (int i = 0; i < 2; i++) atomicAdd(data[id / 3 % {}], 1);", bins + 2);
+            assert_eq!(run(&body, &vec![5; bins as usize]), expected);
+        }
+        let totals =
+            "atomicAdd(data[0], id); atomicMin(data[1], id + 9); atomicMax(data[2], id); atomicAnd(data[3], ~id);";
+        assert_eq!(run(totals, &[1, 99, 3, !0, 7]), [1 + COUNT * (COUNT - 1) / 2, 9, COUNT - 1, !0x7fff, 7]);
+        let read_back = run("atomicAdd(data[id], 2); data[id] *= 3;", &vec![1; COUNT as usize]);
+        assert!(read_back.iter().all(|&word| word == 9));
+    });
+}

@@ -27,7 +27,7 @@ pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::Pip
     graphics.into_iter().chain(stages.contains(vk::ShaderStageFlags::COMPUTE).then_some(vk::PipelineBindPoint::COMPUTE))
 }
 
-#[inline]
+#[inline(always)]
 pub unsafe fn cmd_bind_descriptor_sets(
     cmd: &mut CommandBuffer,
     point: vk::PipelineBindPoint,

@@ -2,14 +2,14 @@
 
 use crate::ir::subgroup::{Combiner, elect};
 use crate::ir::variance::Variance;
-use crate::ir::{AtomicOp, Builder, Expr, Function, Nesting, Op, Type, Value, Values, inline, subgroup};
+use crate::ir::{Builder, Expr, Function, Nesting, Op, Type, Value, Values, inline, subgroup};
 
 pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
     let variance = std::cell::LazyCell::new(|| Variance::new(function));
     let combiner = |value: Value| {
         let Op::Atomic(op, _) = function.op(value)? else { return None };
         let has_one_place = || function.args(value)[..3].iter().all(|&arg| variance.is_uniform(arg));
-        lanewise(op).filter(|_| function.ty(value) == Type::I32 && has_one_place())
+        op.combiner().filter(|_| function.ty(value) == Type::I32 && has_one_place())
     };
     if !function.iter().any(|(value, _)| combiner(value).is_some()) {
         return false;
@@ -21,20 +21,6 @@ pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
         Some(Values::from_slice(&[args[2].select(old.binary(combine, before), 0)]))
     });
     true
-}
-
-fn lanewise(op: AtomicOp) -> Option<Op> {
-    match op {
-        AtomicOp::Add => Some(Op::IAdd),
-        AtomicOp::And => Some(Op::And),
-        AtomicOp::Or => Some(Op::Or),
-        AtomicOp::Xor => Some(Op::Xor),
-        AtomicOp::UMin => Some(Op::UMin),
-        AtomicOp::UMax => Some(Op::UMax),
-        AtomicOp::SMin => Some(Op::SMin),
-        AtomicOp::SMax => Some(Op::SMax),
-        _ => None,
-    }
 }
 
 /// The operands of all active lanes combined, and those of the lanes below each.

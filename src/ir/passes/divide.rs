@@ -12,7 +12,7 @@ pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
         else {
             return false;
         };
-        y.is_constant() || (function.ty(y) == Type::I32 && variance.is_uniform(y) && !variance.is_uniform(x))
+        y.is_constant() || (function.ty(y).bits() >= 32 && variance.is_uniform(y) && !variance.is_uniform(x))
     };
     if !function.iter().any(|(value, _)| is_wanted(value)) {
         return false;
@@ -54,6 +54,11 @@ fn unsigned_quotient<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
             let places = divisor.ilog2() + 1;
             let excess = (1u128 << places) - u128::from(divisor);
             (b.bits(ty, ((excess << ty.bits()) / u128::from(divisor)) as u64 + 1), b.u32(places))
+        }
+        None if ty == Type::I64 => {
+            // No wider division could give an exact reciprocal. This one leaves the quotient at most one short.
+            let estimate = x.umul_high(b.u64(u64::MAX) / y);
+            return (x - estimate * y).ult(y).select(estimate, estimate + 1);
         }
         None => {
             let (places, divisor) = (b.u32(32) - (y - 1).leading_zeros(), y.uconvert(Type::I64));

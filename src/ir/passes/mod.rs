@@ -9,7 +9,9 @@ mod dead_code;
 mod divide;
 mod hoist;
 mod memory;
+mod overlap;
 mod promote;
+mod row_walks;
 mod schedule;
 mod select;
 mod shared_loads;
@@ -96,8 +98,10 @@ const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run }
 const ATOMICS: Pass = Pass { name: "atomics", care: Care::Fold, run: atomics::run };
 const SHARED_LOADS: Pass = Pass { name: "shared_loads", care: Care::Fold, run: shared_loads::run };
 const HOIST: Pass = Pass { name: "hoist", care: Care::Number, run: hoist::run };
+const ROW_WALKS: Pass = Pass { name: "row_walks", care: Care::Fold, run: row_walks::run };
 const BOUNDS: Pass = Pass { name: "bounds", care: Care::Fold, run: bounds::run };
 const SCHEDULE: Pass = Pass { name: "schedule", care: Care::Copy, run: schedule::run };
+const OVERLAP: Pass = Pass { name: "overlap", care: Care::Copy, run: overlap::run };
 
 /// Each pass, and those that follow it if it changed the function.
 const PIPELINE: &[(Pass, &[Pass])] = &[
@@ -115,8 +119,9 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SHARED_LOADS, &[]),
     (HOIST, &[]),
     (BOUNDS, &[]),
+    (ROW_WALKS, &[]),
     (DEAD_CODE, &[]),
-    (SCHEDULE, &[]),
+    (SCHEDULE, &[OVERLAP]),
 ];
 
 const TIDYING: &[(Pass, &[Pass])] = &[(PROMOTE, &[PROMOTE]), (DEAD_CODE, &[]), (STRUCTURE, &[DEAD_CODE, STRUCTURE])];

@@ -250,3 +250,42 @@ fn deep_nesting_needs_no_stack() {
     let function = std::thread::Builder::new().stack_size(128 << 10).spawn(nested).unwrap().join().unwrap();
     assert_eq!(find(&function, "xor").len(), 1000);
 }
+
+#[test]
+fn lanes_that_walk_their_own_rows_take_four_words_at_a_time() {
+    let function = optimized(|b| {
+        let (sum, length) = (b.var(b.u32(0)), uniform(b));
+        b.for_range(b.u32(0), length, 1, |i, _| {
+            let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (b.lane() * length + i) * 4, true);
+            sum.set(sum.get() * 3 + word);
+        });
+        output(b, sum.get());
+    });
+    assert_eq!((find(&function, "loop").len(), find(&function, "load").len()), (2, 1 + 4 + 1), "{function}");
+}
+
+#[test]
+fn a_square_root_starts_ahead_of_a_loop_that_it_does_not_need() {
+    let function = optimized(|b| {
+        let (x, hash) = (input(b, 0).signed_to_float(Type::F32), b.var(input(b, 1)));
+        b.for_range(b.u32(0), uniform(b), 1, |_, _| {
+            (1..9).for_each(|shift| hash.set(hash.get() ^ hash.get() << shift));
+        });
+        output(b, (x.sqrt() / hash.get().signed_to_float(Type::F32)).raw_bits());
+    });
+    let start = find(&function, "loop")[0];
+    assert!(find(&function, "sqrt")[0] < start && find(&function, "fdiv")[0] > start, "{function}");
+}
+
+#[test]
+fn a_loop_that_picks_among_values_by_its_counter_is_unrolled() {
+    let function = optimized(|b| {
+        let sum = b.var(b.u32(0));
+        b.for_range(b.u32(0), 24, 1, |i, _| {
+            let picked = (0..24).fold(b.u32(0), |other, row| i.equals(row).select(input(b, row), other));
+            sum.set(sum.get() * 3 + picked);
+        });
+        output(b, sum.get());
+    });
+    assert!(find(&function, "loop").is_empty() && find(&function, "select").is_empty(), "{function}");
+}

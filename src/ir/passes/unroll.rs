@@ -14,6 +14,8 @@ const BUDGET: usize = 200;
 const ARRAY_BUDGET: usize = 3000;
 /// A longer array would be spilled anyway.
 const LONGEST_ARRAY: u32 = 32;
+/// An array of inputs or outputs is indexed by a select for each element. This many selects are taken for one.
+const MANY_CHOICES: usize = 8;
 /// What the function may grow by.
 const TOTAL_BUDGET: usize = 12_000;
 const GUARD_WEIGHT: usize = 4;
@@ -65,8 +67,11 @@ fn choose(function: &Function, nesting: &Nesting) -> FxHashSet<Label> {
         let (mut size, accesses) = (sizes[id.index()], std::mem::take(&mut dynamic_accesses[id.index()]));
         if arm.op == Op::Loop {
             let growth = Counter::new(function, nesting, id).and_then(|counter| {
-                let budget = if accesses.iter().any(|&access| counter.indexes(access)) { ARRAY_BUDGET } else { BUDGET };
-                let body = size.saturating_sub(counter.upkeep()).max(1);
+                let indexes =
+                    counter.choices() >= MANY_CHOICES || accesses.iter().any(|&access| counter.indexes(access));
+                let budget = if indexes { ARRAY_BUDGET } else { BUDGET };
+                let body =
+                    size.saturating_sub(counter.upkeep() + counter.choices() + counter.invariant_weight()).max(1);
                 counter
                     .rounds((budget.min(room) / body).clamp(usize::from(room >= body), MOST_ROUNDS))
                     .map(|rounds| rounds * body)
@@ -141,6 +146,27 @@ impl<'a> Counter<'a> {
         }
         self.known.iter().chain(&self.exits).chain(&displaced).map(|&value| weight(function, value)).sum::<usize>()
             + guards
+    }
+
+    /// The selects that the counter decides, which fold away in each copy.
+    fn choices(&self) -> usize {
+        let is_choice = |&value: &Value| {
+            self.function.inst(value).op == Op::Select && self.knows(self.function.args(value)[0]) && !self.knows(value)
+        };
+        self.nesting.own_insts(self.function, self.nesting.first_arm(self.label)).filter(is_choice).count()
+    }
+
+    /// The weight that all copies share.
+    fn invariant_weight(&self) -> usize {
+        let (function, mut invariants) = (self.function, Vec::new());
+        for value in self.nesting.own_insts(function, self.nesting.first_arm(self.label)) {
+            let is_invariant =
+                |arg: &Value| arg.is_constant() || *arg < self.label.0 || invariants.binary_search(arg).is_ok();
+            if function.inst(value).op.effect() == Effect::Pure && function.args(value).iter().all(is_invariant) {
+                invariants.push(value);
+            }
+        }
+        invariants.into_iter().map(|value| weight(function, value)).sum()
     }
 
     fn knows(&self, value: Value) -> bool {

@@ -40,7 +40,7 @@ impl Sum {
 /// One of the conditions whose conjunction is a guard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Term {
-    /// Unsigned `index < bound`, with an exact index and a uniform bound: scalars can tell if it holds on all lanes.
+    /// Unsigned `index < bound`, with a uniform bound. If the index is exact, scalars can tell if it holds on all lanes.
     Below {
         index: Sum,
         bound: Value,
@@ -206,18 +206,35 @@ impl Grouper<'_> {
                 Some(Op::And) if !variance.is_uniform(condition) && splits.next().is_some() => {
                     pending.extend_from_slice(args)
                 }
-                Some(Op::ULt)
-                    if function.ty(args[0]).bits() == 32
-                        && variance.shape(args[0]).is_exact()
-                        && variance.is_uniform(args[1]) =>
-                {
-                    let index = Sum::of(function, args[0], |bits| u64::from((bits as i32).unsigned_abs()) < MAX_ADDEND);
-                    terms.push(Term::Below { index, bound: args[1] });
-                }
+                Some(Op::ULt) if variance.shape(args[0]).is_exact() => terms.push(self.taken_apart(condition)),
                 _ => terms.push(Term::Holds(condition)),
             }
         }
         terms
+    }
+
+    /// The condition as `Below`, if it has that form.
+    fn taken_apart(&self, condition: Value) -> Term {
+        let (function, args) = (self.function, self.function.args(condition));
+        if function.op(condition) != Some(Op::ULt)
+            || function.ty(args[0]).bits() != 32
+            || !self.variance.is_uniform(args[1])
+        {
+            return Term::Holds(condition);
+        }
+        let index = Sum::of(function, args[0], |bits| u64::from((bits as i32).unsigned_abs()) < MAX_ADDEND);
+        Term::Below { index, bound: args[1] }
+    }
+
+    /// The member in a form that can be emitted at `first`, which a comparison made later than that is not.
+    fn ready_at(&self, member: &Member, first: Value) -> Option<Member> {
+        let is_ready = |term: &Term| term.operands().all(|operand| operand.is_constant() || operand < first);
+        let earlier = |&term: &Term| match term {
+            Term::Holds(condition) if !is_ready(&term) => self.taken_apart(condition),
+            _ => term,
+        };
+        let terms: Terms = member.terms.iter().map(earlier).collect();
+        terms.iter().all(is_ready).then_some(Member { terms, ..*member })
     }
 
     fn load(&mut self, value: Value, access: Access) {
@@ -235,13 +252,13 @@ impl Grouper<'_> {
             self.loads.clear();
         } else if !alone {
             let window = if uniform { UNIFORM_WINDOW_BYTES } else { WINDOW_BYTES };
-            let ready = |first: Value| {
-                member.terms.iter().flat_map(|term| term.operands()).all(|v| v.is_constant() || v < first)
-            };
             for &first in self.loads.iter().rev().take(MAX_OPEN_GROUPS) {
-                let open = self.groups.get_mut(&first).expect("open groups are recorded");
                 let near = value.index() - first.index() <= MAX_DISTANCE && self.variance.is_uniform(first) == uniform;
-                if near && open.same_place(&group) && ready(first) && open.admit(member, window) {
+                if near
+                    && self.groups[&first].same_place(&group)
+                    && let Some(member) = self.ready_at(member, first)
+                    && self.groups.get_mut(&first).expect("open groups are recorded").admit(&member, window)
+                {
                     return;
                 }
             }

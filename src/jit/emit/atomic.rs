@@ -14,17 +14,18 @@ use crate::jit::simd::{Address, Simd};
 
 const RESULT_ROW: i32 = 1;
 
-/// What the op does to the old value and the operand, and Cranelift's locked form of it.
+/// What the op does to the old value and the operand, and the locked instruction for it. Those that seldom change
+/// the value have none: a plain load can tell, and leaves the cache line with its other readers.
 fn meaning(op: AtomicOp) -> (Op, Option<AtomicRmwOp>) {
     match op {
         AtomicOp::Add => (Op::IAdd, Some(AtomicRmwOp::Add)),
         AtomicOp::And => (Op::And, Some(AtomicRmwOp::And)),
         AtomicOp::Or => (Op::Or, Some(AtomicRmwOp::Or)),
         AtomicOp::Xor => (Op::Xor, Some(AtomicRmwOp::Xor)),
-        AtomicOp::UMin => (Op::UMin, Some(AtomicRmwOp::Umin)),
-        AtomicOp::UMax => (Op::UMax, Some(AtomicRmwOp::Umax)),
-        AtomicOp::SMin => (Op::SMin, Some(AtomicRmwOp::Smin)),
-        AtomicOp::SMax => (Op::SMax, Some(AtomicRmwOp::Smax)),
+        AtomicOp::UMin => (Op::UMin, None),
+        AtomicOp::UMax => (Op::UMax, None),
+        AtomicOp::SMin => (Op::SMin, None),
+        AtomicOp::SMax => (Op::SMax, None),
         AtomicOp::Exchange => (Op::Nop, Some(AtomicRmwOp::Xchg)),
         AtomicOp::CompareExchange => (Op::Select, None),
         AtomicOp::FAdd => (Op::FAdd, None),
@@ -103,11 +104,14 @@ impl Emitter<'_> {
         if op == AtomicOp::CompareExchange {
             return self.s.b.ins().atomic_cas(flags, pointer, operands[1], operands[0]);
         }
-        let [attempt, done] = [(); 2].map(|()| self.s.b.create_block());
+        let [attempt, swap, done] = [(); 3].map(|()| self.s.b.create_block());
         self.s.b.ins().jump(attempt, &[]);
         self.s.b.switch_to_block(attempt);
         let old = self.s.load(scalar_type(ty), at);
         let new = self.updated(op, ty, old, operands);
+        let changes = self.s.b.ins().icmp(IntCC::NotEqual, new, old);
+        self.s.b.ins().brif(changes, swap, &[], done, &[]);
+        self.enter(swap);
         let found = self.s.b.ins().atomic_cas(flags, pointer, old, new);
         let swapped = self.s.b.ins().icmp(IntCC::Equal, found, old);
         self.s.b.ins().brif(swapped, done, &[], attempt, &[]);

@@ -95,6 +95,10 @@ impl Emitter<'_> {
             match term {
                 Term::Holds(condition) if conditions.contains(&condition) => {}
                 Term::Holds(condition) => conditions.push(condition),
+                Term::Below { index: Sum { root: Some(root), .. }, .. } if !self.shape(root).is_exact() => {
+                    let holds = self.lanes_where(&[term]);
+                    lanes = self.intersect(lanes, holds);
+                }
                 Term::Below { index: Sum { root, addend }, bound } => {
                     match reaches.iter_mut().find(|reach| (reach.root, reach.bound) == (root, bound)) {
                         Some(reach) => (reach.least, reach.most) = (reach.least.min(addend), reach.most.max(addend)),

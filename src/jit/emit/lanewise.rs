@@ -90,6 +90,10 @@ impl Emitter<'_> {
                 let ty = Simd::vector_type(inst.ty);
                 (0..x.len()).map(|half| self.s.fma(ty, [0, 1, 2].map(|i| operands[i][half]), dying)).collect()
             }
+            Op::IMul if inst.ty == Type::I64 && self.s.widens() => {
+                let fit_words = [0, 1].map(|i| self.fits_word(args[i]));
+                x.iter().zip(y).map(|(&x, &y)| self.s.multiply_longs([x, y], fit_words)).collect()
+            }
             Op::UConvert | Op::SConvert | Op::FConvert => self.resize(op, x),
             _ if signature == Signature::Shift && inst.ty == Type::I64 => {
                 let amounts = self.resize(Op::UConvert, y);
@@ -103,6 +107,17 @@ impl Emitter<'_> {
                     _ => results,
                 }
             }
+        }
+    }
+
+    /// Whether the high word of an `I64` is plainly zero.
+    fn fits_word(&self, value: Value) -> bool {
+        let is_small = |value: Value| self.function.bits(value).is_some_and(|bits| bits <= u32::MAX.into());
+        match (self.function.op(value), self.function.args(value)) {
+            (Some(Op::UConvert), _) => true,
+            (Some(Op::And), &[_, mask]) => is_small(mask),
+            (Some(Op::UShr), &[_, amount]) => self.function.bits(amount).is_some_and(|amount| amount % 64 >= 32),
+            _ => is_small(value),
         }
     }
 

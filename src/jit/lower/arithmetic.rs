@@ -1,6 +1,7 @@
 //! Conversions, bit counts and 64-bit arithmetic that vector units lack.
 
-use crate::ir::{Constant, Expr, LANES, Op, Type, scalar};
+use crate::ir::{Expr, LANES, Op, Type};
+use crate::jit::Entry;
 use crate::jit::target::Target;
 
 const TWO_32: f64 = 4_294_967_296.0;
@@ -147,20 +148,29 @@ fn multiply_high<'b>(site: &Site, args: &[Expr<'b>]) -> Expr<'b> {
     if site.op == Op::SMulHigh { high - (x.sshr(63) & y) - (y.sshr(63) & x) } else { high }
 }
 
-const DIVISIONS: [Op; 4] = [Op::UDiv, Op::SDiv, Op::URem, Op::SRem];
-
 fn divide_on_host<'b>(site: &Site, args: &[Expr<'b>]) -> Expr<'b> {
-    let (b, which) = (args[0].b, DIVISIONS.iter().position(|&op| op == site.op).unwrap_or(0));
-    let words = b.call(b.u64(divide_lanes as crate::jit::Entry as usize as u64), b.u64(which as u64), args, 2);
+    let routine: Entry = match site.op {
+        Op::UDiv => divide_lanes::<false, false>,
+        Op::URem => divide_lanes::<false, true>,
+        Op::SDiv => divide_lanes::<true, false>,
+        _ => divide_lanes::<true, true>,
+    };
+    let b = args[0].b;
+    let words = b.call(b.u64(routine as usize as u64), b.u64(0), args, 2);
     join(words[0], words[1])
 }
 
-unsafe extern "C" fn divide_lanes(_: *mut u8, which: u64, rows: u64, _: u64) {
+unsafe extern "C" fn divide_lanes<const SIGNED: bool, const REMAINDER: bool>(_: *mut u8, _: u64, rows: u64, _: u64) {
     // SAFETY: `divide_on_host` passes two 64-bit operands, so `rows` is that many aligned bytes that are ours to change.
     let rows = unsafe { &mut *(rows as *mut [[u64; LANES]; 2]) };
     let results: [u64; LANES] = std::array::from_fn(|lane| {
-        let operands = [0, 1].map(|row| Constant::new(Type::I64, rows[row][lane]));
-        scalar::evaluate(DIVISIONS[which as usize % 4], Type::I64, &operands).map_or(0, |result| result.bits)
+        let (x, y) = (rows[0][lane], rows[1][lane]);
+        let quotient = match y {
+            0 => u64::MAX,
+            _ if SIGNED => (x as i64).wrapping_div(y as i64) as u64,
+            _ => x / y,
+        };
+        if REMAINDER { x.wrapping_sub(quotient.wrapping_mul(y)) } else { quotient }
     });
     rows[0] = bytemuck::cast([results.map(|result| result as u32), results.map(|result| (result >> 32) as u32)]);
 }

@@ -297,6 +297,20 @@ impl Simd<'_> {
         })
     }
 
+    /// Only where there is widening. It leaves out the products of high words that are zero.
+    pub fn multiply_longs(&mut self, factors: [Value; 2], fit_words: [bool; 2]) -> Value {
+        let low = self.carry_binary(Carrier::MultiplyEven, factors[0], factors[1]);
+        let mut cross = None;
+        for side in (0..2).filter(|&side| !fit_words[side]) {
+            let high = self.shift(Op::UShr, I64X2, factors[side], 32);
+            let product = self.carry_binary(Carrier::MultiplyEven, high, factors[1 - side]);
+            cross = Some(cross.map_or(product, |other| self.binary(Opcode::Iadd, I64X2, other, product)));
+        }
+        let Some(cross) = cross else { return low };
+        let cross = self.shift(Op::Shl, I64X2, cross, 32);
+        self.binary(Opcode::Iadd, I64X2, low, cross)
+    }
+
     fn multiply_high(&mut self, signed: bool, x: Value, y: Value) -> Value {
         if !self.widens() {
             let opcode = if signed { Opcode::Smulhi } else { Opcode::Umulhi };

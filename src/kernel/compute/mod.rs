@@ -4,6 +4,8 @@
 
 mod counter;
 mod ids;
+mod strides;
+mod tally;
 
 use std::mem::offset_of;
 
@@ -15,6 +17,7 @@ use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, V
 use crate::resource::PipelineLayout;
 use counter::Counter;
 use ids::Index;
+use tally::Tally;
 
 const SUBGROUP: u32 = LANES as u32;
 /// Shared memory is zeroed this many bytes a round.
@@ -44,6 +47,8 @@ pub enum Packing {
     Workgroup,
     /// Sixteen neighbours along x, across workgroups: small workgroups fill the lanes, and narrow ones read whole rows.
     Rows,
+    /// Neighbours along y in one workgroup, for a shader whose x picks the row of a matrix.
+    Columns,
 }
 
 impl Packing {
@@ -58,26 +63,36 @@ impl Packing {
             _ => x >= 4 && y * z > 1 && !x.is_multiple_of(SUBGROUP) && !reads_workgroup,
         };
         let observable = shader.modes.observes_subgroup || shader.function.contains(observes_neighbours);
-        if pays && !observable { Self::Rows } else { Self::Workgroup }
+        let prefers_columns = || {
+            let [along_x, along_y] = strides::scattered_accesses(shader);
+            along_y.saturating_mul(2) < along_x
+        };
+        let may_turn = x > 1 && y.is_multiple_of(SUBGROUP / 2) && !shader.modes.observes_subgroup;
+        match () {
+            _ if may_turn && !shader.function.contains(depends_on_lanes) && prefers_columns() => Self::Columns,
+            _ if pays && !observable => Self::Rows,
+            _ => Self::Workgroup,
+        }
     }
 }
 
 fn observes_neighbours(op: Op) -> bool {
     match op {
         Op::ImageRead(image) => matches!(image.lod, Lod::Implicit | Lod::Bias) || image.action == ImageAction::QueryLod,
-        _ => matches!(
-            op,
-            Op::Lane | Op::Swizzle(_) | Op::Barrier | Op::Shared | Op::Call(_) | Op::Builtin(Builtin::SubgroupId)
-        ),
+        Op::ImageWrite(_) => false,
+        _ => matches!(op, Op::Barrier | Op::Shared) || depends_on_lanes(op),
     }
+}
+
+/// Images count, since their rows lie along x.
+fn depends_on_lanes(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Lane | Swizzle(_) | Call(_) | ImageRead(_) | ImageWrite(_) | Builtin(self::Builtin::SubgroupId))
 }
 
 /// Whether a loop looks at what other workgroups write, as a look-back scan or a lock does.
 pub fn may_wait_for_others(function: &Function) -> bool {
-    let mut used = vec![false; function.len()];
-    for arg in function.iter().flat_map(|(value, _)| function.args(value)).filter(|arg| !arg.is_constant()) {
-        used[arg.index()] = true;
-    }
+    let used = function.used();
     let (partners, mut loop_end) = (function.partners(), 0);
     function.iter().any(|(value, inst)| {
         let sees_others = match inst.op {
@@ -118,12 +133,17 @@ fn first_shared_write(function: &Function) -> Value {
 
 pub fn build(shader: &Shader, layout: &PipelineLayout, packing: Packing) -> Function {
     let b = Builder::new();
-    let counter = (packing == Packing::Workgroup).then(|| Counter::new(&b, shader)).flatten();
-    let kernel = Kernel { counter, ..Kernel::new(&b, shader, layout) };
-    match packing {
-        Packing::Workgroup => kernel.by_workgroup(),
-        Packing::Rows => kernel.by_rows(),
+    let mut kernel = Kernel::new(&b, shader, layout);
+    let invocations = kernel.length * shader.workgroup_size.iter().product::<u32>();
+    kernel.tallies = Tally::begin_all(&shader.function, &kernel.bindings, invocations);
+    if packing == Packing::Rows {
+        kernel.by_rows();
+    } else {
+        kernel.counter = kernel.tallies.is_empty().then(|| Counter::new(&b, shader)).flatten();
+        kernel.by_workgroup(packing);
     }
+    kernel.tallies.iter().for_each(Tally::merge);
+    drop(kernel);
     b.finish()
 }
 
@@ -133,6 +153,7 @@ struct Kernel<'a, 'b> {
     bindings: BindingLowering<'a, 'b>,
     shared: Expr<'b>,
     counter: Option<Counter<'b>>,
+    tallies: Vec<Tally<'b>>,
     first: [Expr<'b>; 3],
     length: Expr<'b>,
 }
@@ -157,12 +178,13 @@ impl<'a, 'b> Kernel<'a, 'b> {
             bindings: BindingLowering::new(layout, b.arg(0)),
             shared: b.scratch(shared_bytes),
             counter: None,
+            tallies: Vec::new(),
             first: [0, 1, 2].map(|axis| run_field(b, offset_of!(Run, first) + 4 * axis)),
             length: run_field(b, offset_of!(Run, length)),
         }
     }
 
-    fn by_workgroup(&self) {
+    fn by_workgroup(&self, packing: Packing) {
         let (b, size) = (self.b, self.shader.workgroup_size);
         let invocations: u32 = size.iter().product();
         b.for_range(b.u32(0), self.length, 1, |step, _| {
@@ -170,7 +192,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
             self.clear_shared();
             self.for_subgroups(invocations.div_ceil(SUBGROUP), |subgroup| {
                 let index = Index::consecutive(subgroup * SUBGROUP);
-                let (local, local_index) = self.local_ids(index);
+                let (local, local_index) = self.local_ids(index, packing);
                 let invocation = Invocation {
                     workgroup,
                     local: local.map(Index::value),
@@ -186,10 +208,14 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     /// The local id and index of the invocations in these positions of the workgroup.
-    fn local_ids(&self, position: Index<'b>) -> ([Index<'b>; 3], Expr<'b>) {
+    fn local_ids(&self, position: Index<'b>, packing: Packing) -> ([Index<'b>; 3], Expr<'b>) {
         let (b, size @ [width, height, depth]) = (self.b, self.shader.workgroup_size);
         if size == [1; 3] {
             return ([Index::uniform(b.u32(0)); 3], b.u32(0));
+        }
+        if packing == Packing::Columns {
+            let [y, x, z] = position.coordinates([height, width, depth]);
+            return ([x, y, z], (z.value() * height + y.value()) * width + x.value());
         }
         if !self.shader.modes.derivative_quads || width % 2 + height % 2 != 0 {
             return (position.coordinates(size), position.value());
@@ -263,6 +289,10 @@ impl<'a, 'b> Kernel<'a, 'b> {
             Op::Store(access) if access.flags.contains(AccessFlags::OWNED) && value < still_zero => Some(Values::new()),
             Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty, invocation)]),
             Op::Shared => Some(smallvec![self.shared]),
+            Op::Atomic(..) if let Some(tally) = self.tallies.iter().find(|tally| tally.sites.contains(&value)) => {
+                tally.update(op, args);
+                Some(smallvec![self.b.u32(0)])
+            }
             Op::Atomic(..) => self.counter.as_ref().filter(|it| it.site == value).map(|it| smallvec![it.add(op, args)]),
             Op::Barrier if one_subgroup => {
                 self.b.effect(Op::LaneFence, &[]);

@@ -3,7 +3,7 @@
 mod effects;
 mod expressions;
 
-use cranepipe::ir::{Builder, Expr, Function, Label, Local, Op, Type};
+use cranepipe::ir::{AccessFlags, Builder, Expr, Function, Label, Local, Op, Type};
 use fastrand::Rng;
 
 use crate::values::TYPES;
@@ -111,6 +111,7 @@ impl<'b> Generator<'b> {
         match self.rng.u32(..22) {
             0..=2 if nests => self.branch(),
             3 | 4 if nests => self.repeat(),
+            14 if self.one_in(2) => self.walk_row(),
             5 if nests && self.one_in(3) => self.ladder(),
             5 if nests => self.block(),
             6 | 7 if !self.targets.is_empty() && !self.converged => {
@@ -269,5 +270,18 @@ impl<'b> Generator<'b> {
             this.pool.push((escaping, false));
             this.close(target, converged);
         });
+    }
+
+    /// A loop with no branch, in which each lane reads on from a place of its own, at times out of bounds.
+    fn walk_row(&mut self) {
+        let (b, start, test) = (self.b, self.index(false, 1), self.pick(&[Op::ULe, Op::SLe, Op::ULt, Op::SLt]));
+        let first = self.pick(&[0, 1, -12, i32::MAX - 12]);
+        let limit = (b.field(Type::I32, b.arg(0), 4 * self.rng.usize(..8)) % 11) + first;
+        let (label, params) = b.begin_loop(&[b.u32(first as u32), start]);
+        b.break_if(limit.compare(test, params[0]), label, &params[1..]);
+        let (index, flags) = (start + params[0], self.pick(&[AccessFlags::SAFE, AccessFlags::empty()]));
+        let word = b.load(Type::I32, flags, b.arg(0), index * 4, index.ult(self.pick(&[40, INPUT_BYTES / 4])));
+        b.continue_to(label, &[params[0] + 1, params[1] * 5 + word]);
+        self.observe(b.end().first().copied().unwrap_or(start));
     }
 }

@@ -1,0 +1,120 @@
+//! A buffer that a shader only accumulates into, as it does with a histogram or a total.
+//!
+//! Its cache lines would move between cores for each lane. So a run of workgroups accumulates the start of the buffer
+//! in scratch memory, and merges that into the buffer when it ends.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::shader::DescriptorSlot;
+use crate::ir::subgroup::Combiner;
+use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, LANES, Op, Type, Value};
+use crate::kernel::bindings::BindingLowering;
+
+const MOST_BYTES: u32 = 16 << 10;
+const MOST_TALLIES: usize = 4;
+const MOST_SITES: usize = 64;
+const ROW_BYTES: u32 = 4 * LANES as u32;
+const FLAGS: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
+
+pub struct Tally<'b> {
+    /// The shader's atomics.
+    pub sites: Vec<Value>,
+    op: AtomicOp,
+    identity: Expr<'b>,
+    buffer: Expr<'b>,
+    words: Expr<'b>,
+    /// How much of the buffer `words` stands for.
+    bytes: Expr<'b>,
+}
+
+/// The accesses to each buffer. `None` if the shader could tell when its updates arrive, or hands them over to others.
+fn accesses(function: &Function, used: &[bool]) -> Option<FxHashMap<DescriptorSlot, Vec<Value>>> {
+    let mut buffers = FxHashMap::<_, Vec<_>>::default();
+    for (value, inst) in function.iter() {
+        let access = match inst.op {
+            Op::Fence | Op::Call(_) => return None,
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => access,
+            _ => continue,
+        };
+        let base = function.args(value)[0];
+        match function.op(base)? {
+            _ if access.flags.contains(AccessFlags::OWNED) => {}
+            _ if access.flags.contains(AccessFlags::VOLATILE) && used[value.index()] => return None,
+            Op::BufferBase(slot) => buffers.entry(slot).or_default().push(value),
+            Op::PushConstants => {}
+            _ => return None,
+        }
+    }
+    Some(buffers)
+}
+
+/// Which of its binding's buffers an access goes to.
+fn element(function: &Function, site: Value) -> Option<u64> {
+    function.bits(function.args(function.args(site)[0])[0])
+}
+
+/// A buffer's accesses by their op, if they are all atomics whose order does not matter.
+fn by_op(function: &Function, sites: Vec<Value>) -> Vec<Vec<Value>> {
+    let (first, word) = (sites[0], |site: Value| function.bits(function.args(site)[1]));
+    let combines = |&site: &Value| {
+        matches!(function.op(site), Some(Op::Atomic(op, access)) if op.combiner().is_some() && access.bytes == 4)
+            && element(function, site) == element(function, first)
+    };
+    let commute =
+        |x: Value, y: Value| function.op(x) == function.op(y) || word(x).zip(word(y)).is_some_and(|(x, y)| x != y);
+    if sites.len() > MOST_SITES || !sites.iter().all(|x| combines(x) && sites.iter().all(|&y| commute(*x, y))) {
+        return Vec::new();
+    }
+    let mut groups = FxHashMap::<_, Vec<_>>::default();
+    sites.into_iter().for_each(|site| groups.entry(function.op(site)).or_default().push(site));
+    groups.into_values().collect()
+}
+
+impl<'b> Tally<'b> {
+    /// Starts one for each such buffer. Clearing and merging cost about a word for each of `invocations`.
+    pub fn begin_all(function: &Function, bindings: &BindingLowering<'_, 'b>, invocations: Expr<'b>) -> Vec<Self> {
+        if !function.contains(|op| matches!(op, Op::Atomic(..))) {
+            return Vec::new();
+        }
+        let (b, loops) = (invocations.b, function.contains(|op| op == Op::Loop));
+        let most_bytes = if loops { b.u32(MOST_BYTES) } else { invocations.umin(MOST_BYTES / 4) * 4 };
+        let begin = |(slot, sites): (DescriptorSlot, Vec<Value>)| {
+            let Op::Atomic(op, _) = function.op(sites[0])? else { return None };
+            let (buffer, size) = bindings.buffer(slot, b.u32(element(function, sites[0])? as u32));
+            let (identity, words) = (Combiner(op.combiner()?).identity(b.u32(0)), b.scratch(MOST_BYTES + ROW_BYTES));
+            let tally = Self { sites, op, identity, buffer, words, bytes: size.umin(most_bytes) & !3 };
+            tally.for_each_row(|offset| b.store(FLAGS, words, offset, true, identity));
+            Some(tally)
+        };
+        let buffers = accesses(function, &function.used()).unwrap_or_default();
+        let tallies =
+            buffers.into_iter().flat_map(|(slot, sites)| by_op(function, sites).into_iter().map(move |it| (slot, it)));
+        tallies.filter_map(begin).take(MOST_TALLIES).collect()
+    }
+
+    fn for_each_row(&self, body: impl FnOnce(Expr<'b>)) {
+        let b: &Builder = self.words.b;
+        b.effect(Op::LaneFence, &[]);
+        b.for_range(b.u32(0), self.bytes, ROW_BYTES, |row, _| body(row + self.words.b.lane() * 4));
+        b.effect(Op::LaneFence, &[]);
+    }
+
+    /// Stands for one of the atomics, whose operands are `args`.
+    pub fn update(&self, op: Op, args: &[Expr<'b>]) {
+        let b = self.words.b;
+        b.begin_if((args[1].ult(self.bytes) | !args[2]).all());
+        b.atomic(self.op, AccessFlags::OWNED, [self.words, args[1], args[2]], &args[3..]);
+        b.begin_else();
+        b.op(op, Type::I32, args);
+        b.end();
+    }
+
+    pub fn merge(&self) {
+        let b = self.words.b;
+        self.for_each_row(|offset| {
+            let word = b.load(Type::I32, FLAGS, self.words, offset, true);
+            let has_changed = word.differs(self.identity) & offset.ult(self.bytes);
+            b.atomic(self.op, AccessFlags::VOLATILE, [self.buffer, offset, has_changed], &[word]);
+        });
+    }
+}
