@@ -132,7 +132,8 @@ impl ComputeProgram {
             Kernels::ByImages(variants) => {
                 let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
                 // SAFETY: the caller vouches for `bindings`.
-                variant = variants.get(unsafe { variants.inliner.choose(bindings, invocations) }, &self.log)?;
+                let states = unsafe { variants.inliner.states(bindings) };
+                variant = variants.get(variants.inliner.if_hot(states, invocations), &self.log)?;
                 &*variant
             }
         };

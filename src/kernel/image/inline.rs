@@ -70,21 +70,24 @@ impl Inliner {
         inliner
     }
 
-    /// The states to compile for, given a draw or dispatch of about this many invocations.
+    /// The states of the descriptors that are bound.
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn choose(&self, bindings: &Bindings, invocations: u64) -> ImageStates {
-        if self.places.is_empty() {
-            return ImageStates::default();
-        }
+    pub unsafe fn states(&self, bindings: &Bindings) -> ImageStates {
         // SAFETY: the caller vouches for the sets.
         let mut states = ImageStates(self.places.iter().map(|place| unsafe { place.state(bindings) }).collect());
         for family in &self.families {
             // SAFETY: as above.
             states.0.extend(unsafe { family.kinships(&self.places, bindings) });
         }
-        if self.heat.lock().is_hot(&states, invocations, self.size) { states } else { ImageStates::default() }
+        states
+    }
+
+    /// What to compile for, given a draw or dispatch of about this many invocations with these states.
+    pub fn if_hot(&self, states: ImageStates, invocations: u64) -> ImageStates {
+        let is_hot = !self.places.is_empty() && self.heat.lock().is_hot(&states, invocations, self.size);
+        if is_hot { states } else { ImageStates::default() }
     }
 
     /// `function` is the one that `self` was made from.

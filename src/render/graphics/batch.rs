@@ -9,9 +9,9 @@ use super::draw::QueuedDraw;
 use super::frame::Frame;
 use super::geometry::{Chain, Piece, Primitives, VertexStore};
 use super::isa::with_best_instructions;
-use super::program::Kernel;
 use super::rect::Rect;
 use super::setup::{Bins, Primitive, Setup, Span};
+use super::variant::FormId;
 use crate::render::pool::Worker;
 
 /// A rectangle of one target to fill, in order with the draws around it.
@@ -31,8 +31,8 @@ pub(super) enum Part {
 
 pub(super) struct BinnedPart {
     pub first_primitive: u32,
-    /// What to run in place of the plan's fragment kernel.
-    pub specialised: Option<Kernel>,
+    /// Of the plan's fragment kernel.
+    pub form: FormId,
 }
 
 #[derive(Default)]
@@ -84,7 +84,8 @@ impl Batch {
         worker: &mut Worker,
     ) -> Result<(), vk::Result> {
         for (part, contents) in (0..).zip(&self.parts) {
-            self.binned.push(BinnedPart { first_primitive: self.bins.primitives.len() as u32, specialised: None });
+            self.binned
+                .push(BinnedPart { first_primitive: self.bins.primitives.len() as u32, form: FormId::default() });
             let (index, piece) = match contents {
                 Part::Draw(index, piece) => (*index, piece),
                 Part::Clear(clear) => {
@@ -124,8 +125,8 @@ impl Batch {
             }
             draw.count(Counter::ClippingInvocations, 0, primitives.len());
             // SAFETY: the caller vouches for the descriptor sets.
-            self.binned[usize::from(part)].specialised =
-                unsafe { fragment.kernel.specialised_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
+            self.binned[usize::from(part)].form =
+                unsafe { fragment.kernel.choose_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
         }
         with_best_instructions(
             #[inline(always)]

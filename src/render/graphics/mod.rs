@@ -18,6 +18,7 @@ mod renderer;
 mod setup;
 mod state;
 mod tile;
+mod variant;
 
 pub use capture::{CaptureBuffers, MAX_STREAMS};
 pub use counters::{Counter, Counters};

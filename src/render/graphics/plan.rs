@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::frame::{Frame, TargetSet};
 use super::geometry::{Class, Tessellation, Topology};
-use super::program::{Kernel, Link, Recipe};
+use super::program::Link;
 use super::setup::Rules;
+use super::variant::{Kernel, Recipe};
 use super::{GraphicsState, MAX_COLOR_TARGETS, Program, VertexAttribute};
 use crate::format::{Format, Numeric};
 use crate::ir::Shader;
@@ -106,7 +107,7 @@ impl Program {
     pub fn precompile(self: &Arc<Self>, state: &Arc<GraphicsState>, formats: &TargetFormats) -> Result<(), vk::Result> {
         Plan::new(self, state, formats, &Frame::default(), false)
             .all_kernels()
-            .try_for_each(|kernel| kernel.code().map(drop))
+            .try_for_each(|kernel| kernel.general().code().map(drop))
     }
 }
 

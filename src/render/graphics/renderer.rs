@@ -13,9 +13,9 @@ use super::draw::QueuedDraw;
 use super::frame::{Frame, clear_texel};
 use super::geometry::{Chain, Cursor, Indices, Piece};
 use super::plan::Plan;
-use super::program::Kernel;
 use super::rect::Rect;
 use super::tile::{Round, TileWork, resolves_in_tile};
+use super::variant::Formed;
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::render::pool;
@@ -253,12 +253,12 @@ impl Renderer {
 
     /// Compiles in parallel what threads would otherwise wait for, one kernel after another.
     fn compile_cold_kernels(&self) -> Result<(), vk::Result> {
-        let mut cold: Vec<Kernel> = Vec::new();
+        let mut cold: Vec<Formed> = Vec::new();
         for draw in &self.draws {
             for kernel in draw.plan.all_kernels().filter(|kernel| kernel.is_cold()) {
-                if !cold.iter().rev().take(RECENT_PLANS * 2).any(|other| other.is(kernel)) {
+                if !cold.iter().rev().take(RECENT_PLANS * 2).any(|other| other.is_of(kernel)) {
                     // SAFETY: `begin`'s caller keeps the descriptor sets alive.
-                    cold.push(unsafe { kernel.specialised(&draw.bindings, 0) }.unwrap_or_else(|| kernel.clone()));
+                    cold.push(unsafe { kernel.specialised(&draw.bindings, 0) });
                 }
             }
         }

@@ -158,4 +158,3 @@ fn volatile_accesses_race_unless_the_shader_waits_on_them() {
         &["a.comp:2: data race on a buffer"],
     )]);
 }
-

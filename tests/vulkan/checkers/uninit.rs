@@ -127,4 +127,3 @@ fn uninitialised_reads() {
         ),
     ]);
 }
-

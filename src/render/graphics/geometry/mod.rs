@@ -120,12 +120,9 @@ impl<'a> StageCall<'a> {
         second: *const T,
         invocations: usize,
     ) -> Result<(), vk::Result> {
-        let general = &self.draw.plan.kernels[stage];
+        let kernel = &self.draw.plan.kernels[stage];
         // SAFETY: the caller vouches for the descriptor sets and the arguments.
-        unsafe {
-            let specialised = general.specialised(&self.draw.bindings, invocations as u64);
-            specialised.as_ref().unwrap_or(general).call(self.worker, job, second)
-        }
+        unsafe { kernel.specialised(&self.draw.bindings, invocations as u64).call(self.worker, job, second) }
     }
 }
 

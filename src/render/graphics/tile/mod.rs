@@ -19,9 +19,9 @@ use super::draw::QueuedDraw;
 use super::frame::{Frame, Target, TargetSet, set_bits};
 use super::geometry::Row;
 use super::isa::prefetch;
-use super::program::Kernel;
 use super::rect::Rect;
 use super::setup::TileBox;
+use super::variant::Kernel;
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::pool::Worker;
@@ -102,20 +102,20 @@ impl<'a> Round<'a> {
                     looked_until =
                         work.prepass.consider(self, &mut tile, (at, (number, part)), &mut work.queue, worker)?;
                 }
-                let kernel = batch.binned[part].specialised.as_ref();
-                self.run_part(&mut tile, ((number, part), indices), kernel, &mut work.queue, worker)?;
+                self.run_part(&mut tile, ((number, part), indices), None, &mut work.queue, worker)?;
             }
         }
         tile.finish(self);
         Ok(())
     }
 
+    /// `stand_in` runs in place of the plan's fragment kernel.
     #[inline(always)]
     fn run_part(
         &self,
         tile: &mut Tile,
         ((batch, part), indices): (Position, &[u32]),
-        kernel: Option<&Kernel>,
+        stand_in: Option<&Kernel>,
         queue: &mut Queue,
         worker: &mut Worker,
     ) -> Result<Tally, vk::Result> {
@@ -127,7 +127,9 @@ impl<'a> Round<'a> {
             }
             Part::Draw(draw, piece) => {
                 let (draw, part) = (&self.draws[*draw], &batch.binned[part]);
-                let mut shading = Shading { tile, draw, piece, part, batch, queue, worker, kernel, tally };
+                let Some(fragment) = &draw.plan.fragment else { return Ok(tally) };
+                let kernel = stand_in.map_or_else(|| fragment.kernel.in_form(part.form), Kernel::general);
+                let mut shading = Shading { tile, draw, fragment, piece, part, batch, queue, worker, kernel, tally };
                 if draw.plan.has_ordered_reads() {
                     // Input attachments are read from memory.
                     for primitive in indices.chunks(1) {

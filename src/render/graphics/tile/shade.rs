@@ -14,9 +14,10 @@ use crate::render::graphics::batch::{Batch, BinnedPart};
 use crate::render::graphics::draw::QueuedDraw;
 use crate::render::graphics::geometry::Piece;
 use crate::render::graphics::isa::with_best_instructions;
-use crate::render::graphics::program::Kernel;
+use crate::render::graphics::plan::FragmentPlan;
 use crate::render::graphics::rect::Rect;
 use crate::render::graphics::setup::shape::{Edge, Sampling};
+use crate::render::graphics::variant::Formed;
 use crate::render::pool::Worker;
 
 /// The bits of a primitive's place in its draw that count within its piece.
@@ -25,13 +26,13 @@ const ORDER_BITS: u32 = 13;
 pub(super) struct Shading<'a, 't> {
     pub tile: &'a mut Tile<'t>,
     pub draw: &'a QueuedDraw,
+    pub fragment: &'a FragmentPlan,
     pub piece: &'a Piece,
     pub part: &'a BinnedPart,
     pub batch: &'a Batch,
     pub queue: &'a mut Queue,
     pub worker: &'a mut Worker,
-    /// What to run in place of the plan's fragment kernel.
-    pub kernel: Option<&'a Kernel>,
+    pub kernel: Formed<'a>,
     pub tally: Tally,
 }
 
@@ -44,9 +45,9 @@ pub(super) struct Tally {
 
 impl Shading<'_, '_> {
     pub fn run(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
-        match self.kernel.map(Kernel::packing) {
-            Some(Packing::Quads) => self.run_packed::<true>(indices),
-            _ => self.run_packed::<false>(indices),
+        match self.kernel.packing() {
+            Packing::Quads => self.run_packed::<true>(indices),
+            Packing::Blocks => self.run_packed::<false>(indices),
         }
     }
 
@@ -149,8 +150,7 @@ impl Shading<'_, '_> {
 
     /// Runs the kernel on what is queued.
     fn shade(&mut self, blocks: u64, length: usize) -> Result<(), vk::Result> {
-        let Self { tile, draw, .. } = self;
-        let Some(fragment) = &draw.plan.fragment else { return Ok(()) };
+        let Self { tile, draw, fragment, .. } = self;
         if fragment.touches & !tile.loaded != 0 {
             tile.load(fragment.touches);
         }
@@ -170,9 +170,9 @@ impl Shading<'_, '_> {
             draw: draw.number,
             depth_range: self.queue.group.depth_range,
         };
-        let (kernel, mut counts) = (self.kernel.unwrap_or(&fragment.kernel), FragmentCounts::default());
+        let mut counts = FragmentCounts::default();
         // SAFETY: the kernel's key was made from these targets' formats and samples, and the queue is not empty.
-        unsafe { kernel.call(self.worker, &job, (&raw mut counts).cast_const())? };
+        unsafe { self.kernel.call(self.worker, &job, (&raw mut counts).cast_const())? };
         self.tally.passed_samples += u64::from(counts.samples);
         draw.count(Counter::FragmentInvocations, 0, counts.invocations as usize);
         draw.count(Counter::SamplesPassed, 0, counts.samples as usize);

@@ -1,0 +1,210 @@
+//! A stage's kernels: one for each recipe, in each form that has paid off.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use ash::vk;
+
+use super::program::Stage;
+use super::setup::Footprint;
+use crate::ir::{Function, Shader};
+use crate::jit::Code;
+use crate::kernel::compile::{Request, compile};
+use crate::kernel::context::in_driver_context;
+use crate::kernel::graphics::record::RecordLayout;
+use crate::kernel::graphics::stage::Source;
+use crate::kernel::graphics::tessellation::{Patches, build_control, build_evaluation};
+use crate::kernel::graphics::tile::Packing;
+use crate::kernel::graphics::vertex::{self, VertexKey};
+use crate::kernel::graphics::{FragmentKey, Shading, fragment, geometry};
+use crate::kernel::image::ImageStates;
+use crate::render::pool::Worker;
+use crate::resource::Bindings;
+
+/// This many small primitives pay for compiling a kernel that packs their quads.
+const HOT_PRIMITIVES: u32 = 20_000;
+
+/// All that a kernel depends on, besides its shader.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Recipe {
+    Vertex(VertexKey, Arc<RecordLayout>),
+    /// The input and output records, and the vertices of an output patch.
+    Control([Arc<RecordLayout>; 2], u32),
+    /// The input and output records, and the vertices of an input patch.
+    Evaluation([Arc<RecordLayout>; 2], u32),
+    Geometry([Arc<RecordLayout>; 2]),
+    Fragment(FragmentKey, Arc<RecordLayout>),
+    /// The tests alone, for a program with no fragment shader. The vertex stage keeps these.
+    Unshaded(FragmentKey, Arc<RecordLayout>),
+}
+
+/// How a recipe is specialised once it has done enough work. No form changes a result.
+///
+/// A recipe's forms are a list that only grows, so that the threads which look one up for each draw write nothing.
+#[derive(Default)]
+struct Form {
+    images: ImageStates,
+    packing: Packing,
+    code: OnceLock<Result<Code, vk::Result>>,
+    next: OnceLock<Box<Form>>,
+}
+
+/// A place in that list. The default is the general form, which suits any draw.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FormId(u8);
+
+pub(super) struct Variant {
+    recipe: Recipe,
+    small_primitives: AtomicU32,
+    general: Form,
+}
+
+/// A variant of a stage.
+pub(super) struct Kernel {
+    stage: Arc<Stage>,
+    variant: Arc<Variant>,
+}
+
+/// A kernel in one of its forms, compiled when it is first needed.
+#[derive(Clone, Copy)]
+pub(super) struct Formed<'a> {
+    kernel: &'a Kernel,
+    form: &'a Form,
+}
+
+impl Stage {
+    pub(super) fn kernel(self: &Arc<Self>, recipe: Recipe) -> Kernel {
+        let new =
+            |recipe: &Recipe| Variant { recipe: recipe.clone(), small_primitives: 0.into(), general: Form::default() };
+        let variant = self.variants.lock().entry(recipe).or_insert_with_key(|recipe| new(recipe).into()).clone();
+        Kernel { stage: self.clone(), variant }
+    }
+
+    fn build(&self, recipe: &Recipe, form: &Form) -> (&'static str, Function) {
+        let shader = match self.inliner.apply(&self.shader.function, &form.images) {
+            Cow::Borrowed(_) => Cow::Borrowed(&self.shader),
+            Cow::Owned(function) => Cow::Owned(Shader { function, ..self.shader.clone() }),
+        };
+        let source = Source { shader: &shader, layout: &self.layout, needs_mask: self.needs_mask };
+        match recipe {
+            Recipe::Vertex(key, output) => ("vertex", vertex::build(source, key, output)),
+            &Recipe::Control([ref input, ref layout], vertices) => {
+                ("tessellation control", build_control(source, input, Patches { layout, vertices }))
+            }
+            &Recipe::Evaluation([ref layout, ref output], vertices) => {
+                ("tessellation evaluation", build_evaluation(source, Patches { layout, vertices }, output))
+            }
+            Recipe::Geometry([input, output]) => ("geometry", geometry::build(source, input, output)),
+            Recipe::Fragment(key, input) => ("fragment", fragment::build(Some(source), key, input, form.packing)),
+            Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input, form.packing)),
+        }
+    }
+}
+
+impl Kernel {
+    fn forms(&self) -> impl Iterator<Item = &Form> {
+        std::iter::successors(Some(&self.variant.general), |form| form.next.get().map(Box::as_ref))
+    }
+
+    pub fn general(&self) -> Formed<'_> {
+        Formed { kernel: self, form: &self.variant.general }
+    }
+
+    /// `id` is one that this kernel gave.
+    pub fn in_form(&self, id: FormId) -> Formed<'_> {
+        self.forms().nth(id.0.into()).map_or(self.general(), |form| Formed { kernel: self, form })
+    }
+
+    /// Whether no form of it has been asked for yet.
+    pub fn is_cold(&self) -> bool {
+        self.variant.general.code.get().is_none() && self.variant.general.next.get().is_none()
+    }
+
+    /// The form to run for about this many invocations.
+    ///
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    pub unsafe fn specialised(&self, bindings: &Bindings, invocations: u64) -> Formed<'_> {
+        // SAFETY: as for this function.
+        self.in_form(unsafe { self.choose(bindings, invocations, Packing::Blocks) })
+    }
+
+    /// The same for a fragment kernel, which also depends on the size of its primitives.
+    ///
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    pub unsafe fn choose_for(&self, bindings: &Bindings, Footprint { primitives, lanes }: Footprint) -> FormId {
+        let seen = &self.variant.small_primitives;
+        let may_pack = lanes < u64::from(primitives) * self.stage.packing_limit
+            && !self.stage.shader.modes.observes_subgroup
+            && !self.stage.has_effects();
+        let packs = may_pack
+            && (seen.load(Ordering::Relaxed) >= HOT_PRIMITIVES
+                || seen.fetch_add(primitives, Ordering::Relaxed) >= HOT_PRIMITIVES);
+        // SAFETY: as for this function.
+        unsafe { self.choose(bindings, lanes, if packs { Packing::Quads } else { Packing::Blocks }) }
+    }
+
+    /// # Safety
+    /// The sets in `bindings` are alive.
+    unsafe fn choose(&self, bindings: &Bindings, invocations: u64, packing: Packing) -> FormId {
+        if matches!(self.variant.recipe, Recipe::Unshaded(..)) {
+            return FormId::default();
+        }
+        // SAFETY: the caller vouches for the sets.
+        let mut images = unsafe { self.stage.inliner.states(bindings) };
+        if self.forms().all(|form| form.images != images) {
+            images = self.stage.inliner.if_hot(images, invocations);
+        }
+        let (mut form, mut id) = (&self.variant.general, FormId::default());
+        while (&form.images, form.packing) != (&images, packing) {
+            form = form.next.get_or_init(|| Box::new(Form { images: images.clone(), packing, ..Form::default() }));
+            id.0 += 1;
+        }
+        id
+    }
+
+    /// A fragment kernel's tests alone, which count the samples that pass.
+    pub fn tests_alone(&self) -> Kernel {
+        self.stage.kernel(match &self.variant.recipe {
+            Recipe::Fragment(key, input) => {
+                let key = FragmentKey { shading: Shading::Pixel, counts: true, colors: Default::default(), ..*key };
+                Recipe::Unshaded(key, input.clone())
+            }
+            other => other.clone(),
+        })
+    }
+}
+
+impl<'a> Formed<'a> {
+    pub fn packing(self) -> Packing {
+        self.form.packing
+    }
+
+    pub fn is_of(self, kernel: &Kernel) -> bool {
+        Arc::ptr_eq(&self.kernel.variant, &kernel.variant)
+    }
+
+    /// The cause of an error is in the stage's log.
+    pub fn code(self) -> Result<&'a Code, vk::Result> {
+        let Kernel { stage, variant } = self.kernel;
+        let code = self.form.code.get_or_init(|| {
+            in_driver_context(|| {
+                let (name, function) = stage.build(&variant.recipe, self.form);
+                compile(function, Request { name, log: &stage.log, source: Some(&stage.shader.source) })
+            })
+        });
+        code.as_ref().map_err(|&error| error)
+    }
+
+    /// # Safety
+    /// The arguments are as the kernel's module describes them, and all that they point at is alive.
+    pub unsafe fn call<A, B>(self, worker: &mut Worker, first: &A, second: *const B) -> Result<(), vk::Result> {
+        if self.kernel.stage.log.times_out("a draw") {
+            return Err(vk::Result::ERROR_DEVICE_LOST);
+        }
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { worker.call(self.code()?, [std::ptr::from_ref(first) as u64, second as u64, 0]) }
+    }
+}
