@@ -15,8 +15,10 @@ const SIDE: u32 = 6;
 
 pub fn workloads() -> Vec<Workload> {
     let frames = |group| {
-        workloads![group; layers, sprites, dense_mesh, small_draws, pbr, shadows, deferred, post, msaa, ray_march, streaming,
- foliage, skinning, panels_srgb, lines, points]
+        workloads![group;
+            layers, sprites, dense_mesh, small_draws, textured, wireframe, pbr, shadows, deferred, post, msaa, ray_march,
+            streaming, foliage, skinning, panels_srgb, slivers, lines, points,
+        ]
     };
     [frames(Group::Graphics), frames(Group::Thumbnail)].concat()
 }
@@ -160,6 +162,23 @@ fn small_draws(b: &Bench) -> Case<'_> {
         }
     };
     b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || draw(cmd))).frame(frame)
+}
+
+fn textured_scene(b: &Bench, polygon_mode: vk::PolygonMode) -> Case<'_> {
+    let (frame, depth, scene) = (target(b, COLOR), target(b, DEPTH), Scene::new(b, 32));
+    let (image, sampler) = (texture(b, COLOR, 512, 0), b.gpu.sampler(SamplerAddressMode::REPEAT));
+    let (vertex, fragment) = (glsl!("mesh".vert), glsl!("textured".frag));
+    let graphics = Graphics { polygon_mode, ..solid(&vertex, &fragment) };
+    let pipeline = b.graphics(&graphics, &[Uniform(&scene.views), Sampled(&image, sampler)]);
+    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+}
+
+fn textured(b: &Bench) -> Case<'_> {
+    textured_scene(b, vk::PolygonMode::FILL)
+}
+
+fn wireframe(b: &Bench) -> Case<'_> {
+    textured_scene(b, vk::PolygonMode::LINE)
 }
 
 fn pbr(b: &Bench) -> Case<'_> {
@@ -323,6 +342,10 @@ fn shapes<'a>(
 fn panels_srgb(b: &Bench) -> Case<'_> {
     let quad = [[0.0, 0.0], [0.3, 0.0], [0.0, 0.1], [0.0, 0.1], [0.3, 0.0], [0.3, 0.1]];
     shapes(b, Format::R8G8B8A8_SRGB, vk::PrimitiveTopology::TRIANGLE_LIST, 400, &quad)
+}
+
+fn slivers(b: &Bench) -> Case<'_> {
+    shapes(b, COLOR, vk::PrimitiveTopology::TRIANGLE_LIST, 4000, &[[-0.3, -0.4], [0.3, 0.4], [0.304, 0.4]])
 }
 
 fn lines(b: &Bench) -> Case<'_> {

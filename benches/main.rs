@@ -9,6 +9,7 @@ mod engines;
 mod graphics;
 mod limits;
 mod measure;
+mod naive;
 mod overhead;
 mod report;
 mod workload;
@@ -70,6 +71,7 @@ fn main() -> ExitCode {
     let mut workloads = [
         applications::workloads(),
         compute::workloads(),
+        naive::workloads(),
         graphics::workloads(),
         engines::workloads(),
         overhead::workloads(),

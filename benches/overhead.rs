@@ -1,6 +1,6 @@
 //! Transfers, and the cost of calls that do almost nothing.
 
-use ash::vk::Format;
+use ash::vk::{self, Format};
 use cranepipe_client::Binding::Storage;
 use cranepipe_client::{Gpu, Graphics, Image, ImageInfo, Options, Targets, loader};
 
@@ -110,7 +110,15 @@ fn record_x1000(b: &Bench) -> Case<'_> {
 fn update_x1000(b: &Bench) -> Case<'_> {
     let (first, second) = (b.gpu.zeroed_buffer(256), b.gpu.zeroed_buffer(256));
     let add = b.compute(&glsl!("increment".comp), &[Storage(&first)]);
-    repeat(Case::new(move || b.gpu.write_descriptor(add.set, 0, &Storage(&second)))).check(move || {
+    // Filling in the structures would take longer than the call.
+    let update = move || {
+        let buffers = [vk::DescriptorBufferInfo { buffer: second.handle, offset: 0, range: vk::WHOLE_SIZE }];
+        let write = vk::WriteDescriptorSet::default().descriptor_type(vk::DescriptorType::STORAGE_BUFFER);
+        let writes = [write.dst_set(add.set).buffer_info(&buffers)];
+        // SAFETY: the set is not in use, and its first binding is a storage buffer.
+        (0..REPEATS).for_each(|_| unsafe { b.gpu.device.update_descriptor_sets(&writes, &[]) });
+    };
+    Case::new(update).check(move || {
         b.gpu.run(|cmd| {
             cmd.push(&add, &[7u32]);
             cmd.dispatch(&add, [1; 3]);

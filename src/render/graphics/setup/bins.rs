@@ -199,6 +199,7 @@ impl Bins {
         self.spans.push(span);
     }
 
+    #[inline(always)]
     pub fn push_shape(&mut self, primitive: Primitive, shape: Shape, layer: u32) {
         self.footprint.add(1, Span::lanes(shape.bounds));
         self.push(

@@ -18,6 +18,7 @@ fn shifted(point: Point, by: Point, times: i32) -> Point {
 }
 
 impl Rules {
+    #[inline(always)]
     pub(super) fn point(&self, center: Corner, size: f32) -> Option<Shape> {
         let size = if size >= 1.0 { size.min(MAX_POINT_SIZE) } else { 1.0 };
         let half = to_fixed(size / 2.0);
@@ -34,6 +35,7 @@ impl Rules {
     }
 
     /// The shape's `line_length` is how far it moves the stipple pattern on.
+    #[inline(always)]
     pub(super) fn line(&self, [from, to]: [Corner; 2]) -> Option<Shape> {
         let delta = [0, 1].map(|axis| to_pixels(to.at[axis] - from.at[axis]));
         let length = Some((delta[0] * delta[0] + delta[1] * delta[1]).sqrt()).filter(|&length| length > 0.0)?;

@@ -293,6 +293,7 @@ impl<'a> Setup<'a> {
         self.push_shape(placed, shape);
     }
 
+    #[inline(always)]
     fn push_shape(&mut self, placed: Placed, shape: Option<Shape>) {
         let scissor = self.viewport(placed).scissor;
         let shape = shape.map(|shape| Shape { bounds: shape.bounds.intersect(scissor), ..shape });
