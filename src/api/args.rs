@@ -28,7 +28,9 @@ pub unsafe fn text<'a>(string: *const c_char) -> std::borrow::Cow<'a, str> {
 /// `text` as a fixed-size C string, cut at a character boundary if it is too long.
 pub fn c_array<const N: usize>(text: &str) -> [c_char; N] {
     let kept = &text.as_bytes()[..text.floor_char_boundary(N - 1)];
-    std::array::from_fn(|index| kept.get(index).map_or(0, |&byte| byte as c_char))
+    let mut array = [0; N];
+    array[..kept.len()].copy_from_slice(bytemuck::cast_slice(kept));
+    array
 }
 
 /// Every structure of a chain.

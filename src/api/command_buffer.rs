@@ -119,10 +119,11 @@ impl CommandBuffer {
         self.open.push_with(|| Command::Dispatch { bindings, grid });
     }
 
-    /// Records the descriptors and vertex buffers, if they have changed since the last draw, and then the draw.
+    /// Records the descriptors, vertex buffers and scissors, if they have changed since the last draw, and then the draw.
     #[inline(always)]
     pub fn record_draw(&mut self, draw: impl FnOnce() -> Command) {
         self.graphics.vertex_buffers.record_change(&mut self.open, Command::BindVertexBuffers);
+        self.graphics.scissors.record_change(&mut self.open, Command::BindScissors);
         self.bind_points[GRAPHICS].bindings.record_change(&mut self.open, Command::BindResources);
         self.open.push_with(draw);
     }

@@ -13,7 +13,7 @@ use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
 use crate::render::graphics::{
-    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, VertexBuffers,
+    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors, StateFields, VertexBuffers,
 };
 use crate::resource::{Buffer, BufferRange};
 
@@ -49,6 +49,7 @@ pub struct GraphicsBinding {
     program: Option<Arc<Program>>,
     program_recorded: bool,
     pub vertex_buffers: Tracked<VertexBuffers>,
+    pub scissors: Tracked<Scissors>,
     index_buffer: IndexBuffer,
     capture_buffers: [BufferRange; MAX_STREAMS],
     /// Whether a rendering pass is open.
@@ -57,6 +58,13 @@ pub struct GraphicsBinding {
 }
 
 impl GraphicsBinding {
+    /// Whether the state already has what a command sets: engines set the same values again for each draw. Remembered
+    /// states that lack it are forgotten, as binding their pipeline would bring the old value back.
+    pub fn has(&mut self, value: impl Fn(&GraphicsState) -> bool) -> bool {
+        self.recent_states.retain(|(_, state)| value(state));
+        value(self.state.get())
+    }
+
     pub fn state(&mut self) -> &mut GraphicsState {
         self.recent_states.clear();
         self.state.edit()
@@ -70,6 +78,9 @@ impl GraphicsBinding {
     pub fn bind_pipeline(&mut self, pipeline: &Arc<GraphicsPipeline>) {
         if self.program.as_ref().map(Arc::as_ptr) != pipeline.program.as_ref().map(Arc::as_ptr) {
             (self.program, self.program_recorded, self.stages) = (pipeline.program.clone(), false, Stages::default());
+        }
+        if pipeline.fields.contains(StateFields::SCISSORS) && *self.scissors.get() != pipeline.state.scissors {
+            *self.scissors.edit() = pipeline.state.scissors;
         }
         if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
             if !Arc::ptr_eq(self.state.get(), state) {
@@ -95,6 +106,7 @@ impl GraphicsBinding {
         self.program_recorded = false;
         self.state.recorded = false;
         self.vertex_buffers.forget_recorded();
+        self.scissors.forget_recorded();
     }
 }
 
@@ -192,8 +204,7 @@ pub unsafe fn cmd_bind_vertex_buffers2(
         }
     }
     for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
-        cmd.graphics.recent_states.clear();
-        if cmd.graphics.state.get().vertex_strides[binding] != stride as u32 {
+        if !cmd.graphics.has(|state| state.vertex_strides[binding] == stride as u32) {
             cmd.graphics.state().vertex_strides[binding] = stride as u32;
         }
     }

@@ -11,7 +11,10 @@ use crate::render::graphics::{
 macro_rules! setters {
     ($($name:ident($($parameter:ident: $type:ty),*) => $field:ident = $value:expr;)*) => {$(
         pub fn $name(cmd: &mut CommandBuffer, $($parameter: $type),*) {
-            cmd.graphics.state().$field = $value;
+            let value = $value;
+            if !cmd.graphics.has(|state| state.$field == value) {
+                cmd.graphics.state().$field = value;
+            }
         }
     )*};
 }
@@ -58,16 +61,22 @@ pub unsafe fn set_range<T, U>(targets: &mut [U], first: u32, count: u32, items: 
 }
 
 pub unsafe fn cmd_set_viewport(cmd: &mut CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport) {
-    set_range(&mut cmd.graphics.state().viewports, first, count, viewports, Clone::clone);
+    let bits = |it: &vk::Viewport| [it.x, it.y, it.width, it.height, it.min_depth, it.max_depth].map(f32::to_bits);
+    let new = || slice(viewports, count).iter().map(bits);
+    if !cmd.graphics.has(|state| state.viewports.iter().skip(first as usize).take(count as usize).map(bits).eq(new())) {
+        set_range(&mut cmd.graphics.state().viewports, first, count, viewports, Clone::clone);
+    }
 }
 
 pub unsafe fn cmd_set_viewport_with_count(cmd: &mut CommandBuffer, count: u32, viewports: *const vk::Viewport) {
-    cmd.graphics.state().viewport_count = count;
+    if !cmd.graphics.has(|state| state.viewport_count == count) {
+        cmd.graphics.state().viewport_count = count;
+    }
     cmd_set_viewport(cmd, 0, count, viewports);
 }
 
 pub unsafe fn cmd_set_scissor(cmd: &mut CommandBuffer, first: u32, count: u32, scissors: *const vk::Rect2D) {
-    set_range(&mut cmd.graphics.state().scissors, first, count, scissors, Clone::clone);
+    set_range(cmd.graphics.scissors.edit(), first, count, scissors, Clone::clone);
 }
 
 pub unsafe fn cmd_set_scissor_with_count(cmd: &mut CommandBuffer, count: u32, scissors: *const vk::Rect2D) {

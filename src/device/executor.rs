@@ -10,7 +10,7 @@ use crate::diag::{DebugFlags, Hub, config};
 use crate::kernel::image::with_routines;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::{
-    CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, VertexBuffers,
+    CaptureBuffers, Counter, Draw, DrawState, GraphicsState, MAX_STREAMS, Program, Renderer, Scissors, VertexBuffers,
 };
 use crate::resource::{Bindings, BufferRange, Kept};
 
@@ -25,6 +25,7 @@ struct Bound<'a> {
     state: Option<&'a Arc<GraphicsState>>,
     bindings: Option<Kept<Bindings>>,
     vertex_buffers: Option<Kept<VertexBuffers>>,
+    scissors: Option<Kept<Scissors>>,
     capture: Option<Arc<CaptureBuffers>>,
 }
 
@@ -82,6 +83,7 @@ impl<'a> Executor<'a> {
             Command::BindState(state) => self.bound.state = Some(state),
             Command::BindResources(bindings) => self.bound.bindings = Some(*bindings),
             Command::BindVertexBuffers(buffers) => self.bound.vertex_buffers = Some(*buffers),
+            Command::BindScissors(scissors) => self.bound.scissors = Some(*scissors),
             Command::Draw(draw) => self.draw(*draw)?,
             Command::DrawIndirect(indirect) => self.draw_indirect(indirect)?,
             &Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count } => {
@@ -133,6 +135,7 @@ impl<'a> Executor<'a> {
             state: Some(state),
             bindings: Some(bindings),
             vertex_buffers: Some(vertex_buffers),
+            scissors: Some(scissors),
             ref capture,
             ..
         } = self.bound
@@ -144,6 +147,7 @@ impl<'a> Executor<'a> {
             state,
             bindings,
             vertex_buffers,
+            scissors,
             counters: self.queries.counters(),
             capture: capture.as_ref(),
         };

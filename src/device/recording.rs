@@ -8,7 +8,7 @@ use bumpalo::Bump;
 use super::{QueryPool, QueryResults, Timeline};
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::{
-    ClearTarget, Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, Rendering, VertexBuffers,
+    ClearTarget, Draw, GraphicsState, IndexBuffer, MAX_STREAMS, Program, Rendering, Scissors, VertexBuffers,
 };
 use crate::render::transfer::Transfer;
 use crate::resource::{Bindings, BufferRange, Kept, READ_PADDING};
@@ -26,6 +26,7 @@ pub enum Command {
     BindState(Arc<GraphicsState>),
     BindResources(Kept<Bindings>),
     BindVertexBuffers(Kept<VertexBuffers>),
+    BindScissors(Kept<Scissors>),
     Draw(Draw),
     DrawIndirect(Box<IndirectDraw>),
     /// Draws as many vertices as a transform feedback counter stands for.

@@ -424,3 +424,28 @@ fn a_hidden_draw_keeps_its_depth_and_its_side_effects() {
     assert!(gpu.download::<f32>(&depth).iter().all(|&depth| depth == 0.25));
     assert_eq!(count.read::<u32>(), [SIZE * SIZE]);
 }
+
+#[test]
+fn setting_what_another_pipeline_left_behind_still_counts() {
+    let (gpu, vertex, fragment) = (gpu(), vertex_shader(), fragment_shader(PASS_COLOR));
+    let color = gpu.image(ImageInfo::target(Format::R8G8B8A8_UNORM, SIZE, SIZE));
+    let plain = Graphics { attributes: &[4, 4], ..Graphics::new(&vertex, &fragment) };
+    let [fixed, dynamic] =
+        [plain, Graphics { dynamic: &[vk::DynamicState::CULL_MODE], ..plain }].map(|it| gpu.graphics(&it, &[]));
+    let vertices = gpu.buffer(&full_screen(0.5, ONE));
+    gpu.run(|cmd| {
+        // SAFETY: the command buffer is recording.
+        let cull = |mode| unsafe { gpu.device.cmd_set_cull_mode(cmd.handle, mode) };
+        cmd.render(Targets::cleared(&[&color], None), || {
+            cmd.vertices(&vertices);
+            cull(vk::CullModeFlags::FRONT_AND_BACK);
+            cmd.bind(&dynamic);
+            cmd.bind(&fixed);
+            cull(vk::CullModeFlags::NONE);
+            cmd.bind(&dynamic);
+            cmd.scissor(vk::Extent2D { width: 3, height: 2 }.into());
+            cmd.draw(3, 1);
+        });
+    });
+    assert_eq!(gpu.download::<[u8; 4]>(&color).iter().filter(|&&pixel| pixel == [255; 4]).count(), 6);
+}

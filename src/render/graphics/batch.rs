@@ -113,6 +113,7 @@ impl Batch {
             let view = (frame.view_mask != 0).then_some(piece.view);
             let mut setup = Setup {
                 rules: &plan.rules,
+                scissors: &draw.scissors,
                 store: &self.vertices,
                 bins: &mut self.bins,
                 part,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::plan::Plan;
-use super::{CaptureBuffers, Counter, Counters, GraphicsState, MAX_VERTEX_BINDINGS, Program};
+use super::{CaptureBuffers, Counter, Counters, GraphicsState, MAX_VERTEX_BINDINGS, Program, Scissors};
 use crate::resource::{Bindings, BufferRange, Kept};
 
 pub type VertexBuffers = [BufferRange; MAX_VERTEX_BINDINGS];
@@ -24,6 +24,7 @@ pub struct DrawState<'a> {
     pub state: &'a Arc<GraphicsState>,
     pub bindings: Kept<Bindings>,
     pub vertex_buffers: Kept<VertexBuffers>,
+    pub scissors: Kept<Scissors>,
     /// Those of the active queries.
     pub counters: &'a [Arc<Counters>],
     /// Present while transform feedback is active.
@@ -50,6 +51,7 @@ pub(super) struct QueuedDraw {
     pub plan: Arc<Plan>,
     pub bindings: Kept<Bindings>,
     pub vertex_buffers: Kept<VertexBuffers>,
+    pub scissors: Kept<Scissors>,
     pub counters: SmallVec<[Arc<Counters>; 1]>,
     pub capture: Option<Arc<CaptureBuffers>>,
     /// Its place in the pass.

@@ -93,9 +93,18 @@ impl Renderer {
             return Ok(());
         }
         let plan = self.plan(bound)?;
-        let (bindings, vertex_buffers) = (bound.bindings, bound.vertex_buffers);
+        let DrawState { bindings, vertex_buffers, scissors, .. } = *bound;
         let (counters, capture) = (bound.counters.iter().cloned().collect(), bound.capture.cloned());
-        let queued = QueuedDraw { draw, plan, bindings, vertex_buffers, counters, capture, number: self.draws_in_pass };
+        let queued = QueuedDraw {
+            draw,
+            plan,
+            bindings,
+            vertex_buffers,
+            scissors,
+            counters,
+            capture,
+            number: self.draws_in_pass,
+        };
         let views = self.frame.view_mask.count_ones().max(1) as usize;
         queued.count(
             Counter::InputVertices,

@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use crate::kernel::graphics::vertex::VertexRate;
 use crate::kernel::graphics::{BlendEquation, MAX_COLOR_TARGETS, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS, StencilOps};
 
+pub type Scissors = [vk::Rect2D; MAX_VIEWPORTS];
+
 /// One attribute of the vertex input state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct VertexAttribute {
@@ -22,13 +24,13 @@ pub struct VertexInput {
 }
 
 /// What the constant factor of a depth bias counts.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BiasUnit {
     pub representation: vk::DepthBiasRepresentationEXT,
     pub exact: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthBias {
     pub constant: f32,
     pub clamp: f32,
@@ -36,7 +38,7 @@ pub struct DepthBias {
     pub unit: BiasUnit,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LineStipple {
     pub factor: u32,
     pub pattern: u16,
@@ -89,7 +91,8 @@ graphics_state! {
     DOMAIN_ORIGIN domain_origin: vk::TessellationDomainOrigin = vk::TessellationDomainOrigin::UPPER_LEFT,
     VIEWPORT_COUNT viewport_count: u32 = 1,
     VIEWPORTS viewports: [vk::Viewport; MAX_VIEWPORTS] = Default::default(),
-    SCISSORS scissors: [vk::Rect2D; MAX_VIEWPORTS] = Default::default(),
+    /// A pipeline's own. Draws carry theirs apart from the record, since they change too often to share a plan.
+    SCISSORS scissors: Scissors = Default::default(),
     NEGATIVE_ONE_TO_ONE negative_one_to_one: bool = false,
     DEPTH_CLAMP depth_clamp: bool = false,
     /// `None` clips exactly when depth is not clamped.

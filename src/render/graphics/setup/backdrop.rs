@@ -41,7 +41,7 @@ impl Setup<'_> {
             let points = vertices.map(|vertex| Corner::load(self.store, vertex, 0).at);
             if shape == Primitive::NO_SHAPE && doubled_area(points).abs() >= 2.0 * LEAST_PIXELS as f64 {
                 let (edges, layer) = (triangle_edges(points, doubled_area(points)), self.bins.layer(primitive));
-                let scissor = rules.viewports[usize::from(viewport)].scissor;
+                let scissor = rules.scissor(self.scissors, viewport.into());
                 self.bins.backdrops.push(Backdrop { primitive, layer, edges, scissor });
             }
         }

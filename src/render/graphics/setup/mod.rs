@@ -20,7 +20,8 @@ use smallvec::SmallVec;
 use super::frame::Frame;
 use super::geometry::{Primitives, VertexStore};
 use super::isa::with_best_instructions;
-use super::{DepthBias, GraphicsState, MAX_LINE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS};
+use super::rect::Rect;
+use super::{DepthBias, GraphicsState, MAX_LINE_WIDTH, MAX_VIEWPORTS, SUBPIXEL_BITS, Scissors};
 use crate::format::Format;
 use crate::ir::shader::slot;
 use crate::kernel::graphics::record::{ROW_BYTES, RecordLayout, row};
@@ -87,6 +88,12 @@ impl Rules {
         }
     }
 
+    /// The pixels that a viewport's primitives may cover.
+    #[inline]
+    pub fn scissor(&self, scissors: &Scissors, viewport: usize) -> Rect {
+        self.viewports[viewport].pixels.intersect(scissors[viewport].into())
+    }
+
     fn viewport_index(&self, written: u32) -> usize {
         if (written as usize) < self.viewports.len() { written as usize } else { 0 }
     }
@@ -126,6 +133,7 @@ impl Rules {
 /// Sets up the primitives of one piece of a draw.
 pub struct Setup<'a> {
     pub rules: &'a Rules,
+    pub scissors: &'a Scissors,
     pub store: &'a VertexStore,
     pub bins: &'a mut Bins,
     /// The index of the piece in its batch.
@@ -295,7 +303,7 @@ impl<'a> Setup<'a> {
 
     #[inline(always)]
     fn push_shape(&mut self, placed: Placed, shape: Option<Shape>) {
-        let scissor = self.viewport(placed).scissor;
+        let scissor = self.rules.scissor(self.scissors, placed.0.viewport.into());
         let shape = shape.map(|shape| Shape { bounds: shape.bounds.intersect(scissor), ..shape });
         if let Some(shape) = shape.filter(|shape| !shape.bounds.is_empty()) {
             self.bins.push_shape(placed.0, shape, placed.1);

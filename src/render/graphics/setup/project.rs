@@ -38,8 +38,8 @@ pub mod outcode {
 pub struct Viewport {
     pub scale: [f32; 3],
     pub offset: [f32; 3],
-    /// The scissor, within the render area and the viewport. It stands in for clipping triangles at the sides.
-    pub scissor: Rect,
+    /// Its pixels within the render area. They stand in for clipping triangles at the sides.
+    pub pixels: Rect,
     /// What depth is clamped to.
     pub depth_range: [f32; 2],
 }
@@ -63,11 +63,10 @@ impl Viewport {
         let first_pixel = |edge: f32| (edge - 0.5).ceil() as i32;
         let pixels =
             Rect { min: [x, y.min(y + height)].map(first_pixel), max: [x + width, y.max(y + height)].map(first_pixel) };
-        let scissor = Rect::from(state.scissors[index]).intersect(frame.area);
         Self {
             scale: [width / 2.0, height / 2.0, depth_scale],
             offset: [x + width / 2.0, y + height / 2.0, depth_offset],
-            scissor: scissor.intersect(pixels),
+            pixels: pixels.intersect(frame.area),
             depth_range: if state.depth_clamp {
                 [min_depth.min(max_depth), min_depth.max(max_depth)]
             } else if frame.unrestricted_depth {

@@ -85,7 +85,7 @@ impl Setup<'_> {
         for (triangles, ids) in primitives.vertices.as_chunks().0.chunks(size).zip(primitives.ids.chunks(size)) {
             group.gather(self.store, triangles);
             let verdicts =
-                group.judge(self.rules, self.rules.viewports[self.viewport_of(triangles[0])].scissor, ids.len());
+                group.judge(self.rules, self.rules.scissor(self.scissors, self.viewport_of(triangles[0])), ids.len());
             survivors += ids.len() - (verdicts.rejected << (GROUP - ids.len())).count_ones() as usize;
             self.bins.footprint.add(verdicts.binned.count_ones(), verdicts.lanes);
             for lane in set_bits(verdicts.binned | verdicts.special) {

@@ -69,7 +69,7 @@ impl Shading<'_, '_> {
             if rules.viewports.len() > 1 {
                 group = &group[..group.iter().take_while(|&&index| viewport(index) == viewport(first)).count()];
             }
-            let scissor = rules.viewports[usize::from(viewport(first))].scissor;
+            let scissor = rules.scissor(&self.draw.scissors, viewport(first).into());
             self.set_up::<QUADS>(group, scissor);
             with_best_instructions(
                 #[inline(always)]
