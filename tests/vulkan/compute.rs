@@ -305,3 +305,18 @@ fn every_atomic_update_reaches_a_buffer_that_nothing_reads() {
         assert!(read_back.iter().all(|&word| word == 9));
     });
 }
+
+#[test]
+fn an_atomic_update_shows_through_a_second_binding() {
+    let (gpu, source) = (
+        gpu(),
+        "layout(local_size_x = 64) in;
+        layout(binding = 0) buffer A { uint a[]; };
+        layout(binding = 1) buffer B { uint b[]; };
+        void main() { atomicAdd(a[gl_GlobalInvocationID.x], 2); b[gl_GlobalInvocationID.x] *= 3; }",
+    );
+    let data = gpu.buffer(&[1u32; 64]);
+    let pipeline = gpu.compute(&compute_shader(source), &[Storage(&data), Storage(&data)]);
+    gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+    assert_eq!(data.read::<u32>(), [9; 64]);
+}

@@ -1,6 +1,6 @@
 //! Tells the folder what uniform conditions and loop counters imply, which removes most guards inside counted loops.
 //!
-//! A `SAFE` load whose guard is folded this way is safe only where it stands, so no later pass may move code upwards.
+//! A `SAFE` load whose guard is folded this way is safe only where it stands, so no later pass may move it above a test.
 //! Varying conditions are of no use: they say nothing of the inactive lanes, on which such a load also runs.
 
 use crate::ir::variance::Variance;

@@ -14,6 +14,8 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let mut ahead: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
     let (mut moved, mut waits_for) = (vec![false; function.len()], vec![Value::inst(0); function.len()]);
     let mut constructs: FxHashMap<ArmId, Vec<Value>> = FxHashMap::default();
+    // By arm: the outermost label that a jump from inside goes to.
+    let mut exits: FxHashMap<ArmId, Label> = FxHashMap::default();
     for (value, inst) in function.iter() {
         let (arm, args) = (nesting.arm_of(value), function.args(value).iter().filter(|arg| !arg.is_constant()));
         let earliest = match inst.op.effect() {
@@ -21,7 +23,18 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
             _ => value,
         };
         waits_for[value.index()] = earliest;
-        if inst.op.opens_construct() && nesting.end(Label(value)).index() - value.index() >= LONG_CONSTRUCT {
+        let exit = match inst.op {
+            Op::Break(label) | Op::Continue(label) => Some(label),
+            Op::Else | Op::End => exits
+                .remove(&nesting.arm_of(Value::inst(value.index() - 1)))
+                .filter(|&it| it < nesting.closed_by(value)),
+            _ => None,
+        };
+        if let Some(label) = exit {
+            // What follows a way out may have lost its guard to the test, and must stay behind it.
+            constructs.remove(&arm);
+            exits.entry(arm).and_modify(|outermost| *outermost = label.min(*outermost)).or_insert(label);
+        } else if inst.op.opens_construct() && nesting.end(Label(value)).index() - value.index() >= LONG_CONSTRUCT {
             constructs.entry(arm).or_default().push(value);
         } else if matches!(inst.op, Op::Sqrt | Op::FDiv)
             && let Some(openers) = constructs.get(&arm)

@@ -289,3 +289,34 @@ fn a_loop_that_picks_among_values_by_its_counter_is_unrolled() {
     });
     assert!(find(&function, "loop").is_empty() && find(&function, "select").is_empty(), "{function}");
 }
+
+#[test]
+fn nothing_starts_ahead_of_the_test_that_guards_it() {
+    let function = optimized(|b| {
+        let (index, shader) = (uniform(b), b.begin_block());
+        b.if_then(index.uge(8), || {
+            (0..8).for_each(|row| output(b, input(b, row)));
+            (0..8).for_each(|row| b.store(AccessFlags::VOLATILE, b.arg(1), row * 64, true, index + row));
+            b.break_to(shader, &[]);
+        });
+        b.if_then(b.field(Type::I32, b.arg(2), 4).equals(0), || b.break_to(shader, &[]));
+        let flags = AccessFlags::CONSTANT | AccessFlags::SAFE;
+        output(b, b.load(Type::F32, flags, b.arg(0), index * 4, index.ult(8)).sqrt().raw_bits());
+        b.end();
+    });
+    assert!(find(&function, "sqrt")[0] > find(&function, "if")[0], "{function}");
+}
+
+#[test]
+fn what_an_inner_loop_shares_still_counts_against_the_outer_one() {
+    let function = optimized(|b| {
+        let product = b.var(b.u32(1));
+        b.for_range(b.u32(0), 32, 1, |i, _| {
+            b.for_range(b.u32(0), 2, 1, |_, _| {
+                product.set(product.get() * (0..100).fold(input(b, 0) + i, |hash, _| (hash ^ hash >> 7) * 3));
+            });
+        });
+        output(b, product.get());
+    });
+    assert!(function.len() < 1000, "{}", function.len());
+}

@@ -67,19 +67,18 @@ fn choose(function: &Function, nesting: &Nesting) -> FxHashSet<Label> {
         let (mut size, accesses) = (sizes[id.index()], std::mem::take(&mut dynamic_accesses[id.index()]));
         if arm.op == Op::Loop {
             let growth = Counter::new(function, nesting, id).and_then(|counter| {
-                let indexes =
-                    counter.choices() >= MANY_CHOICES || accesses.iter().any(|&access| counter.indexes(access));
+                let (choices, shared) = (counter.choices(), counter.invariant_weight());
+                let indexes = choices >= MANY_CHOICES || accesses.iter().any(|&access| counter.indexes(access));
                 let budget = if indexes { ARRAY_BUDGET } else { BUDGET };
-                let body =
-                    size.saturating_sub(counter.upkeep() + counter.choices() + counter.invariant_weight()).max(1);
+                let body = size.saturating_sub(counter.upkeep() + choices + shared).max(1);
                 counter
                     .rounds((budget.min(room) / body).clamp(usize::from(room >= body), MOST_ROUNDS))
-                    .map(|rounds| rounds * body)
+                    .map(|rounds| (rounds * body, shared))
             });
-            size = growth.unwrap_or(size + weight(function, arm.label.0));
-            if growth.is_some() {
+            size = growth.map_or(size + weight(function, arm.label.0), |(copies, shared)| copies + shared);
+            if let Some((copies, _)) = growth {
                 chosen.insert(arm.label);
-                room -= size;
+                room -= copies;
                 dynamic_accesses[nesting.outer_cycle(id).index()].extend(accesses);
             }
         }

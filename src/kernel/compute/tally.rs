@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::shader::DescriptorSlot;
+use crate::ir::shader::{DescriptorSlot, Dim};
 use crate::ir::subgroup::Combiner;
 use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, LANES, Op, Type, Value};
 use crate::kernel::bindings::BindingLowering;
@@ -13,6 +13,8 @@ use crate::kernel::bindings::BindingLowering;
 const MOST_BYTES: u32 = 16 << 10;
 const MOST_TALLIES: usize = 4;
 const MOST_SITES: usize = 64;
+/// The updates that an invocation with a loop is taken to make.
+const LOOP_UPDATES: u32 = 16;
 const ROW_BYTES: u32 = 4 * LANES as u32;
 const FLAGS: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
 
@@ -27,12 +29,17 @@ pub struct Tally<'b> {
     bytes: Expr<'b>,
 }
 
-/// The accesses to each buffer. `None` if the shader could tell when its updates arrive, or hands them over to others.
-fn accesses(function: &Function, used: &[bool]) -> Option<FxHashMap<DescriptorSlot, Vec<Value>>> {
+/// A binding, and the element of its array.
+type Buffer = (DescriptorSlot, u32);
+
+/// The accesses to each buffer. `None` if the shader could tell when its updates arrive, hands them over to others, or
+/// reaches memory that might be any buffer's.
+fn accesses(function: &Function, used: &[bool]) -> Option<FxHashMap<Buffer, Vec<Value>>> {
     let mut buffers = FxHashMap::<_, Vec<_>>::default();
     for (value, inst) in function.iter() {
         let access = match inst.op {
-            Op::Fence | Op::Call(_) => return None,
+            Op::Fence | Op::Call(_) | Op::ImageWrite(_) => return None,
+            Op::ImageRead(image) if image.dim == Dim::Buffer => return None,
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => access,
             _ => continue,
         };
@@ -40,7 +47,9 @@ fn accesses(function: &Function, used: &[bool]) -> Option<FxHashMap<DescriptorSl
         match function.op(base)? {
             _ if access.flags.contains(AccessFlags::OWNED) => {}
             _ if access.flags.contains(AccessFlags::VOLATILE) && used[value.index()] => return None,
-            Op::BufferBase(slot) => buffers.entry(slot).or_default().push(value),
+            Op::BufferBase(slot) => {
+                buffers.entry((slot, function.bits(function.args(base)[0])? as u32)).or_default().push(value);
+            }
             Op::PushConstants => {}
             _ => return None,
         }
@@ -48,47 +57,48 @@ fn accesses(function: &Function, used: &[bool]) -> Option<FxHashMap<DescriptorSl
     Some(buffers)
 }
 
-/// Which of its binding's buffers an access goes to.
-fn element(function: &Function, site: Value) -> Option<u64> {
-    function.bits(function.args(function.args(site)[0])[0])
-}
-
 /// A buffer's accesses by their op, if they are all atomics whose order does not matter.
-fn by_op(function: &Function, sites: Vec<Value>) -> Vec<Vec<Value>> {
-    let (first, word) = (sites[0], |site: Value| function.bits(function.args(site)[1]));
-    let combines = |&site: &Value| {
-        matches!(function.op(site), Some(Op::Atomic(op, access)) if op.combiner().is_some() && access.bytes == 4)
-            && element(function, site) == element(function, first)
-    };
+fn by_op(function: &Function, sites: &[Value]) -> Vec<Vec<Value>> {
+    let word = |site: Value| function.bits(function.args(site)[1]);
+    let combines = |&site: &Value| matches!(function.op(site), Some(Op::Atomic(op, access)) if op.combiner().is_some() && access.bytes == 4);
     let commute =
         |x: Value, y: Value| function.op(x) == function.op(y) || word(x).zip(word(y)).is_some_and(|(x, y)| x != y);
     if sites.len() > MOST_SITES || !sites.iter().all(|x| combines(x) && sites.iter().all(|&y| commute(*x, y))) {
         return Vec::new();
     }
     let mut groups = FxHashMap::<_, Vec<_>>::default();
-    sites.into_iter().for_each(|site| groups.entry(function.op(site)).or_default().push(site));
+    sites.iter().for_each(|&site| groups.entry(function.op(site)).or_default().push(site));
     groups.into_values().collect()
 }
 
 impl<'b> Tally<'b> {
-    /// Starts one for each such buffer. Clearing and merging cost about a word for each of `invocations`.
+    /// Starts one for each such buffer. Clearing and merging cost about a word for each update that `invocations` make.
     pub fn begin_all(function: &Function, bindings: &BindingLowering<'_, 'b>, invocations: Expr<'b>) -> Vec<Self> {
         if !function.contains(|op| matches!(op, Op::Atomic(..))) {
             return Vec::new();
         }
         let (b, loops) = (invocations.b, function.contains(|op| op == Op::Loop));
-        let most_bytes = if loops { b.u32(MOST_BYTES) } else { invocations.umin(MOST_BYTES / 4) * 4 };
-        let begin = |(slot, sites): (DescriptorSlot, Vec<Value>)| {
+        let words_each = if loops { LOOP_UPDATES } else { 1 };
+        let most_bytes = invocations.umin(MOST_BYTES / 4 / words_each) * (4 * words_each);
+        let buffers = accesses(function, &function.used()).unwrap_or_default();
+        let range = |&(slot, element): &Buffer| bindings.buffer(slot, b.u32(element));
+        let begin = |(own, sites): (&Buffer, Vec<Value>)| {
             let Op::Atomic(op, _) = function.op(sites[0])? else { return None };
-            let (buffer, size) = bindings.buffer(slot, b.u32(element(function, sites[0])? as u32));
+            let (buffer, size) = range(own);
+            // The same memory may be bound twice.
+            let overlaps = |(other, length): (Expr<'b>, Expr<'b>)| {
+                buffer.ult(other + length.uconvert(Type::I64))
+                    & other.ult(buffer + size.umin(MOST_BYTES).uconvert(Type::I64))
+            };
+            let others = buffers.keys().filter(|&other| other != own).map(range);
+            let bytes = others.fold(size.umin(most_bytes) & !3, |bytes, other| overlaps(other).select(b.u32(0), bytes));
             let (identity, words) = (Combiner(op.combiner()?).identity(b.u32(0)), b.scratch(MOST_BYTES + ROW_BYTES));
-            let tally = Self { sites, op, identity, buffer, words, bytes: size.umin(most_bytes) & !3 };
+            let tally = Self { sites, op, identity, buffer, words, bytes };
             tally.for_each_row(|offset| b.store(FLAGS, words, offset, true, identity));
             Some(tally)
         };
-        let buffers = accesses(function, &function.used()).unwrap_or_default();
         let tallies =
-            buffers.into_iter().flat_map(|(slot, sites)| by_op(function, sites).into_iter().map(move |it| (slot, it)));
+            buffers.iter().flat_map(|(own, sites)| by_op(function, sites).into_iter().map(move |it| (own, it)));
         tallies.filter_map(begin).take(MOST_TALLIES).collect()
     }
 

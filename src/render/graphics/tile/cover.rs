@@ -132,6 +132,7 @@ impl<const SAMPLES: usize> SampleGrid<SAMPLES> {
                 *blocks &= first_rows(end_row - 4 * word);
             }
         }
+        // Empty bounds give rubbish here, and have no blocks.
         let within = |axis: usize, first: i32, count: i32| {
             let mut lanes = [u16::MAX; 16];
             lanes[0] = LANES_FROM[axis][(bounds.min[axis] - first) as usize % 4];
