@@ -39,8 +39,8 @@ impl Width {
     }
 
     /// The widest that this CPU runs within a cap in bits.
-    pub fn at_most(bits: u32) -> Self {
-        let allowed = [Self::W512, Self::W256].into_iter().find(|&width| width as u32 <= bits);
+    pub fn at_most(bits: Option<u32>) -> Self {
+        let allowed = [Self::W512, Self::W256].into_iter().find(|&width| bits.is_none_or(|bits| width as u32 <= bits));
         allowed.unwrap_or(Self::W128).min(Self::host())
     }
 

@@ -64,7 +64,7 @@ pub fn warm_up() {
 
 /// The vector width of all code in this process.
 pub fn width() -> Width {
-    Width::at_most(config().simd.unwrap_or(u32::MAX))
+    Width::at_most(config().simd)
 }
 
 impl<'a> Request<'a> {

@@ -13,8 +13,6 @@ use super::types::{Shape, Type as SpirvType};
 use crate::ir::{self, AccessFlags, Expr, LANES, Local, Type, Value, Values, math};
 
 const SIZE: u32 = LANES as u32;
-/// The rows of a product that are summed together. At 256 bits, four take half of the registers.
-const BLOCK_ROWS: u32 = 4;
 const ROW_BYTES: u32 = 4 * SIZE;
 
 /// The matrices that the open block has loaded, whose copies a product can use as they are.
@@ -132,16 +130,18 @@ impl<'b> Translator<'b> {
         let right = self.loaded.stage(&right, flags.contains(Operands::MATRIX_B_SIGNED_COMPONENTS_KHR));
         let addend: Values =
             addend.iter().map(|&row| widen(row, flags.contains(Operands::MATRIX_C_SIGNED_COMPONENTS_KHR))).collect();
+        // The sums of a block take half of the registers.
+        let block_rows = if self.options.wide_registers { 8 } else { 4 };
         let sums = if flags.contains(Operands::SATURATING_ACCUMULATION_KHR) && ty.is_int() {
             let signed = flags.contains(Operands::MATRIX_RESULT_SIGNED_COMPONENTS_KHR);
-            let products = product(left, right, &[self.b.u32(0); LANES]);
+            let products = product(left, right, &[self.b.u32(0); LANES], block_rows);
             products
                 .into_iter()
                 .zip(addend)
                 .map(|(product, addend)| math::saturating_add(product, addend, signed))
                 .collect()
         } else {
-            product(left, right, &addend)
+            product(left, right, &addend, block_rows)
         };
         self.define(inst, sums.into_iter().map(|sum| narrow(sum, ty)))
     }
@@ -203,11 +203,11 @@ impl<'b> Staged<'b> {
 
 /// `left * right + addend`, a block of rows at a time: its sums stay in registers, and each step loads one row of
 /// `right` and broadcasts one element of `left` for each sum.
-fn product<'b>(left: Staged<'b>, right: Staged<'b>, addend: &[Expr<'b>]) -> Values<'b> {
+fn product<'b>(left: Staged<'b>, right: Staged<'b>, addend: &[Expr<'b>], block_rows: u32) -> Values<'b> {
     let (b, sums) = (left.base.b, Staged::holding(addend, false));
     b.effect(ir::Op::LaneFence, &[]);
-    b.for_range(b.u32(0), SIZE * ROW_BYTES, BLOCK_ROWS * ROW_BYTES, |block, _| {
-        let mut totals: Values = (0..BLOCK_ROWS).map(|row| sums.row(block, row)).collect();
+    b.for_range(b.u32(0), SIZE * ROW_BYTES, block_rows * ROW_BYTES, |block, _| {
+        let mut totals: Values = (0..block_rows).map(|row| sums.row(block, row)).collect();
         for k in 0..SIZE {
             let factor = right.row(b.u32(0), k);
             for (row, total) in (0..).zip(&mut totals) {

@@ -45,6 +45,7 @@ pub use error::{Error, ErrorKind, Result};
 
 use crate::diag::{self, Level, Listing, Log};
 use crate::ir::shader::{Shader, Stage};
+use crate::jit::Width;
 use entry::Request;
 use module::Module;
 pub use translator::Options;
@@ -82,7 +83,8 @@ pub fn translate(
 ) -> Result<Shader> {
     let config = diag::config();
     let (checks, debugs) = (config.checks, config.dap_port.is_some());
-    let options = Options { names: log.wants(Listing::Ir), probes: debugs || !checks.is_empty(), checks, debugs };
+    let (names, wide_registers) = (log.wants(Listing::Ir), Width::at_most(config.simd) == Width::W512);
+    let options = Options { names, probes: debugs || !checks.is_empty(), checks, debugs, wide_registers };
     translate_with(words, entry, stage, specialization, options).inspect_err(|error| {
         let source = debug_info::source(words.clone());
         log.report(Level::Error, error.offset.map(|offset| source.at(offset)), error.to_string());

@@ -66,6 +66,8 @@ pub struct Options {
     pub probes: bool,
     pub checks: Checks,
     pub debugs: bool,
+    /// One register holds a value for all lanes, so more values stay in registers.
+    pub wide_registers: bool,
 }
 
 /// What the limits count.

@@ -90,6 +90,11 @@ impl Group {
         self.members.iter().map(|member| member.displacement + member.bytes).max().unwrap_or(0) - self.start()
     }
 
+    /// For stores, whose members never overlap.
+    pub fn is_gapless(&self) -> bool {
+        self.members.iter().map(|member| member.bytes).sum::<i32>() == self.span()
+    }
+
     pub fn terms(&self) -> impl Iterator<Item = Term> {
         self.members.iter().flat_map(|member| member.terms.iter().copied())
     }

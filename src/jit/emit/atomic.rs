@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 use super::rows::Spilled;
 use super::values::{halves, scalar_type};
 use super::{Emitter, Regs};
+use crate::ir::variance::Certainty;
 use crate::ir::{AccessFlags, AtomicOp, Op, Type};
 use crate::jit::Note;
 use crate::jit::analysis::access::Group;
@@ -47,6 +48,15 @@ impl Emitter<'_> {
         if wanted {
             let zeros = Regs::from_elem(self.s.words(0), self.parts());
             result_rows.clone().for_each(|row| self.write_row(row, &zeros));
+        }
+        // Locked instructions wait for their cache lines one by one, so all lanes ask for theirs first.
+        let may_only_read = matches!(meaning(op).0, Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax);
+        let is_scattered = self.offset_shape(group).certainty == Certainty::Varying;
+        if self.s.widens() && is_scattered && !may_only_read && !group.flags.contains(AccessFlags::OWNED) {
+            self.for_each_lane(mask.as_ref(), false, |e, lane| {
+                let at = e.lane_address(base.plus(member.displacement), offsets, lane);
+                e.s.prefetch(at, true);
+            });
         }
         let update = |e: &mut Self, lane| {
             let at = e.lane_address(base.plus(member.displacement), offsets, lane);

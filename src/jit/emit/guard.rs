@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Emitter, Regs};
 use crate::ir::variance::{Certainty, Shape};
-use crate::ir::{Op, Value};
+use crate::ir::{LANES, Op, Value};
 use crate::jit::analysis::access::{Group, Sum, Term};
 use crate::jit::simd::Address;
 
@@ -43,6 +43,16 @@ impl Emitter<'_> {
     /// The group's base, with no displacement.
     pub fn base(&mut self, group: &Group) -> Address {
         Address { base: self.scalar(group.base), offset: 0 }
+    }
+
+    /// Where each register's worth of records starts, if the lanes' windows are consecutive records of two or four
+    /// words that AVX-512 can rearrange.
+    pub fn record_starts(&self, group: &Group, strided: &Strided) -> Option<Vec<Address>> {
+        let stride = strided.shape.stride;
+        let fits = self.s.has_avx512() && matches!(stride, 8 | 16) && group.span() <= stride;
+        let lanes =
+            fits.then(|| self.s.width.bytes() / stride as usize).filter(|&lanes| lanes <= strided.shape.row_lanes())?;
+        Some((0..LANES).step_by(lanes).map(|lane| strided.lane(lane).plus(group.start())).collect())
     }
 
     pub fn offsets(&mut self, group: &Group) -> Regs {
@@ -175,6 +185,17 @@ impl Emitter<'_> {
             };
             Some(others.map_or(holds, |others| self.s.b.ins().band(others, holds)))
         })
+    }
+
+    /// [`Self::quick_or_slow`] for work that gives no values.
+    pub fn quickly_or_slowly(
+        &mut self,
+        cold: bool,
+        quick: impl FnOnce(&mut Self, Block),
+        slow: impl FnOnce(&mut Self),
+    ) {
+        let no_values = |()| Vec::new();
+        self.quick_or_slow(cold, |e, otherwise| no_values(quick(e, otherwise)), |e| no_values(slow(e)));
     }
 
     /// Runs `quick`, which may leave for the block that it is given. There `slow` gives the same values another way.

@@ -14,7 +14,7 @@ use crate::jit::simd::Simd;
 const CROWDED: usize = 14;
 
 /// One part of a value: one register, or two for 64 bits.
-type Part = SmallVec<[clif::Value; 2]>;
+pub type Part = SmallVec<[clif::Value; 2]>;
 
 impl Emitter<'_> {
     /// Interleaving the parts gives the CPU independent work. Where that would spill, one part goes through the whole run
@@ -59,13 +59,16 @@ impl Emitter<'_> {
         peak
     }
 
-    fn operand(&mut self, value: Value, part: usize, settle: bool) -> Part {
+    pub fn operand(&mut self, value: Value, part: usize, settle: bool) -> Part {
         let count = halves(self.function.ty(value));
         let register = |index| if settle { self.settled(value, index) } else { self.register(value, index) };
         (part * count..(part + 1) * count).map(register).collect()
     }
 
     fn part(&mut self, value: Value, part: usize) -> Part {
+        if let Some(registers) = self.fused_logic(value) {
+            return registers;
+        }
         let (function, inst) = (self.function, self.function.inst(value));
         let (op, args) = (inst.op, function.args(value));
         let from = function.ty(args[args.len() - 1]);
@@ -121,9 +124,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn dies_here(&self, value: Value) -> bool {
+    pub fn dies_here(&self, value: Value) -> bool {
         let (used, here) = (self.uses[value], self.uses[self.at]);
-        used.last as usize == self.at.index() && used.loop_depth == here.loop_depth && !self.shape(value).is_exact()
+        used.last as usize <= self.at.index() && used.loop_depth == here.loop_depth && !self.shape(value).is_exact()
     }
 
     /// Between 32 and 64 bits.

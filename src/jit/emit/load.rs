@@ -15,6 +15,8 @@ use crate::jit::simd::Address;
 
 /// From this many different guards on, one test for a uniform group is cheaper than one for each.
 const SHARED_TEST_GUARDS: usize = 2;
+/// The one span that no single load reads exactly.
+const THREE_WORDS: i32 = 12;
 
 impl Emitter<'_> {
     pub fn load(&mut self, group: &Group) {
@@ -35,7 +37,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Reads exactly the group's span behind each active lane's own base.
+    /// Reads the group's span behind each active lane's own base.
     fn follow_pointers(&mut self, group: &Group) -> Vec<Regs> {
         self.note(Note::Gather);
         let mut pointers: Regs = (0..2 * self.parts()).map(|index| self.register(group.base, index)).collect();
@@ -45,10 +47,23 @@ impl Emitter<'_> {
             pointers = self.blend(&mask, &pointers, &zeros);
         }
         self.write_long_row(0, &pointers);
-        self.read_windows(group, group.span(), |e, lane| Address {
-            base: e.s.load(clif::types::I64, e.row_at(0).plus(8 * lane as i32)),
-            offset: group.start(),
-        })
+        let read = |e: &mut Self, bytes| {
+            e.read_windows(group, bytes, |e, lane| Address {
+                base: e.s.load(clif::types::I64, e.row_at(0).plus(8 * lane as i32)),
+                offset: group.start(),
+            })
+        };
+        if group.span() != THREE_WORDS {
+            return read(self, group.span());
+        }
+        let whole_windows = |e: &mut Self, otherwise| {
+            let low_words = e.each_part(|e, part| e.s.word_of([pointers[2 * part], pointers[2 * part + 1]], 0));
+            let start = e.s.words(group.start() as u32);
+            let within = e.windows_within_pages(start, &low_words);
+            e.require(std::iter::empty(), Some(within), otherwise);
+            read(e, WINDOW_BYTES)
+        };
+        self.quick_or_slow(true, whole_windows, |e| read(e, THREE_WORDS))
     }
 
     fn load_per_quad(&mut self, group: &Group) -> Vec<Regs> {
@@ -174,6 +189,12 @@ impl Emitter<'_> {
         if self.is_contiguous(group) {
             return group.members.iter().map(|member| self.read_contiguous(member, strided)).collect();
         }
+        if let Some(starts) = self.record_starts(group, strided) {
+            let records: Regs = starts.into_iter().map(|at| self.s.load(I32X4, at)).collect();
+            let words = self.s.split_records(&records);
+            let member = |member: &Member| self.extract(member, start, |_, word| smallvec![words[word]]);
+            return group.members.iter().map(member).collect();
+        }
         if shape.stride != 8 || group.span() > 8 {
             return self.read_windows(group, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(start));
         }
@@ -267,7 +288,7 @@ impl Emitter<'_> {
         let ahead = self.s.index(start, distance);
         for offset in offsets {
             let at = self.s.index(ahead, offset);
-            self.s.prefetch(at);
+            self.s.prefetch(at, false);
         }
     }
 
@@ -332,7 +353,13 @@ impl Emitter<'_> {
                 allowed = Some(e.each_part(|e, part| e.s.select(active[part], guard[part], all)));
             }
             let lanes = e.intersect(allowed, at_risk.clone());
-            let within = may_cross_pages.then(|| e.windows_within_pages(group, &offsets));
+            let within = may_cross_pages.then(|| {
+                let start = e.base(group).plus(group.start());
+                let start = e.s.pointer(start);
+                let start = e.s.b.ins().ireduce(I32, start);
+                let start = e.s.splat(start);
+                e.windows_within_pages(start, &offsets)
+            });
             let lanes = e.intersect(lanes, within);
             e.require(std::iter::empty(), lanes, otherwise);
             e.read_at_offsets(group, &offsets)
@@ -341,12 +368,8 @@ impl Emitter<'_> {
     }
 
     /// The lanes whose window ends in the page where it starts, so that reading past the members cannot fault.
-    fn windows_within_pages(&mut self, group: &Group, offsets: &Regs) -> Regs {
+    fn windows_within_pages(&mut self, start: clif::Value, offsets: &Regs) -> Regs {
         const PAGE_BYTES: u32 = 4096;
-        let start = self.base(group).plus(group.start());
-        let start = self.s.pointer(start);
-        let start = self.s.b.ins().ireduce(I32, start);
-        let start = self.s.splat(start);
         let [page, last] = [PAGE_BYTES - 1, PAGE_BYTES - WINDOW_BYTES as u32 + 1].map(|word| self.s.words(word));
         self.each_part(|e, part| {
             let address = e.s.add(start, offsets[part]);

@@ -9,8 +9,10 @@ mod crosslane;
 mod guard;
 mod lanewise;
 mod load;
+mod logic;
 mod rows;
 mod scalar;
+mod scatter;
 mod store;
 mod values;
 

@@ -109,17 +109,13 @@ impl Emitter<'_> {
                 let lane = e.s.int(I64, lane);
                 body(e, lane);
             }
-            Vec::new()
         };
-        let Some(mask) = mask else { return drop(unrolled(self)) };
+        let Some(mask) = mask else { return unrolled(self) };
         let full = |e: &mut Self, otherwise| {
             e.require(std::iter::empty(), Some(mask.clone()), otherwise);
             unrolled(e)
         };
-        self.quick_or_slow(false, full, |e| {
-            e.for_each_lane(Some(mask), false, &body);
-            Vec::new()
-        });
+        self.quickly_or_slowly(false, full, |e| e.for_each_lane(Some(mask), false, &body));
     }
 
     /// Runs `body` for each lane of `mask`, from the lowest. `body` reads no IR value.

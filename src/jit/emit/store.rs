@@ -1,18 +1,18 @@
 //! Stores, from the quickest form that their offsets, guard and mask allow.
 
-use cranelift_codegen::ir::types::{I32, I32X4};
-use cranelift_codegen::ir::{self as clif, Block, InstBuilder};
+use cranelift_codegen::ir::types::I32X4;
+use cranelift_codegen::ir::{Block, InstBuilder};
 
 use super::guard::Strided;
-use super::rows::Spilled;
 use super::{Emitter, Regs};
 use crate::ir::variance::Certainty;
 use crate::ir::{AccessFlags, LANES, Op, Value};
 use crate::jit::Note;
 use crate::jit::analysis::access::{Group, Member, Term};
+use crate::jit::simd::Address;
 
 impl Emitter<'_> {
-    fn stored(&self, member: &Member) -> Value {
+    pub fn stored(&self, member: &Member) -> Value {
         self.function.args(member.value)[3]
     }
 
@@ -25,15 +25,17 @@ impl Emitter<'_> {
         {
             return self.store_uniform(group);
         }
-        let gapless = group.members.iter().map(|member| member.bytes).sum::<i32>() == span;
         let in_words = span % 4 == 0 && shape.stride.abs() >= span;
-        if shape.certainty != Certainty::Varying && gapless && (in_words || (span < 3 && shape.stride == span)) {
+        if shape.certainty != Certainty::Varying
+            && group.is_gapless()
+            && (in_words || (span < 3 && shape.stride == span))
+        {
             return self.store_strided(group);
         }
         if !shape.is_uniform() {
             self.note(Note::Scatter);
         }
-        group.by_guard().for_each(|part| self.scatter(&part, false));
+        self.store_scattered(group);
     }
 
     fn store_uniform(&mut self, group: &Group) {
@@ -59,8 +61,13 @@ impl Emitter<'_> {
         // In memory of our own, inactive lanes can write back what they find.
         let blends = group.flags.contains(AccessFlags::OWNED | AccessFlags::SAFE) && self.is_one_row_of_words(group);
         let must_be_full = self.mask.clone().filter(|_| !blends);
+        // With mask registers a masked store is as quick as a plain one, and leaves no test to mispredict.
+        let masks = self.s.has_avx512() && self.can_mask(group) && must_be_full.is_some();
         let write = |e: &mut Self, otherwise: Option<Block>| {
             let strided = e.strided(group, otherwise);
+            if masks {
+                return e.store_masked(group, &strided, &words[0]);
+            }
             if let Some(otherwise) = otherwise {
                 e.require(terms.iter().copied(), must_be_full.clone(), otherwise);
             }
@@ -68,23 +75,21 @@ impl Emitter<'_> {
                 Some(mask) if blends => e.blend_into(group, &strided, &words[0], &mask),
                 _ => e.write_strided(group, &strided, &words),
             }
-            Vec::new()
         };
-        if shape.is_exact() && terms.is_empty() && must_be_full.is_none() {
-            write(self, None);
-            return;
+        if shape.is_exact() && (masks || terms.is_empty() && must_be_full.is_none()) {
+            return write(self, None);
         }
         let cold =
             shape.is_exact() && must_be_full.is_none() && terms.iter().all(|term| matches!(term, Term::Below { .. }));
-        let slow = |e: &mut Self| {
-            if shape.is_exact() && e.can_mask(group) {
-                e.store_masked(group, &words[0]);
-            } else {
-                group.by_guard().for_each(|part| e.scatter(&part, cold));
+        let slow = |e: &mut Self| match shape.is_exact() {
+            true if e.can_mask(group) => {
+                let strided = e.strided(group, None);
+                e.store_masked(group, &strided, &words[0]);
             }
-            Vec::new()
+            true => e.scatter(group, cold),
+            false => e.store_scattered(group),
         };
-        self.quick_or_slow(cold, |e, otherwise| write(e, Some(otherwise)), slow);
+        self.quickly_or_slowly(cold, |e, otherwise| write(e, Some(otherwise)), slow);
     }
 
     fn is_one_row_of_words(&self, group: &Group) -> bool {
@@ -93,7 +98,7 @@ impl Emitter<'_> {
     }
 
     /// The words that the members make up, each for all parts.
-    fn window_words(&mut self, group: &Group) -> Vec<Regs> {
+    pub fn window_words(&mut self, group: &Group) -> Vec<Regs> {
         let mut words = vec![Regs::new(); (group.span() as usize).div_ceil(4)];
         for member in &group.members {
             let position = (member.displacement - group.start()) as usize;
@@ -124,16 +129,31 @@ impl Emitter<'_> {
     }
 
     fn write_strided(&mut self, group: &Group, strided: &Strided, words: &[Regs]) {
-        let (span, contiguous) = (group.span(), strided.shape.stride == group.span());
+        let contiguous = strided.shape.stride == group.span();
+        let at = |lane: usize| strided.lane(lane).plus(group.start());
+        if self.is_one_row_of_words(group) {
+            let lanes = self.s.width.lanes();
+            return words[0].iter().enumerate().for_each(|(part, &word)| self.s.store(word, at(part * lanes)));
+        }
+        if let Some(starts) = self.record_starts(group, strided).filter(|_| contiguous) {
+            let records = self.s.join_records(&words.iter().map(|word| word[0]).collect::<Regs>());
+            return records.into_iter().zip(starts).for_each(|(records, at)| self.s.store(records, at));
+        }
+        self.write_windows(group.span(), contiguous, words, |_, lane| at(lane));
+    }
+
+    /// Writes each lane's `span` bytes, from the lowest lane up. If they are `contiguous`, neighbours share a store.
+    pub fn write_windows(
+        &mut self,
+        span: i32,
+        contiguous: bool,
+        words: &[Regs],
+        at: impl Fn(&mut Self, usize) -> Address,
+    ) {
         for (part, first) in (0..LANES).step_by(self.s.width.lanes()).enumerate() {
-            let at = |lane: usize| strided.lane(first + lane).plus(group.start());
             let word = |index: usize| words[index.min(words.len() - 1)][part];
             // Registers whose quads each start with the bytes of this many lanes.
             let (registers, lanes): (Regs, usize) = match span {
-                _ if self.is_one_row_of_words(group) => {
-                    self.s.store(word(0), at(0));
-                    continue;
-                }
                 1 | 2 => (smallvec::smallvec![self.s.pack_quads(word(0), span as u8)], 4),
                 4 if contiguous => (smallvec::smallvec![word(0)], 4),
                 8 if contiguous => (self.s.join_words(word(0), word(1)).into_iter().collect(), 2),
@@ -141,8 +161,8 @@ impl Emitter<'_> {
             };
             for quad in 0..self.s.width.quads() {
                 for (index, &register) in registers.iter().enumerate() {
-                    let front = self.s.quad(register, quad);
-                    self.s.store_front(span * lanes as i32, front, at(4 * quad + index * lanes));
+                    let (front, at) = (self.s.quad(register, quad), at(self, first + 4 * quad + index * lanes));
+                    self.s.store_front(span * lanes as i32, front, at);
                 }
             }
         }
@@ -153,39 +173,10 @@ impl Emitter<'_> {
         self.intersect(allowed, self.mask.clone())
     }
 
-    fn store_masked(&mut self, group: &Group, word: &Regs) {
-        let (strided, mask) =
-            (self.strided(group, None), self.writing_lanes(group).unwrap_or_else(|| self.active_lanes()));
+    fn store_masked(&mut self, group: &Group, strided: &Strided, word: &Regs) {
+        let mask = self.writing_lanes(group).unwrap_or_else(|| self.active_lanes());
         for part in 0..self.parts() {
             self.s.masked_store(mask[part], word[part], strided.lane(part * self.s.width.lanes()).plus(group.start()));
-        }
-    }
-
-    /// Takes row 0.
-    pub fn spill_offsets(&mut self, group: &Group) -> Spilled {
-        match group.root {
-            Some(root) => self.spill(root, &mut 0),
-            None => Spilled::Uniform(self.s.int(I32, 0)),
-        }
-    }
-
-    /// The path that always works, for members under one guard.
-    fn scatter(&mut self, group: &Group, cold: bool) {
-        let (base, offsets, mut next_row) = (self.base(group), self.spill_offsets(group), 1);
-        let values: Vec<Spilled> =
-            group.members.iter().map(|member| self.spill(self.stored(member), &mut next_row)).collect();
-        let mask = self.writing_lanes(group);
-        let write = |e: &mut Self, lane: clif::Value| {
-            let at = e.lane_address(base, offsets, lane);
-            for (member, &value) in group.members.iter().zip(&values) {
-                let bits = e.read_lane(value, lane);
-                e.s.store_int(member.bytes, bits, at.plus(member.displacement));
-            }
-        };
-        if self.offset_shape(group).certainty == Certainty::Varying && group.members.len() == 1 {
-            self.for_each_lane_unrolled(mask.as_ref(), write);
-        } else {
-            self.for_each_lane(mask.as_ref(), cold, write);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::ir::{Expr, LANES, Op, Type};
 use crate::jit::Entry;
-use crate::jit::target::Target;
+use crate::jit::target::{Target, Width};
 
 const TWO_32: f64 = 4_294_967_296.0;
 /// Adding this to a whole double puts its two's complement in the low word.
@@ -24,7 +24,7 @@ impl Site<'_> {
         let long = self.ty.bits() == 64 || self.from.bits() == 64;
         Some(match self.op {
             Op::SToF | Op::UToF if long => long_to_float,
-            Op::UToF => |_, args| {
+            Op::UToF if self.target.width != Width::W512 => |_, args| {
                 (args[0] >> 16).signed_to_float(Type::F32) * 65536.0 + (args[0] & 0xffff).signed_to_float(Type::F32)
             },
             Op::FToS | Op::FToU if long => float_to_long,

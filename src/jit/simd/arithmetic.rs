@@ -4,9 +4,9 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16X8, I32, I32X4, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Type, Value};
 
-use super::{Carrier, Simd};
+use super::{Carrier, Relation, Simd};
 use crate::ir::{self, Op};
-use crate::jit::target::{IS_X86, Width};
+use crate::jit::target::IS_X86;
 
 /// Adding this to a whole double below it puts the number in the low word.
 const TWO_52: f64 = 4_503_599_627_370_496.0;
@@ -83,6 +83,7 @@ impl Simd<'_> {
             Op::Trunc => self.unary(Opcode::Trunc, ty, ty, x),
             Op::RoundEven => self.unary(Opcode::Nearest, ty, ty, x),
             Op::SToF => self.unary(Opcode::FcvtFromSint, F32X4, I32X4, x),
+            Op::UToF => self.carry_unary(Carrier::UnsignedToFloat, x),
             Op::FToS => self.float_to_int(x),
             Op::Bitcast | Op::RawBits => x,
             Op::HalfToFloat => self.halves_to_floats(x),
@@ -150,7 +151,7 @@ impl Simd<'_> {
         let accumulates = dying[2] && !negated[2];
         let carrier =
             Carrier::Fma { accumulates, negates_product: negated[0] != negated[1], negates_addend: negated[2] };
-        self.carried(carrier, |b| if accumulates { b.ins().fma(z, x, y) } else { b.ins().fma(x, y, z) })
+        self.carry_ternary(carrier, if accumulates { [z, x, y] } else { [x, y, z] })
     }
 
     pub fn settle_nan(&mut self, ty: Type, x: Value) -> Value {
@@ -189,6 +190,14 @@ impl Simd<'_> {
     fn compare_ints(&mut self, op: Op, ty: Type, x: Value, y: Value) -> Value {
         let (x, y) = (self.cast(x, ty), self.cast(y, ty));
         let inverse = match op {
+            Op::INe | Op::SLe | Op::ULt | Op::ULe if self.has_avx512() && ty == I32X4 => {
+                let relation = match op {
+                    Op::INe => Relation::Differs,
+                    Op::ULt => Relation::Less,
+                    _ => Relation::AtMost,
+                };
+                return self.carry_binary(Carrier::CompareInts { unsigned: op != Op::SLe, relation }, x, y);
+            }
             Op::IEq => return self.b.ins().icmp(IntCC::Equal, x, y),
             Op::SLt => return self.b.ins().icmp(IntCC::SignedGreaterThan, y, x),
             Op::ULe if ty == I32X4 => {
@@ -225,7 +234,7 @@ impl Simd<'_> {
             return x;
         }
         match op {
-            Op::Rotl if self.width == Width::W512 && ty == I32X4 => self.carry_unary(Carrier::Rotate(amount as u8), x),
+            Op::Rotl if self.has_avx512() && ty == I32X4 => self.carry_unary(Carrier::Rotate(amount as u8), x),
             Op::Rotl if amount.is_multiple_of(8) => {
                 let (size, by) = (ty.lane_bits() as u8 / 8, amount as u8 / 8);
                 self.shuffle_bytes(x, std::array::from_fn(|i| i as u8 / size * size + (i as u8 + size - by) % size))
@@ -299,6 +308,9 @@ impl Simd<'_> {
 
     /// Only where there is widening. It leaves out the products of high words that are zero.
     pub fn multiply_longs(&mut self, factors: [Value; 2], fit_words: [bool; 2]) -> Value {
+        if self.has_avx512() && fit_words != [true; 2] {
+            return self.carry_binary(Carrier::MultiplyLongs, factors[0], factors[1]);
+        }
         let low = self.carry_binary(Carrier::MultiplyEven, factors[0], factors[1]);
         let mut cross = None;
         for side in (0..2).filter(|&side| !fit_words[side]) {

@@ -157,10 +157,10 @@ impl Simd<'_> {
     }
 
     /// Asks for the cache line at any address. It does nothing where there is no widening.
-    pub fn prefetch(&mut self, at: Address) {
+    pub fn prefetch(&mut self, at: Address, to_write: bool) {
         if self.widens() {
             let unused = self.int(I32, 0);
-            self.carried(Carrier::Prefetch, |b| b.ins().store(FLAGS, unused, at.base, at.offset));
+            self.carried(Carrier::Prefetch { to_write }, |b| b.ins().store(FLAGS, unused, at.base, at.offset));
         }
     }
 
@@ -204,6 +204,13 @@ impl Simd<'_> {
     pub fn masked_store(&mut self, mask: Value, x: Value, at: Address) {
         self.b.ins().set_pinned_reg(at.base);
         let rubbish = self.carry_binary(Carrier::MaskedStore(at.offset), mask, x);
+        self.carried_if_wide(Carrier::Discard, rubbish, at);
+    }
+
+    /// Only with AVX-512. Where lanes share an offset, the last one's word stays.
+    pub fn scatter(&mut self, mask: Value, x: Value, at: Address, offsets: Value) {
+        self.b.ins().set_pinned_reg(at.base);
+        let rubbish = self.carry_ternary(Carrier::Scatter(at.offset), [x, mask, offsets]);
         self.carried_if_wide(Carrier::Discard, rubbish, at);
     }
 

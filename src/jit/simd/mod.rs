@@ -7,14 +7,14 @@ mod arithmetic;
 mod memory;
 mod shuffle;
 
-use cranelift_codegen::ir::types::{I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, Opcode, SourceLoc, Type, Value};
 use cranelift_frontend::FunctionBuilder;
 pub use memory::Address;
 use rustc_hash::FxHashMap;
 
 use super::target::{IS_X86, Width};
-use super::widen::carrier::{Annotations, Carrier, Site};
+use super::widen::carrier::{Annotations, Carrier, Relation, Site};
 use crate::ir::Location;
 
 pub struct Simd<'f> {
@@ -58,6 +58,10 @@ impl<'f> Simd<'f> {
         self.width != Width::W128
     }
 
+    pub fn has_avx512(&self) -> bool {
+        self.width == Width::W512
+    }
+
     pub fn location(&self) -> Location {
         self.location
     }
@@ -91,6 +95,12 @@ impl<'f> Simd<'f> {
     fn carry_binary(&mut self, carrier: Carrier, x: Value, y: Value) -> Value {
         let (x, y) = (self.cast(x, I32X4), self.cast(y, I32X4));
         self.carried(carrier, |b| b.ins().isub(x, y))
+    }
+
+    /// The result overwrites the first operand.
+    fn carry_ternary(&mut self, carrier: Carrier, operands: [Value; 3]) -> Value {
+        let [x, y, z] = operands.map(|operand| self.cast(operand, F32X4));
+        self.carried(carrier, |b| b.ins().fma(x, y, z))
     }
 
     pub fn type_of(&self, value: Value) -> Type {
@@ -211,6 +221,11 @@ impl<'f> Simd<'f> {
     pub fn and_not(&mut self, x: Value, y: Value) -> Value {
         let inverse = self.not(y);
         self.binary(Opcode::Band, I32X4, x, inverse)
+    }
+
+    /// Only with AVX-512. Bit `4x + 2y + z` of `table` is the result for those bits of the operands.
+    pub fn logic(&mut self, table: u8, operands: [Value; 3]) -> Value {
+        self.carry_ternary(Carrier::Logic(table), operands)
     }
 
     pub fn add(&mut self, x: Value, y: Value) -> Value {

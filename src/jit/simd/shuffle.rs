@@ -5,6 +5,7 @@ use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I32X4};
 use cranelift_codegen::ir::{ConstantData, InstBuilder, Opcode, Value};
 
 use super::{Carrier, Simd};
+use crate::ir::LANES;
 use crate::jit::target::IS_X86;
 
 impl Simd<'_> {
@@ -74,6 +75,33 @@ impl Simd<'_> {
         let first_bytes = self.binary(Opcode::Imul, I32X4, lanes, to_bytes);
         let bytes = self.add(first_bytes, byte_numbers);
         self.binary(Opcode::Swizzle, I8X16, x, bytes)
+    }
+
+    /// Only with AVX-512. `source` gives each lane's place among the lanes of both registers.
+    fn permute_two(&mut self, [first, second]: [Value; 2], source: impl Fn(usize) -> usize) -> Value {
+        let indices = self.constant(I32X4, &std::array::from_fn::<_, LANES, _>(|lane| source(lane) as u32));
+        self.carry_ternary(Carrier::PermuteTwo, [indices, first, second])
+    }
+
+    /// Only with AVX-512. From registers of consecutive records of two or four words, a register for each word.
+    pub fn split_records(&mut self, records: &[Value]) -> Vec<Value> {
+        let count = records.len();
+        (0..count.ilog2()).fold(records.to_vec(), |registers, _| {
+            let places = (0..2).flat_map(|odd| registers.as_chunks().0.iter().map(move |&pair| (pair, odd)));
+            places.map(|(pair, odd)| self.permute_two(pair, |lane| 2 * lane + odd)).collect()
+        })
+    }
+
+    /// The inverse of [`Self::split_records`].
+    pub fn join_records(&mut self, words: &[Value]) -> Vec<Value> {
+        let count = words.len();
+        (0..count.ilog2()).fold(words.to_vec(), |registers, _| {
+            let zipped = |index: usize| {
+                let pair = [registers[index / 2], registers[(count + index) / 2]];
+                self.permute_two(pair, |lane| lane % 2 * LANES + (index % 2 * LANES + lane) / 2)
+            };
+            (0..count).map(zipped).collect()
+        })
     }
 
     /// Takes `then` on the lanes that `choose` picks.

@@ -1,7 +1,7 @@
 //! What differs at 512 bits: masks pass through mask registers, and sixteen more vector registers are free.
 
 use iced_x86::Code::*;
-use iced_x86::Register::{K1, K2, R15, ZMM16, ZMM17};
+use iced_x86::Register::{K0, K1, K2, R15, ZMM16, ZMM17};
 use iced_x86::{FlowControl, Instruction, OpKind, Register};
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,8 @@ pub fn slots_in_registers(steps: &[Step]) -> FxHashMap<u32, Register> {
 fn mask_of(step: &Step) -> Option<Register> {
     match step.kind().filter(|_| !step.dropped)? {
         Kind::Blend => Some(step.instruction.op3_register()),
-        Kind::LaneBits | Kind::MaskedLoad | Kind::MaskedStore => Some(step.instruction.op1_register()),
+        Kind::LaneBits | Kind::MaskedLoad | Kind::MaskedStore | Kind::Scatter => Some(step.instruction.op1_register()),
+        Kind::Gather if matches!(step.carrier, Some(Carrier::Gather(_))) => Some(step.instruction.op2_register()),
         _ => None,
     }
 }
@@ -57,10 +58,7 @@ fn stays_in_k1(comparison: &Step, following: &[Step]) -> bool {
     for step in
         following.iter().take_while(|step| !step.is_target && step.instruction.flow_control() == FlowControl::Next)
     {
-        let operands =
-            (0..step.instruction.op_count()).filter(|&operand| operand > 0 || step.kind() == Some(Kind::Accumulates));
-        let reads =
-            operands.filter(|&operand| step.reads() != 0 && step.instruction.op_register(operand) == mask).count();
+        let reads = step.sources().filter(|&source| source == mask).count();
         if sets_k1(step)
             || mask_of(step).is_some_and(|other| other != mask)
             || reads > usize::from(mask_of(step).is_some())
@@ -101,6 +99,15 @@ impl Writer {
     fn put_masked(&mut self, mut instruction: Instruction, mask: Register) -> Encoded {
         instruction.set_op_mask(mask);
         self.put(instruction)
+    }
+
+    /// A gather or scatter clears its mask, so it gets a copy.
+    fn put_by_lanes(&mut self, step: &Step, instruction: Instruction) -> Encoded {
+        self.put(match mask_of(step) {
+            Some(_) => Instruction::with2(VEX_Kmovw_kr_km16, K2, K1)?,
+            None => Instruction::with3(VEX_Kxnorw_kr_kr_kr, K2, K0, K0)?,
+        })?;
+        self.put_masked(instruction, K2)
     }
 
     /// `wide` is the step with its code, registers and memory already changed.
@@ -153,13 +160,17 @@ impl Writer {
                 self.put_masked(Instruction::with2(wide.code(), at(R15, displacement), second)?, K1)
             }
             (Some(Carrier::Gather(displacement) | Carrier::GatherAll(displacement)), _) => {
-                self.put(match step.carrier {
-                    Some(Carrier::Gather(_)) => Instruction::with2(EVEX_Vpmovd2m_kr_zmm, K2, second)?,
-                    _ => Instruction::with3(VEX_Kxnorw_kr_kr_kr, K2, K1, K1)?,
-                })?;
-                self.put(Instruction::with3(EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, ZMM16, ZMM16, ZMM16)?)?;
-                self.put_masked(Instruction::with2(wide.code(), ZMM16, lanes_at(first, displacement))?, K2)?;
-                self.put(Instruction::with2(table::LOAD.at_512, result, ZMM16)?)
+                let gathered = if result == first { ZMM16 } else { result };
+                self.put(Instruction::with3(EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, gathered, gathered, gathered)?)?;
+                self.put_by_lanes(step, Instruction::with2(wide.code(), gathered, lanes_at(first, displacement))?)?;
+                if gathered == result {
+                    Ok(())
+                } else {
+                    self.put(Instruction::with2(table::LOAD.at_512, result, gathered)?)
+                }
+            }
+            (Some(Carrier::Scatter(displacement)), _) => {
+                self.put_by_lanes(step, Instruction::with2(wide.code(), lanes_at(second, displacement), result)?)
             }
             _ => self.put(wide),
         }

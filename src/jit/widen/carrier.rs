@@ -25,8 +25,6 @@ pub enum Carrier {
     InsertQuad(u8),
     ExtractQuad(u8),
     Broadcast64,
-    /// To the left. Only at 512 bits.
-    Rotate(u8),
     RoundToInt,
     /// To and from half floats that are packed into the register's low half.
     FloatToHalf,
@@ -46,7 +44,9 @@ pub enum Carrier {
     LoadHalves,
     StoreQuad,
     /// Rides on a scalar store.
-    Prefetch,
+    Prefetch {
+        to_write: bool,
+    },
     /// `(offsets, mask)`, with a displacement.
     Gather(i32),
     /// `(offsets)` on all lanes.
@@ -56,6 +56,29 @@ pub enum Carrier {
     /// `(mask, values)`. Its result is rubbish, for a `Discard` to keep it alive.
     MaskedStore(i32),
     Discard,
+    // The rest exist only at 512 bits.
+    /// To the left.
+    Rotate(u8),
+    MultiplyLongs,
+    UnsignedToFloat,
+    CompareInts {
+        unsigned: bool,
+        relation: Relation,
+    },
+    /// Any bitwise function of three operands, by its truth table.
+    Logic(u8),
+    /// `(indices, first, second)`, across both registers.
+    PermuteTwo,
+    /// `(values, mask, offsets)`, with a result like `MaskedStore`'s.
+    Scatter(i32),
+}
+
+/// As the instruction numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Less = 1,
+    AtMost = 2,
+    Differs = 4,
 }
 
 /// What a CLIF source location stands for.

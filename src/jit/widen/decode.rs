@@ -1,7 +1,7 @@
 //! Reads Cranelift's machine code, and finds what each instruction is to become.
 
 use cranelift_codegen::CompiledCode;
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
 use super::carrier::{Annotations, Carrier};
 use super::table::{self, Form, Kind};
@@ -65,12 +65,12 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
             .filter(|range| range.start <= offset)
             .and_then(|range| annotations.sites.get(range.loc.bits() as usize));
         let carrier = site.and_then(|site| site.carrier).filter(|&carrier| rides_on(carrier, &instruction));
-        if carrier == Some(Carrier::Prefetch) {
-            instruction.set_code(iced_x86::Code::Prefetcht0_m8);
+        if let Some(Carrier::Prefetch { to_write }) = carrier {
+            instruction.set_code(if to_write { Code::Prefetchw_m8 } else { Code::Prefetcht0_m8 });
             instruction.set_op1_register(Register::None);
         }
         let form = match carrier {
-            Some(Carrier::Prefetch) => None,
+            Some(Carrier::Prefetch { .. }) => None,
             Some(carrier) => Some(table::of_carrier(carrier)),
             None if (0..instruction.op_count()).all(|operand| bit(instruction.op_register(operand)) == 0) => None,
             None => {
@@ -110,7 +110,9 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
 /// The register allocator's moves and spills share a carrier's source location.
 fn rides_on(carrier: Carrier, instruction: &Instruction) -> bool {
     match carrier {
-        Carrier::Prefetch => instruction.op0_kind() == OpKind::Memory && instruction.memory_base() != Register::RSP,
+        Carrier::Prefetch { .. } => {
+            instruction.op0_kind() == OpKind::Memory && instruction.memory_base() != Register::RSP
+        }
         Carrier::StoreQuad | Carrier::Discard => {
             instruction.op0_kind() == OpKind::Memory
                 && instruction.memory_base() != Register::RSP
@@ -147,11 +149,16 @@ impl Step {
     }
 
     pub fn reads(&self) -> Registers {
-        if self.form.is_none() || self.dropped || self.is_idiom() {
-            return 0;
-        }
-        let first = u32::from(self.kind() != Some(Kind::Accumulates));
-        (first..self.instruction.op_count()).fold(0, |all, operand| all | bit(self.instruction.op_register(operand)))
+        self.sources().fold(0, |all, register| all | bit(register))
+    }
+
+    /// The register of each operand that it reads, if it works on vectors.
+    pub fn sources(&self) -> impl Iterator<Item = Register> {
+        let operands = match self.kind().filter(|_| !self.dropped && !self.is_idiom()) {
+            Some(kind) => u32::from(!kind.reads_result())..self.instruction.op_count(),
+            None => 0..0,
+        };
+        operands.map(|operand| self.instruction.op_register(operand))
     }
 
     /// The displacement of the vector spill slot that it reads or writes.

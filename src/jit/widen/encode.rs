@@ -230,7 +230,8 @@ impl Writer {
         instruction.set_code(self.code(form));
         let immediate = match carrier {
             Some(Carrier::InsertQuad(quad) | Carrier::ExtractQuad(quad)) => quad,
-            Some(Carrier::Rotate(amount)) => amount,
+            Some(Carrier::Rotate(byte) | Carrier::Logic(byte)) => byte,
+            Some(Carrier::CompareInts { relation, .. }) => relation as u8,
             Some(Carrier::FloatToHalf) => ROUND_TO_NEAREST as u8,
             _ => return instruction,
         };

@@ -28,6 +28,6 @@ pub fn build_tables() {
 /// The error says what the pass does not know.
 pub fn widen(code: &CompiledCode, annotations: &Annotations, width: Width) -> Result<Machine, String> {
     let mut steps = decode::steps(code, annotations)?;
-    peephole::tidy(&mut steps);
+    peephole::tidy(&mut steps, width);
     encode::encode(code.code_buffer(), &steps, annotations, width)
 }

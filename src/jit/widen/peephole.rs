@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::carrier::Carrier;
 use super::decode::{Registers, Step, bit, ends_flow};
 use super::table::{self, Kind, Order};
+use crate::jit::target::Width;
 
 /// How many instructions after a move its readers are looked for.
 const REACH: usize = 16;
@@ -17,10 +18,10 @@ const MOST_READERS: usize = 2;
 pub const ZEROS: u64 = u32::MAX as u64 - 1;
 pub const ONES: u64 = u32::MAX as u64;
 
-pub fn tidy(steps: &mut [Step]) {
+pub fn tidy(steps: &mut [Step], width: Width) {
     drop_repeated_transfers(steps);
     find_live_registers(steps);
-    (0..steps.len()).for_each(|index| forward(steps, index));
+    (0..steps.len()).for_each(|index| forward(steps, index, width));
     drop_overwritten_spills(steps);
     find_live_registers(steps);
 }
@@ -84,7 +85,7 @@ fn drop_overwritten_spills(steps: &mut [Step]) {
 }
 
 /// The step as a move whose second operand is the source, if it is one.
-fn as_move(step: &Step) -> Option<Instruction> {
+fn as_move(step: &Step, width: Width) -> Option<Instruction> {
     let mut instruction = step.instruction;
     if step.is_idiom() {
         instruction.set_op1_kind(OpKind::Memory);
@@ -93,14 +94,23 @@ fn as_move(step: &Step) -> Option<Instruction> {
         instruction.set_memory_displacement64(if instruction.mnemonic() == Mnemonic::Vpcmpeqd { ONES } else { ZEROS });
         return Some(instruction);
     }
-    let moves = step.kind() == Some(Kind::Move) || step.carrier == Some(Carrier::LoadQuad);
+    instruction.set_is_broadcast(step.carrier == Some(Carrier::LoadBroadcast) && width == Width::W512);
+    let moves =
+        step.kind() == Some(Kind::Move) || step.carrier == Some(Carrier::LoadQuad) || instruction.is_broadcast();
     (moves && step.writes() != 0).then_some(instruction)
 }
 
+/// Whether it can spread one word of memory over its lanes, at 512 bits.
+fn takes_broadcast(step: &Step) -> bool {
+    use Mnemonic::{Vaddps, Vcmpps, Vdivps, Vmaxps, Vminps, Vmulps, Vsubps};
+    matches!(step.carrier, Some(Carrier::Fma { .. }))
+        || matches!(step.instruction.mnemonic(), Vaddps | Vsubps | Vmulps | Vdivps | Vminps | Vmaxps | Vcmpps)
+}
+
 /// Drops a move if all that read its result can read its source instead.
-fn forward(steps: &mut [Step], index: usize) {
+fn forward(steps: &mut [Step], index: usize, width: Width) {
     let step = steps[index];
-    let Some(source) = as_move(&step) else { return };
+    let Some(source) = as_move(&step, width) else { return };
     let (register, is_quad) = (step.writes(), step.carrier == Some(Carrier::LoadQuad));
     let mut readers: SmallVec<[(usize, Step); MOST_READERS]> = SmallVec::new();
     let (mut live, mut source_holds) = (step.live_after & register != 0, true);
@@ -112,8 +122,11 @@ fn forward(steps: &mut [Step], index: usize) {
             return;
         }
         if later.reads() & register != 0 {
-            let fits =
-                is_quad == matches!(later.carrier, Some(Carrier::InsertQuad(_))) || source.op1_kind() != OpKind::Memory;
+            let fits = match source.op1_kind() {
+                _ if source.is_broadcast() => takes_broadcast(later),
+                OpKind::Memory => is_quad == matches!(later.carrier, Some(Carrier::InsertQuad(_))),
+                _ => true,
+            };
             match read_instead(*later, &source).filter(|changed| fits && changed.reads() & register == 0) {
                 Some(changed) if readers.len() < MOST_READERS => readers.push((position, changed)),
                 _ => return,
@@ -135,7 +148,7 @@ fn disturbs(step: &Step, source: &Instruction) -> bool {
         (_, Register::RIP) => false,
         (_, Register::RSP) => step.writes() == 0 && step.spill_slot() == Some(source.memory_displacement32()),
         // Any other step may change the address or the memory.
-        _ => step.writes() == 0 || step.kind() == Some(Kind::MaskedStore),
+        _ => step.writes() == 0 || matches!(step.kind(), Some(Kind::MaskedStore | Kind::Scatter)),
     }
 }
 
@@ -182,5 +195,6 @@ fn read_memory_instead(mut reader: Step, load: &Instruction) -> Option<Step> {
     instruction.set_memory_index_scale(load.memory_index_scale());
     instruction.set_memory_displacement64(load.memory_displacement64());
     instruction.set_memory_displ_size(load.memory_displ_size());
+    instruction.set_is_broadcast(load.is_broadcast());
     Some(reader)
 }

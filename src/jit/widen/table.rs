@@ -29,6 +29,13 @@ pub enum Kind {
     Gather,
     MaskedLoad,
     MaskedStore,
+    Scatter,
+}
+
+impl Kind {
+    pub fn reads_result(self) -> bool {
+        matches!(self, Accumulates | Scatter)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -192,9 +199,16 @@ pub fn of_carrier(carrier: Carrier) -> Form {
         Carrier::MaskedLoad(_) => form(VEX_Vmaskmovps_ymm_ymm_m256, LOAD.at_512, MaskedLoad),
         Carrier::MaskedStore(_) => form(VEX_Vmaskmovps_m256_ymm_ymm, STORE.at_512, MaskedStore),
         Carrier::Rotate(_) => form(INVALID, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, RegisterOnly),
+        Carrier::MultiplyLongs => form(INVALID, EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64, Commutative),
+        Carrier::UnsignedToFloat => form(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er, Plain),
+        Carrier::CompareInts { unsigned: true, .. } => form(INVALID, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, Compare32),
+        Carrier::CompareInts { .. } => form(INVALID, EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, Compare32),
+        Carrier::Logic(_) => form(INVALID, EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, Accumulates),
+        Carrier::PermuteTwo => form(INVALID, EVEX_Vpermi2d_zmm_k1z_zmm_zmmm512b32, Accumulates),
+        Carrier::Scatter(_) => form(INVALID, EVEX_Vpscatterdd_vm32z_k1_zmm, Scatter),
         Carrier::LoadBroadcast => form(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32, QuadSource),
         Carrier::LoadQuad => form(VEX_Vmovups_xmm_xmmm128, VEX_Vmovups_xmm_xmmm128, Narrow),
-        Carrier::StoreQuad | Carrier::Prefetch | Carrier::Discard => {
+        Carrier::StoreQuad | Carrier::Prefetch { .. } | Carrier::Discard => {
             form(VEX_Vmovups_xmmm128_xmm, VEX_Vmovups_xmmm128_xmm, Narrow)
         }
         Carrier::Fma { accumulates, negates_product, negates_addend } => {

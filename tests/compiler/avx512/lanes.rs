@@ -36,12 +36,12 @@ fn mask(size: usize, holds: impl Fn(usize) -> bool) -> Zmm {
 
 /// `operands` starts with the result's register as it was.
 pub fn compute(mnemonic: Mnemonic, operands: &[Zmm; 4], immediate: u8) -> Option<Zmm> {
-    integer(mnemonic, operands)
+    integer(mnemonic, operands, immediate)
         .or_else(|| float(mnemonic, operands, immediate))
         .or_else(|| movement(mnemonic, operands, immediate.into()))
 }
 
-fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4]) -> Option<Zmm> {
+fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4], immediate: u8) -> Option<Zmm> {
     let unsigned = |size, op: &dyn Fn(u64, u64) -> u64| full(size, |lane| op(get(x, size, lane), get(y, size, lane)));
     let with_sign =
         |size, op: &dyn Fn(i64, i64) -> i64| unsigned(size, &|x, y| op(signed(x, size), signed(y, size)) as u64);
@@ -65,6 +65,7 @@ fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4]) -> Option<Zmm> {
         Vpsubusb => unsigned(1, &u64::saturating_sub),
         Vpmullw => unsigned(2, &u64::wrapping_mul),
         Vpmulld => unsigned(4, &u64::wrapping_mul),
+        Vpmullq => unsigned(8, &u64::wrapping_mul),
         Vpmulhuw => unsigned(2, &|x, y| (x * y) >> 16),
         Vpmuludq => unsigned(8, &|x, y| (x & 0xffff_ffff) * (y & 0xffff_ffff)),
         Vpmuldq => unsigned(8, &|x, y| (signed(x, 4) * signed(y, 4)) as u64),
@@ -84,6 +85,10 @@ fn integer(mnemonic: Mnemonic, [_, x, y, _]: &[Zmm; 4]) -> Option<Zmm> {
         Vpcmpeqq => mask(8, |lane| get(x, 8, lane) == get(y, 8, lane)),
         Vpcmpgtd => mask(4, |lane| signed(get(x, 4, lane), 4) > signed(get(y, 4, lane), 4)),
         Vpcmpgtq => mask(8, |lane| get(x, 8, lane) as i64 > get(y, 8, lane) as i64),
+        Vpcmpud => mask(4, |lane| compares(immediate, get(x, 4, lane) as f64, get(y, 4, lane) as f64)),
+        Vpcmpd => {
+            mask(4, |lane| compares(immediate, signed(get(x, 4, lane), 4) as f64, signed(get(y, 4, lane), 4) as f64))
+        }
         Kxnorw => build(2, 1, |_| !(get(x, 2, 0) ^ get(y, 2, 0))),
         _ => return None,
     })
@@ -150,6 +155,7 @@ fn float(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: u8) -> Opt
         Vcmpps => mask(4, |lane| compares(immediate, single(x, lane).into(), single(y, lane).into())),
         Vcmppd => mask(8, |lane| compares(immediate, double(x, lane), double(y, lane))),
         Vcvtdq2ps => singles(|lane| get(x, 4, lane) as i32 as f32),
+        Vcvtudq2ps => singles(|lane| get(x, 4, lane) as f32),
         Vcvttps2dq => full(4, |lane| to_integer(single(x, lane).trunc())),
         Vcvtps2dq => full(4, |lane| to_integer(single(x, lane).round_ties_even())),
         Vcvtps2pd => doubles(|lane| single(x, lane).into()),
@@ -170,7 +176,7 @@ fn movement(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: usize) 
     };
     let from_mask = |size| full(size, |lane| (get(x, 8, 0) >> lane & 1).wrapping_neg());
     Some(match mnemonic {
-        Vmovups | Vpgatherdd => *x,
+        Vmovups | Vpgatherdd | Vpscatterdd => *x,
         Kmovw => build(2, 1, |_| get(x, 2, 0)),
         Vbroadcastss | Vpbroadcastd => full(4, |_| get(x, 4, 0)),
         Vpbroadcastq => full(8, |_| get(x, 8, 0)),
@@ -180,6 +186,9 @@ fn movement(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: usize) 
         Vpmovm2d => from_mask(4),
         Vpmovm2q => from_mask(8),
         Vpermd => full(4, |lane| get(y, 4, get(x, 4, lane) as usize % 16)),
+        Vpermi2d => {
+            full(4, |lane| get([x, y][get(result, 4, lane) as usize / 16 % 2], 4, get(result, 4, lane) as usize % 16))
+        }
         Vpshufd => full(4, |lane| picked(x, lane)),
         Vshufps => full(4, |lane| picked(if lane % 4 < 2 { x } else { y }, lane)),
         Vpshufb => {

@@ -124,6 +124,17 @@ impl Cpu<'_> {
         !instruction.has_op_mask() || self.registers.masks[instruction.op_mask().number()] >> (byte / 4) & 1 != 0
     }
 
+    /// Where each byte of a memory operand lies, if the write mask lets it through.
+    fn bytes(&self, instruction: &Instruction, operand: u32) -> impl Iterator<Item = (usize, *mut u8)> {
+        let by_words = instruction.is_vsib() || instruction.is_broadcast();
+        let (size, start) =
+            (if by_words { 64 } else { instruction.memory_size().size() }, self.address(instruction, operand, 0));
+        (0..size).filter(|&byte| self.is_enabled(instruction, byte)).map(move |byte| match by_words {
+            true => (byte, self.address(instruction, operand, byte / 4).wrapping_add(byte % 4)),
+            false => (byte, start.wrapping_add(byte)),
+        })
+    }
+
     fn read(&self, instruction: &Instruction, operand: u32) -> Zmm {
         let (register, mut value) = (instruction.op_register(operand), [0; 64]);
         match instruction.op_kind(operand) {
@@ -135,14 +146,7 @@ impl Cpu<'_> {
             }
             OpKind::Immediate8 => value[0] = instruction.immediate8(),
             OpKind::Memory => {
-                let (gathers, size) = (instruction.is_vsib(), instruction.memory_size().size());
-                let start = self.address(instruction, operand, 0);
-                for byte in (0..if gathers { 64 } else { size }).filter(|&byte| self.is_enabled(instruction, byte)) {
-                    let at = if gathers {
-                        self.address(instruction, operand, byte / 4).wrapping_add(byte % 4)
-                    } else {
-                        start.wrapping_add(byte)
-                    };
+                for (byte, at) in self.bytes(instruction, operand) {
                     // SAFETY: the real instruction would read this byte.
                     value[byte] = unsafe { *at };
                 }
@@ -153,7 +157,6 @@ impl Cpu<'_> {
     }
 
     fn execute(&mut self, instruction: &Instruction) {
-        assert!(!instruction.is_broadcast(), "no emulation for the broadcast in {instruction}");
         let mut sources = [[0; 64]; 4];
         let reads_result = instruction.op0_register().is_vector_register();
         for operand in u32::from(!reads_result)..instruction.op_count() {
@@ -186,10 +189,9 @@ impl Cpu<'_> {
             self.registers.vectors[register.number()] =
                 std::array::from_fn(|byte| if byte < register.size() { result[byte] } else { 0 });
         } else {
-            let start = self.address(instruction, 0, 0);
-            for byte in (0..instruction.memory_size().size()).filter(|&byte| self.is_enabled(instruction, byte)) {
+            for (byte, at) in self.bytes(instruction, 0) {
                 // SAFETY: the real instruction would write this byte.
-                unsafe { *start.add(byte) = result[byte] };
+                unsafe { *at = result[byte] };
             }
         }
     }
