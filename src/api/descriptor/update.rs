@@ -81,15 +81,20 @@ unsafe fn write_each(set: &DescriptorSet, entry: Entry, data: *const c_void) {
     }
 }
 
+/// Applies the commonest kind of write, and says whether this was one.
+#[inline(always)]
+unsafe fn apply_to_one_buffer(set: &DescriptorSet, write: &vk::WriteDescriptorSet) -> bool {
+    let is_one_buffer =
+        write.descriptor_count == 1 && matches!(write.descriptor_type, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER);
+    let slot = is_one_buffer.then(|| set.direct_slot(write.dst_binding, write.dst_array_element)).flatten();
+    slot.inspect(|&slot| write_buffer(slot, *write.p_buffer_info)).is_some()
+}
+
 #[inline(always)]
 pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
-    if write.descriptor_count == 1
-        && matches!(write.descriptor_type, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
-        && let Some(slot) = set.direct_slot(write.dst_binding, write.dst_array_element)
-    {
-        return write_buffer(slot, *write.p_buffer_info);
+    if !apply_to_one_buffer(set, write) {
+        apply_any_write(set, write);
     }
-    apply_any_write(set, write);
 }
 
 #[inline(never)]
@@ -121,14 +126,15 @@ pub unsafe fn update_descriptor_sets(
     copy_count: u32,
     copies: *const vk::CopyDescriptorSet,
 ) {
-    slice(writes, write_count).iter().for_each(|write| apply_write(write.dst_set.object(), write));
-    if copy_count != 0 {
-        apply_copies(slice(copies, copy_count));
+    // Setting up the loops takes as long as one write.
+    if (write_count, copy_count) != (1, 0) || !apply_to_one_buffer((*writes).dst_set.object(), &*writes) {
+        apply_all(slice(writes, write_count), slice(copies, copy_count));
     }
 }
 
 #[inline(never)]
-unsafe fn apply_copies(copies: &[vk::CopyDescriptorSet]) {
+unsafe fn apply_all(writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
+    writes.iter().for_each(|write| apply_write(write.dst_set.object(), write));
     for copy in copies {
         let sources = copy.src_set.object().slots(copy.src_binding, copy.src_array_element);
         let targets = copy.dst_set.object().slots(copy.dst_binding, copy.dst_array_element);

@@ -131,7 +131,7 @@ impl Batch {
         }
         with_best_instructions(
             #[inline(always)]
-            || self.bins.sort(),
+            || self.bins.sort(&self.vertices),
         );
         self.is_binned = true;
         Ok(())

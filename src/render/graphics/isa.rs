@@ -7,11 +7,13 @@ pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
     {
         use std::sync::LazyLock;
 
-        static HAS_AVX2: LazyLock<bool> = LazyLock::new(|| {
+        use crate::jit::Width;
+
+        static WIDTH: LazyLock<Width> = LazyLock::new(|| {
             let has_bit_ops = is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
                 && is_x86_feature_detected!("popcnt");
-            has_bit_ops && is_x86_feature_detected!("avx2") && crate::kernel::compile::width() > crate::jit::Width::W128
+            if has_bit_ops { crate::kernel::compile::width() } else { Width::W128 }
         });
 
         #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
@@ -19,9 +21,17 @@ pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
 
-        if *HAS_AVX2 {
-            // SAFETY: the CPU has these instructions.
-            return unsafe { with_avx2(work) };
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
+        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+
+        match *WIDTH {
+            // SAFETY: the CPU has the instructions of this width.
+            Width::W512 => return unsafe { with_avx512(work) },
+            // SAFETY: as above.
+            Width::W256 => return unsafe { with_avx2(work) },
+            Width::W128 => {}
         }
     }
     work()

@@ -3,12 +3,14 @@
 use std::collections::TryReserveError;
 
 use super::backdrop::Backdrop;
-use super::shape::Shape;
+use super::large::LargeBins;
+use super::shape::{Corner, Point, Shape, doubled_area, triangle_edges};
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
+use crate::render::graphics::geometry::VertexStore;
 use crate::render::graphics::rect::Rect;
 
-/// A primitive that may touch more tiles than this is listed once for all, which bounds the bins' size.
+/// A primitive that may touch more tiles than this is listed once for each row of them, which bounds the bins' size.
 const MOST_BINS: u32 = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +28,10 @@ pub struct Primitive {
 
 impl Primitive {
     pub const NO_SHAPE: u32 = u32::MAX;
+
+    pub fn points(&self, store: &VertexStore) -> [Point; 3] {
+        self.vertices.map(|vertex| Corner::load(store, vertex, 0).at)
+    }
 }
 
 /// Columns, rows and layers of tiles, from `min` to `max` inclusive.
@@ -162,7 +168,7 @@ pub struct Bins {
     /// Of the primitives added since it was last taken.
     pub footprint: Footprint,
     spans: Vec<Span>,
-    large: Vec<u32>,
+    large: LargeBins,
     /// Where each of the extent's tiles starts in `entries`, and where the last one ends.
     starts: Vec<u32>,
     entries: Vec<u32>,
@@ -179,11 +185,12 @@ impl Bins {
     pub fn capacity(&self) -> usize {
         self.primitives.capacity() * (size_of::<Primitive>() + size_of::<Span>())
             + self.shapes.capacity() * size_of::<Shape>()
+            + self.large.capacity()
     }
 
     pub fn bytes(&self) -> usize {
         let lists = size_of_val(&*self.primitives) + size_of_val(&*self.shapes) + size_of_val(&*self.spans);
-        lists + size_of_val(&*self.starts) + size_of_val(&*self.entries)
+        lists + size_of_val(&*self.starts) + size_of_val(&*self.entries) + self.large.bytes()
     }
 
     /// Makes room for primitives with this many vertices. Only clipping can add more.
@@ -215,12 +222,22 @@ impl Bins {
 
     /// A counting sort, which keeps each tile's primitives in order.
     #[inline(always)]
-    pub fn sort(&mut self) {
-        let Self { spans, large, starts, entries, .. } = self;
+    pub fn sort(&mut self, store: &VertexStore) {
+        let Self { primitives, shapes, spans, large, starts, entries, .. } = self;
         let extent = spans.iter().fold(TileBox::default(), |extent, span| extent.union(span.to_box()));
         large.clear();
         if spans.iter().fold(false, |any, span| any | span.is_large()) {
-            large.extend((0..).zip(&*spans).filter(|(_, span)| span.is_large()).map(|(index, _)| index));
+            for (index, (&span, primitive)) in
+                (0..).zip(spans.iter().zip(&*primitives)).filter(|(_, (span, _))| span.is_large())
+            {
+                match shapes.get(primitive.shape as usize) {
+                    Some(shape) => large.push(index, span, &shape.edges),
+                    None => {
+                        let points = primitive.points(store);
+                        large.push(index, span, &triangle_edges(points, doubled_area(points)));
+                    }
+                }
+            }
         }
         starts.clear();
         starts.resize(extent.count() + 2, 0);
@@ -248,15 +265,15 @@ impl Bins {
         }
         let bin = self.extent.index(tile);
         let mut small = &self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize];
-        if self.large.is_empty() {
-            return small;
-        }
         merged.clear();
-        for &large in self.large.iter().filter(|&&index| self.spans[index as usize].to_box().contains(tile)) {
+        self.large.of_tile(tile).for_each(|large| {
             let (before, after) = small.split_at(small.partition_point(|&index| index < large));
             merged.extend_from_slice(before);
             merged.push(large);
             small = after;
+        });
+        if merged.is_empty() {
+            return small;
         }
         merged.extend_from_slice(small);
         merged
@@ -265,6 +282,7 @@ impl Bins {
 
 #[cfg(test)]
 mod tests {
+    use super::super::shape::Sampling;
     use super::*;
 
     #[test]
@@ -274,9 +292,11 @@ mod tests {
             let most = if random.u32(..5) == 0 { 900 } else { 90 };
             let bounds =
                 Rect::sized([random.i32(64..900), random.i32(0..900)], [random.u32(1..most), random.u32(1..most)]);
-            bins.push(Primitive::default(), Span { tiles: Span::tiles(bounds), layer: random.u32(1..3) });
+            let shape =
+                Shape { edges: Default::default(), bounds, planes: Default::default(), sampling: Sampling::Bounds };
+            bins.push_shape(Primitive::default(), shape, random.u32(1..3));
         }
-        bins.sort();
+        bins.sort(&VertexStore::default());
         for tile in (0..bins.extent.count()).map(|index| bins.extent.tile(index)) {
             let expected: Vec<u32> =
                 (0..300).filter(|&index| bins.spans[index as usize].to_box().contains(tile)).collect();

@@ -3,6 +3,7 @@
 mod backdrop;
 mod bins;
 mod clip;
+mod large;
 mod line;
 mod project;
 pub mod shape;
