@@ -54,6 +54,36 @@ fn each_view_is_cleared_at_its_first_use_and_no_other_time() {
 }
 
 #[test]
+fn a_clear_of_many_tiles_fills_its_rectangle_whatever_came_before() {
+    use vk::PrimitiveTopology as Topology;
+    let gpu = gpu();
+    let vertex = shader::glsl(
+        "vert",
+        "#version 460\nvoid main() { gl_Position = vec4(vec2(gl_VertexIndex, gl_VertexIndex / 2) * 0.1, 0, 1); }",
+    );
+    let fragment =
+        shader::glsl("frag", "#version 460\nlayout(location = 0) out vec4 color; void main() { color = vec4(1); }");
+    let image = gpu.image(ImageInfo::target(Format::R8G8B8A8_UNORM, 512, 512));
+    let clear_value = vk::ClearValue { color: vk::ClearColorValue { float32: [1.0, 0.0, 0.0, 1.0] } };
+    let red = vk::ClearAttachment { aspect_mask: vk::ImageAspectFlags::COLOR, color_attachment: 0, clear_value };
+    let most =
+        vk::ClearRect { rect: vk::Extent2D { width: 400, height: 330 }.into(), base_array_layer: 0, layer_count: 1 };
+    for (topology, vertices) in [(Topology::TRIANGLE_LIST, 0), (Topology::TRIANGLE_LIST, 3), (Topology::LINE_LIST, 2)] {
+        let pipeline = gpu.graphics(&Graphics { topology, ..Graphics::new(&vertex, &fragment) }, &[]);
+        gpu.run(|cmd| {
+            cmd.render(Targets::cleared(&[&image], None), || {
+                cmd.bind(&pipeline);
+                cmd.draw(vertices, 1);
+                // SAFETY: a pass with this attachment is open.
+                unsafe { cmd.device.cmd_clear_attachments(cmd.handle, &[red], &[most]) };
+            });
+        });
+        let pixels = gpu.download::<[u8; 4]>(&image);
+        assert_eq!(pixels.iter().filter(|&&pixel| pixel == [255, 0, 0, 255]).count(), 400 * 330);
+    }
+}
+
+#[test]
 fn a_query_counts_only_the_draws_inside_it() {
     let gpu = gpu();
     let vertex = "#version 460

@@ -10,7 +10,7 @@ use super::frame::Frame;
 use super::geometry::{Chain, Piece, Primitives, VertexStore};
 use super::isa::with_best_instructions;
 use super::rect::Rect;
-use super::setup::{Bins, Primitive, Setup, Span};
+use super::setup::{Bins, Setup};
 use super::variant::FormId;
 use crate::render::pool::Worker;
 
@@ -89,8 +89,7 @@ impl Batch {
             let (index, piece) = match contents {
                 Part::Draw(index, piece) => (*index, piece),
                 Part::Clear(clear) => {
-                    let (primitive, tiles) = (Primitive { part, ..Primitive::default() }, Span::tiles(clear.rect));
-                    clear.layers.clone().for_each(|layer| self.bins.push(primitive, Span { tiles, layer }));
+                    self.bins.push_rect(part, clear.rect, clear.layers.clone());
                     continue;
                 }
             };
@@ -129,10 +128,11 @@ impl Batch {
             self.binned[usize::from(part)].form =
                 unsafe { fragment.kernel.choose_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
         }
-        with_best_instructions(
+        let sorted = with_best_instructions(
             #[inline(always)]
             || self.bins.sort(&self.vertices),
         );
+        sorted.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
         self.is_binned = true;
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! One batch's primitives, sorted by the tiles that they may touch.
 
 use std::collections::TryReserveError;
+use std::ops::Range;
 
 use super::backdrop::Backdrop;
 use super::large::LargeBins;
-use super::shape::{Corner, Point, Shape, doubled_area, triangle_edges};
+use super::shape::{Corner, Point, Sampling, Shape, doubled_area, triangle_edges};
 use crate::ir::LANES;
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::graphics::geometry::VertexStore;
@@ -216,13 +217,21 @@ impl Bins {
         self.shapes.push(shape);
     }
 
+    /// For a part that fills a rectangle with no shader, and so has no footprint.
+    pub fn push_rect(&mut self, part: u16, bounds: Rect, layers: Range<u32>) {
+        let primitive = Primitive { part, shape: self.shapes.len() as u32, ..Primitive::default() };
+        let (edges, planes) = Default::default();
+        self.shapes.push(Shape { edges, bounds, planes, sampling: Sampling::Bounds });
+        layers.for_each(|layer| self.push(primitive, Span { tiles: Span::tiles(bounds), layer }));
+    }
+
     pub fn layer(&self, primitive: u32) -> u32 {
         self.spans[primitive as usize].layer
     }
 
     /// A counting sort, which keeps each tile's primitives in order.
     #[inline(always)]
-    pub fn sort(&mut self, store: &VertexStore) {
+    pub fn sort(&mut self, store: &VertexStore) -> Result<(), TryReserveError> {
         let Self { primitives, shapes, spans, large, starts, entries, .. } = self;
         let extent = spans.iter().fold(TileBox::default(), |extent, span| extent.union(span.to_box()));
         large.clear();
@@ -231,10 +240,10 @@ impl Bins {
                 (0..).zip(spans.iter().zip(&*primitives)).filter(|(_, (span, _))| span.is_large())
             {
                 match shapes.get(primitive.shape as usize) {
-                    Some(shape) => large.push(index, span, &shape.edges),
+                    Some(shape) => large.push(index, span, &shape.edges)?,
                     None => {
                         let points = primitive.points(store);
-                        large.push(index, span, &triangle_edges(points, doubled_area(points)));
+                        large.push(index, span, &triangle_edges(points, doubled_area(points)))?;
                     }
                 }
             }
@@ -246,7 +255,9 @@ impl Bins {
             span.for_each_bin(&extent, |bin| starts[bin + 2] += 1);
         }
         (2..starts.len()).for_each(|bin| starts[bin] += starts[bin - 1]);
-        entries.resize(starts[starts.len() - 1] as usize, 0);
+        let total = starts[starts.len() - 1] as usize;
+        entries.try_reserve(total.saturating_sub(entries.len()))?;
+        entries.resize(total, 0);
         let entries = &mut entries[..];
         for (index, span) in (0..).zip(&*spans) {
             span.for_each_bin(&extent, |bin| {
@@ -255,6 +266,7 @@ impl Bins {
             });
         }
         self.extent = extent;
+        Ok(())
     }
 
     /// The indices of the primitives that may touch a tile, in order. `merged` is working memory.
@@ -282,7 +294,6 @@ impl Bins {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shape::Sampling;
     use super::*;
 
     #[test]
@@ -292,11 +303,10 @@ mod tests {
             let most = if random.u32(..5) == 0 { 900 } else { 90 };
             let bounds =
                 Rect::sized([random.i32(64..900), random.i32(0..900)], [random.u32(1..most), random.u32(1..most)]);
-            let shape =
-                Shape { edges: Default::default(), bounds, planes: Default::default(), sampling: Sampling::Bounds };
-            bins.push_shape(Primitive::default(), shape, random.u32(1..3));
+            let layer = random.u32(1..3);
+            bins.push_rect(0, bounds, layer..layer + 1);
         }
-        bins.sort(&VertexStore::default());
+        bins.sort(&VertexStore::default()).unwrap();
         for tile in (0..bins.extent.count()).map(|index| bins.extent.tile(index)) {
             let expected: Vec<u32> =
                 (0..300).filter(|&index| bins.spans[index as usize].to_box().contains(tile)).collect();

@@ -1,6 +1,8 @@
 //! Primitives that span many tiles. Each is listed once for a row of tiles, with the columns that its outline reaches
 //! there, so that a long thin one costs nothing in the rest of its bounding box.
 
+use std::collections::TryReserveError;
+
 use super::shape::Edge;
 use super::{ONE_PIXEL, Span};
 use crate::kernel::graphics::tile::TILE_SIZE;
@@ -33,16 +35,18 @@ impl LargeBins {
         self.rows.iter().map(|row| size_of_val(&**row)).sum()
     }
 
-    pub fn push(&mut self, primitive: u32, span: Span, edges: &[Edge]) {
+    pub fn push(&mut self, primitive: u32, span: Span, edges: &[Edge]) -> Result<(), TryReserveError> {
         let [left, top, right, bottom] = span.tiles.to_le_bytes();
         self.rows.resize_with(self.rows.len().max(usize::from(bottom) + 1), Vec::new);
         for row in top..=bottom {
             let [first, last] = edges.iter().fold([left, right].map(i64::from), |run, edge| narrow(run, edge, row));
             if first <= last {
-                let columns = [first as u8, last as u8];
-                self.rows[usize::from(row)].push(Run { primitive, layer: span.layer as u16, columns });
+                let (runs, columns) = (&mut self.rows[usize::from(row)], [first as u8, last as u8]);
+                runs.try_reserve(1)?;
+                runs.push(Run { primitive, layer: span.layer as u16, columns });
             }
         }
+        Ok(())
     }
 
     /// In the order in which they were added.
@@ -80,7 +84,7 @@ mod tests {
             let grain = [1, TILE_STEP / 2][random.usize(..2)];
             let points = [(); 3].map(|()| [(); 2].map(|()| random.i32(-2 * TILE_STEP..14 * TILE_STEP) / grain * grain));
             let (edges, mut bins) = (triangle_edges(points, doubled_area(points)), LargeBins::default());
-            bins.push(7, Span { tiles: u32::from_le_bytes([0, 0, 11, 11]), layer: 2 }, &edges);
+            bins.push(7, Span { tiles: u32::from_le_bytes([0, 0, 11, 11]), layer: 2 }, &edges).unwrap();
             for [column, row] in (0..144).map(|tile| [tile % 12, tile / 12]) {
                 let corners =
                     [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| [column + x, row + y].map(|at| at * TILE_STEP));
