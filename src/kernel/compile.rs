@@ -10,6 +10,7 @@ use ash::vk;
 use super::cache::Caching;
 use super::context::in_driver_context;
 use crate::diag::{DebugFlags, Executable, Level, Listing, Log, Place, Source, Statistic, config};
+use crate::ir::passes::Pairing;
 use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, Builder, Function, Location, Op, Type, passes};
 use crate::jit::{self, Code, Note, Width};
@@ -31,6 +32,8 @@ pub struct Request<'a> {
     pub log: &'a Log,
     /// What the function's locations refer to.
     pub source: Option<&'a Source>,
+    /// The kernel's own loops run over invocations that keep no order among themselves.
+    pub independent_rounds: bool,
 }
 
 /// Compiles a function that holds no shader ops. The cause of an error is in the log.
@@ -41,7 +44,7 @@ pub fn compile(function: Function, request: Request) -> Result<Code, vk::Result>
 
 /// Compiles a kernel of the driver's own, which belongs to no pipeline.
 pub fn compile_internal(function: Function, name: &str) -> Result<Code, vk::Result> {
-    compile(function, Request { name, log: &Log::detached(), source: None })
+    compile(function, Request { name, log: &Log::detached(), source: None, independent_rounds: false })
 }
 
 /// Builds the code generator's tables and pages in its code, by compiling a kernel that is never run.
@@ -123,10 +126,15 @@ impl<'a> Request<'a> {
     fn generate(self, function: Function, options: &jit::Options) -> Result<Code, vk::Result> {
         let start = Instant::now();
         self.need_room(function.len() * OPTIMIZER_BYTES, "to optimise")?;
-        let function = passes::optimize(function, &passes::Options::new(config().debug)).map_err(|error| {
-            self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
-            vk::Result::ERROR_UNKNOWN
-        })?;
+        // At narrower widths the parts of one subgroup already run side by side.
+        let pairs =
+            self.independent_rounds && options.width == Width::W512 && !config().debug.contains(DebugFlags::NOSCHED);
+        let pairing = if pairs { Pairing::WhereItPays } else { Pairing::Never };
+        let function = passes::optimize(function, &passes::Options { pairing, ..passes::Options::new(config().debug) })
+            .map_err(|error| {
+                self.log.error(format!("the {} kernel cannot be built: {error}", self.name));
+                vk::Result::ERROR_UNKNOWN
+            })?;
         let optimize_time = start.elapsed();
         for (validating, text) in [
             (options.verify, "the IR is verified after each pass"),

@@ -65,7 +65,7 @@ impl Variants {
 }
 
 fn compile_shader(shader: &Shader, layout: &PipelineLayout, packing: Packing, log: &Log) -> Result<Code, vk::Result> {
-    let request = Request { name: "compute", log, source: Some(&shader.source) };
+    let request = Request { name: "compute", log, source: Some(&shader.source), independent_rounds: true };
     pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))
 }
 

@@ -6,5 +6,6 @@ mod formulas;
 mod generate;
 mod ops;
 mod random;
+mod rounds;
 mod run;
 mod values;

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use cranepipe::diag::DebugFlags;
+use cranepipe::ir::passes::Pairing;
 use cranepipe::ir::{Builder, Function, passes};
 use fastrand::Rng;
 
 use crate::generate::{INPUT_BYTES, OUTPUT_BYTES};
 use crate::run::{compile, difference, evaluate, execute, widths};
 use crate::values::edge_bytes;
-use crate::{formulas, generate};
+use crate::{formulas, generate, rounds};
 
 fn seeds(count: u64) -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else { return 0..count };
@@ -21,6 +22,7 @@ type Program = fn(u64, Builder) -> Function;
 
 struct Case {
     program: Program,
+    pairing: Pairing,
     seed: u64,
     plain: Function,
     input: Vec<u8>,
@@ -35,7 +37,7 @@ impl Case {
         let plain = program(seed, Builder::with(false, false));
         let expected =
             evaluate(&plain, &input, &output).unwrap_or_else(|fault| panic!("seed {seed}: {fault:?}\n{plain}"));
-        Self { program, seed, plain, input, output, expected }
+        Self { program, pairing: Pairing::Never, seed, plain, input, output, expected }
     }
 
     fn fault(&self, function: &Function) -> Option<String> {
@@ -45,7 +47,8 @@ impl Case {
 
     /// Names the first step whose output is wrong.
     fn optimized(&self, flags: DebugFlags) -> Function {
-        let (seed, options) = (self.seed, passes::Options::new(flags | DebugFlags::VALIDATEIR));
+        let options = passes::Options { pairing: self.pairing, ..passes::Options::new(flags | DebugFlags::VALIDATEIR) };
+        let seed = self.seed;
         let built = (self.program)(seed, Builder::with(options.optimize, options.number_values));
         let mut steps = vec![("building", self.plain.clone()), ("folding", built.clone())];
         let result = passes::optimize_observed(built, &options, |pass, function| steps.push((pass, function.clone())));
@@ -77,9 +80,9 @@ fn folding_keeps_every_bit() {
 }
 
 /// Reports every seed that fails, and shows the shortest function among them.
-fn check_machine_code(program: Program, count: u64) {
+fn check_machine_code(program: Program, pairing: Pairing, count: u64) {
     let mut faults = Vec::new();
-    for case in seeds(count).map(|seed| Case::new(program, seed)) {
+    for case in seeds(count).map(|seed| Case { pairing, ..Case::new(program, seed) }) {
         let flags = if case.seed % 4 == 3 { DebugFlags::NOOPT } else { DebugFlags::empty() };
         let function = case.optimized(flags);
         let fault = |width| match compile(&function, width) {
@@ -101,10 +104,23 @@ fn check_machine_code(program: Program, count: u64) {
 
 #[test]
 fn machine_code_runs_structured_programs() {
-    check_machine_code(generate::program, 40);
+    check_machine_code(generate::program, Pairing::Never, 40);
 }
 
 #[test]
 fn machine_code_runs_formulas() {
-    check_machine_code(formulas::program, 60);
+    check_machine_code(formulas::program, Pairing::Never, 60);
+}
+
+#[test]
+fn machine_code_runs_two_rounds_at_once() {
+    let is_paired = |seed| {
+        let options = passes::Options { pairing: Pairing::WherePossible, ..Default::default() };
+        let mut paired = false;
+        passes::optimize_observed(rounds::program(seed, Builder::new()), &options, |pass, _| paired |= pass == "pairs")
+            .unwrap();
+        paired
+    };
+    assert!((0..30).filter(|&seed| is_paired(seed)).count() >= 20);
+    check_machine_code(rounds::program, Pairing::WherePossible, 60);
 }

@@ -10,6 +10,7 @@ mod divide;
 mod hoist;
 mod memory;
 mod overlap;
+mod pairs;
 mod promote;
 mod row_walks;
 mod schedule;
@@ -22,6 +23,8 @@ mod unroll;
 
 use std::fmt;
 
+pub use pairs::Pairing;
+
 use super::{Builder, Form, Function, Nesting, verify};
 use crate::diag::DebugFlags;
 
@@ -31,6 +34,8 @@ pub struct Options {
     pub optimize: bool,
     pub number_values: bool,
     pub schedule: bool,
+    /// Only for a kernel whose own loops have independent rounds.
+    pub pairing: Pairing,
     /// Verify the input and what each pass makes of it.
     pub verify: bool,
 }
@@ -42,6 +47,7 @@ impl Options {
             optimize: !flags.contains(DebugFlags::NOOPT),
             number_values: !flags.contains(DebugFlags::NOVN),
             schedule: !flags.contains(DebugFlags::NOSCHED),
+            pairing: Pairing::Never,
             verify: flags.contains(DebugFlags::VALIDATEIR) || cfg!(debug_assertions),
         }
     }
@@ -142,7 +148,14 @@ pub fn optimize_observed(
     options: &Options,
     observe: impl FnMut(&'static str, &Function),
 ) -> Result<Function, Error> {
-    run_pipeline(PIPELINE, function, options, observe)
+    let pairs = match options.pairing {
+        Pairing::Never => |_: &_, _: &_, _: &_| false,
+        Pairing::WhereItPays => pairs::where_it_pays,
+        Pairing::WherePossible => pairs::where_possible,
+    };
+    // Last, since scheduling would part the two subgroups again.
+    let pairs = (Pass { name: "pairs", care: Care::Fold, run: pairs }, &[PROMOTE, DEAD_CODE][..]);
+    run_pipeline(&[PIPELINE, &[pairs]].concat(), function, options, observe)
 }
 
 fn run_pipeline(

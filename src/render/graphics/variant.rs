@@ -192,7 +192,10 @@ impl<'a> Formed<'a> {
         let code = self.form.code.get_or_init(|| {
             in_driver_context(|| {
                 let (name, function) = stage.build(&variant.recipe, self.form);
-                compile(function, Request { name, log: &stage.log, source: Some(&stage.shader.source) })
+                compile(
+                    function,
+                    Request { name, log: &stage.log, source: Some(&stage.shader.source), independent_rounds: false },
+                )
             })
         });
         code.as_ref().map_err(|&error| error)
