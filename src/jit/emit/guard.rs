@@ -194,8 +194,14 @@ impl Emitter<'_> {
         quick: impl FnOnce(&mut Self, Block),
         slow: impl FnOnce(&mut Self),
     ) {
-        let no_values = |()| Vec::new();
-        self.quick_or_slow(cold, |e, otherwise| no_values(quick(e, otherwise)), |e| no_values(slow(e)));
+        let quick = |e: &mut Self, otherwise| {
+            quick(e, otherwise);
+            Vec::new()
+        };
+        self.quick_or_slow(cold, quick, |e| {
+            slow(e);
+            Vec::new()
+        });
     }
 
     /// Runs `quick`, which may leave for the block that it is given. There `slow` gives the same values another way.

@@ -55,12 +55,14 @@ fn run(function: &Function, nesting: &Nesting, b: &Builder, pays: fn(&Rounds, &V
         return false;
     }
     while rounds.learn(&variance) {}
-    // Such a test may have taken the guards from the loads behind it, which a predicate does not stop.
-    let parts_them_whole = |value: Value| {
-        function.inst(value).op == Op::If
-            && matches!(function.args(value), &[test] if rounds.differs(test) && variance.is_uniform(test))
+    // Uniform tests and counters may have taken the guards from loads, which a predicate does not stop.
+    let is_own_scalar = |value: Value| rounds.differs(value) && variance.is_uniform(value);
+    let outruns_a_proof = |value: Value| match (function.inst(value).op, function.args(value)) {
+        (Op::If, &[test]) => is_own_scalar(test),
+        (Op::Param(_), &[opener]) => is_own_scalar(value) && rounds.predicated.contains(&Label(opener)),
+        _ => false,
     };
-    if rounds.body().any(parts_them_whole) {
+    if rounds.body().any(outruns_a_proof) {
         return false;
     }
     weave::build(&rounds, b);
@@ -68,6 +70,7 @@ fn run(function: &Function, nesting: &Nesting, b: &Builder, pays: fn(&Rounds, &V
 }
 
 impl<'a> Rounds<'a> {
+    /// Takes the kernel's last loop. Those that do not run over subgroups touch scratch memory, and so are not simple.
     fn find(function: &'a Function, nesting: &'a Nesting) -> Option<Self> {
         let (arm, data) = nesting
             .arms()
