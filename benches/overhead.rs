@@ -11,7 +11,7 @@ const REPEATS: u32 = 1000;
 
 pub fn workloads() -> Vec<Workload> {
     let calls = workloads![Group::Overhead; create_device, submit_x1000, dispatch_x1000, draw_x1000, record_x1000, update_x1000];
-    [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, upload_image, read_image], calls].concat()
+    [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, clear_smaller_image, upload_image, read_image], calls].concat()
 }
 
 fn words(b: &Bench) -> usize {
@@ -19,7 +19,11 @@ fn words(b: &Bench) -> usize {
 }
 
 fn image(b: &Bench) -> Image {
-    let side = words(b).isqrt() as u32;
+    image_of(b, words(b))
+}
+
+fn image_of(b: &Bench, texels: usize) -> Image {
+    let side = texels.isqrt() as u32;
     b.gpu.image(ImageInfo::texture(Format::R8G8B8A8_UNORM, side, side))
 }
 
@@ -35,8 +39,17 @@ fn fill_buffer(b: &Bench) -> Case<'_> {
 }
 
 fn clear_image(b: &Bench) -> Case<'_> {
-    let image = image(b);
-    let case = b.case(|cmd| cmd.clear(&image, [1.0, 0.0, 0.2, 1.0])).bytes(4 * words(b));
+    clear(b, words(b))
+}
+
+/// It fits in a large cache.
+fn clear_smaller_image(b: &Bench) -> Case<'_> {
+    clear(b, words(b) / 4)
+}
+
+fn clear(b: &Bench, texels: usize) -> Case<'_> {
+    let image = image_of(b, texels);
+    let case = b.case(|cmd| cmd.clear(&image, [1.0, 0.0, 0.2, 1.0])).bytes(4 * texels);
     case.check(move || expect_equal(b.gpu.download(&image), |_| [255u8, 0, 51, 255]))
 }
 

@@ -10,8 +10,8 @@ use crate::resource::Surface;
 const PIECE_BYTES: usize = 192 << 10;
 /// A whole number of texels of every size, and of cache lines.
 const PATTERN_BYTES: usize = 192;
-/// A box of this size would not stay in the cache, so its stores go past it.
-const STREAMED_BYTES: usize = 12 << 20;
+/// A transfer that touches this much gains nothing from a cache of 32 MiB, so its stores go past it.
+const STREAMED_BYTES: usize = 48 << 20;
 
 /// Where the rows of a box of bytes are.
 #[derive(Clone, Copy, Debug)]
@@ -72,12 +72,12 @@ impl Shape {
         }
     }
 
-    fn is_streamed(self) -> bool {
-        self.row_bytes >= 1024 && self.row_bytes * self.rows * self.slices >= STREAMED_BYTES
+    fn is_streamed(self, boxes: usize) -> bool {
+        self.row_bytes >= 1024 && boxes * self.row_bytes * self.rows * self.slices >= STREAMED_BYTES
     }
 
     /// Calls `work` with the start and the length of runs of bytes that cover the box.
-    fn for_each_run(self, work: impl Fn([usize; 3], usize) + Sync) {
+    fn for_each_run(self, streams: bool, work: impl Fn([usize; 3], usize) + Sync) {
         let parts = self.row_bytes.div_ceil(PIECE_BYTES);
         let runs = parts * self.rows * self.slices;
         in_pieces(runs, PIECE_BYTES / self.row_bytes.max(1), |piece| {
@@ -91,7 +91,7 @@ impl Shape {
                     _ => (0, 0, slice + 1),
                 };
             }
-            if self.is_streamed() {
+            if streams {
                 stream::finish();
             }
         });
@@ -112,16 +112,11 @@ fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync)
 /// Both boxes are valid memory.
 pub(super) unsafe fn copy(from: Rows, to: Rows, shape: Shape) {
     let shape = shape.joined(&[from, to]);
-    shape.for_each_run(|at, bytes| {
+    let streams = shape.is_streamed(2);
+    shape.for_each_run(streams, |at, bytes| {
         let (from, to) = (from.at(at).cast_const(), to.at(at));
         // SAFETY: each run lies within both boxes.
-        unsafe {
-            if shape.is_streamed() {
-                stream::write(to, bytes, |offset| from.add(offset))
-            } else {
-                to.copy_from(from, bytes)
-            }
-        }
+        unsafe { if streams { stream::write(to, bytes, |offset| from.add(offset)) } else { to.copy_from(from, bytes) } }
     });
 }
 
@@ -136,8 +131,9 @@ pub(super) unsafe fn fill(to: Rows, shape: Shape, texel: &[u8]) {
     patterns[1] = patterns[0];
     let (pattern, shape) = (patterns[0], shape.joined(&[to]));
     let is_one_byte = texel.iter().all(|&byte| byte == texel[0]);
-    shape.for_each_run(|at, bytes| {
-        if shape.is_streamed() {
+    let streams = shape.is_streamed(1);
+    shape.for_each_run(streams, |at, bytes| {
+        if streams {
             let source = |offset| patterns.as_flattened()[offset % PATTERN_BYTES..].as_ptr();
             // SAFETY: each run lies within the box.
             return unsafe { stream::write(to.at(at), bytes, source) };
