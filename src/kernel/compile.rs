@@ -127,8 +127,7 @@ impl<'a> Request<'a> {
         let start = Instant::now();
         self.need_room(function.len() * OPTIMIZER_BYTES, "to optimise")?;
         // At narrower widths the parts of one subgroup already run side by side.
-        let pairs =
-            self.independent_rounds && options.width == Width::W512 && !config().debug.contains(DebugFlags::NOSCHED);
+        let pairs = self.independent_rounds && options.width == Width::W512;
         let pairing = if pairs { Pairing::WhereItPays } else { Pairing::Never };
         let function = passes::optimize(function, &passes::Options { pairing, ..passes::Options::new(config().debug) })
             .map_err(|error| {

@@ -148,13 +148,13 @@ pub fn optimize_observed(
     options: &Options,
     observe: impl FnMut(&'static str, &Function),
 ) -> Result<Function, Error> {
-    let pairs = match options.pairing {
-        Pairing::Never => |_: &_, _: &_, _: &_| false,
-        Pairing::WhereItPays => pairs::where_it_pays,
-        Pairing::WherePossible => pairs::where_possible,
+    let run = match options.pairing {
+        Pairing::WhereItPays if options.schedule => pairs::where_it_pays,
+        Pairing::WherePossible if options.schedule => pairs::where_possible,
+        _ => return run_pipeline(PIPELINE, function, options, observe),
     };
     // Last, since scheduling would part the two subgroups again.
-    let pairs = (Pass { name: "pairs", care: Care::Fold, run: pairs }, &[PROMOTE, DEAD_CODE][..]);
+    let pairs = (Pass { name: "pairs", care: Care::Fold, run }, &[PROMOTE, DEAD_CODE][..]);
     run_pipeline(&[PIPELINE, &[pairs]].concat(), function, options, observe)
 }
 

@@ -5,9 +5,8 @@ use smallvec::SmallVec;
 use super::Emitter;
 use super::lanewise::Part;
 use crate::ir::{Op, Type, Value};
+use crate::jit::widen::carrier::OPERAND_TABLES;
 
-/// The truth table of each operand alone.
-const OPERAND_TABLES: [u8; 3] = [0xf0, 0xcc, 0xaa];
 const MOST_OPS: usize = 6;
 /// Ops further back would keep their operands alive for long.
 const REACH: usize = 12;

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::I32;
 use super::Emitter;
 use super::rows::Spilled;
 use crate::ir::variance::Certainty;
-use crate::jit::analysis::access::{Group, Member, Term};
+use crate::jit::analysis::access::{Group, Member};
 
 impl Emitter<'_> {
     /// If all lanes write all of several adjacent words, each lane needs only one store.
@@ -16,9 +16,7 @@ impl Emitter<'_> {
             return self.scatter(group, false);
         }
         let whole = |e: &mut Self, otherwise| {
-            let mut terms: Vec<Term> = group.terms().collect();
-            terms.dedup();
-            e.require(terms.into_iter(), e.mask.clone(), otherwise);
+            e.require(group.terms(), e.mask.clone(), otherwise);
             let (words, start, offsets) =
                 (e.window_words(group), e.base(group).plus(group.start()), e.spill_offsets(group));
             e.write_windows(span, false, &words, |e, lane| {

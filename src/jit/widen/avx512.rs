@@ -5,7 +5,7 @@ use iced_x86::Register::{K0, K1, K2, R15, ZMM16, ZMM17};
 use iced_x86::{FlowControl, Instruction, OpKind, Register};
 use rustc_hash::FxHashMap;
 
-use super::carrier::Carrier;
+use super::carrier::{Carrier, OPERAND_TABLES};
 use super::decode::{Step, bit};
 use super::encode::{Encoded, Writer, at, lanes_at};
 use super::table::{self, Kind};
@@ -74,7 +74,7 @@ fn stays_in_k1(comparison: &Step, following: &[Step]) -> bool {
 
 /// A blend as three-input logic, which needs no mask register, if its result replaces one of its operands.
 fn blend_in_place(mut blend: Instruction, mask: Register) -> Option<Instruction> {
-    let [first, second, third] = [0xf0u8, 0xcc, 0xaa];
+    let [first, second, third] = OPERAND_TABLES;
     let (result, otherwise) = (blend.op0_register(), blend.op1_register());
     let (chooses, then, otherwise) = if result == mask {
         (first, third, second)

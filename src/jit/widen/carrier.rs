@@ -6,6 +6,9 @@
 
 use crate::ir::{LANES, Location};
 
+/// For three-input logic, the truth table of each operand alone.
+pub const OPERAND_TABLES: [u8; 3] = [0xf0, 0xcc, 0xaa];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
     /// `(values, amounts)`

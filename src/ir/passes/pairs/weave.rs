@@ -87,8 +87,8 @@ impl<'b> Weaver<'_, 'b> {
                 Op::Break(target) => self.leave(value, target),
                 Op::Block | Op::If | Op::Loop => {
                     self.construct(Label(value));
-                    if self.rounds.leaky.contains(&Label(value)) {
-                        when_empty.inspect(|&label| self.skip_if_empty(label));
+                    if let Some(label) = when_empty.filter(|_| self.rounds.leaky.contains(&Label(value))) {
+                        self.skip_if_empty(label);
                     }
                 }
                 _ => self.copy(value),
