@@ -5,6 +5,7 @@
 mod applications;
 mod compute;
 mod drivers;
+mod effects;
 mod engines;
 mod graphics;
 mod limits;
@@ -74,6 +75,7 @@ fn main() -> ExitCode {
         naive::workloads(),
         graphics::workloads(),
         engines::workloads(),
+        effects::workloads(),
         overhead::workloads(),
     ]
     .concat();

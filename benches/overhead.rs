@@ -1,8 +1,8 @@
 //! Transfers, and the cost of calls that do almost nothing.
 
 use ash::vk::{self, Format};
-use cranepipe_client::Binding::Storage;
-use cranepipe_client::{Gpu, Graphics, Image, ImageInfo, Options, Targets, loader};
+use cranepipe_client::Binding::{Sampled, Storage};
+use cranepipe_client::{Buffer, Gpu, Graphics, Image, ImageInfo, Options, Pipeline, Targets, loader};
 
 use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
 
@@ -10,7 +10,7 @@ use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_w
 const REPEATS: u32 = 1000;
 
 pub fn workloads() -> Vec<Workload> {
-    let calls = workloads![Group::Overhead; create_device, submit_x1000, dispatch_x1000, draw_x1000, record_x1000, update_x1000];
+    let calls = workloads![Group::Overhead; create_device, submit_x1000, dispatch_x1000, draw_x1000, record_x1000, update_x1000, update_set_x1000];
     [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, clear_smaller_image, upload_image, read_image], calls].concat()
 }
 
@@ -131,11 +131,37 @@ fn update_x1000(b: &Bench) -> Case<'_> {
         // SAFETY: the set is not in use, and its first binding is a storage buffer.
         (0..REPEATS).for_each(|_| unsafe { b.gpu.device.update_descriptor_sets(&writes, &[]) });
     };
-    Case::new(update).check(move || {
-        b.gpu.run(|cmd| {
-            cmd.push(&add, &[7u32]);
-            cmd.dispatch(&add, [1; 3]);
+    Case::new(update).check(move || written_through(b, &add, second))
+}
+
+/// Each call writes a whole set of three buffers and two textures.
+fn update_set_x1000(b: &Bench) -> Case<'_> {
+    let (first, second) = (b.gpu.zeroed_buffer(256), b.gpu.zeroed_buffer(256));
+    let (image, sampler) = (image_of(b, 16), b.gpu.sampler(vk::SamplerAddressMode::REPEAT));
+    let bindings =
+        [Storage(&first), Storage(&first), Storage(&first), Sampled(&image, sampler), Sampled(&image, sampler)];
+    let add = b.compute(&glsl!("increment".comp), &bindings);
+    let update = move || {
+        let buffers = [vk::DescriptorBufferInfo { buffer: second.handle, offset: 0, range: vk::WHOLE_SIZE }];
+        let images =
+            [vk::DescriptorImageInfo { sampler, image_view: image.view, image_layout: vk::ImageLayout::GENERAL }];
+        let write = |binding, kind| {
+            vk::WriteDescriptorSet::default().dst_set(add.set).dst_binding(binding).descriptor_type(kind)
+        };
+        let writes = [0, 1, 2, 3, 4].map(|binding| match binding {
+            ..3 => write(binding, vk::DescriptorType::STORAGE_BUFFER).buffer_info(&buffers),
+            _ => write(binding, vk::DescriptorType::COMBINED_IMAGE_SAMPLER).image_info(&images),
         });
-        expect_equal(second.read(), |_| 7u32)
-    })
+        // SAFETY: the set is not in use, and its bindings are of these types.
+        (0..REPEATS).for_each(|_| unsafe { b.gpu.device.update_descriptor_sets(&writes, &[]) });
+    };
+    Case::new(update).check(move || written_through(b, &add, second))
+}
+
+fn written_through(b: &Bench, add: &Pipeline, buffer: Buffer) -> Vec<u32> {
+    b.gpu.run(|cmd| {
+        cmd.push(add, &[7u32]);
+        cmd.dispatch(add, [1; 3]);
+    });
+    expect_equal(buffer.read(), |_| 7u32)
 }
