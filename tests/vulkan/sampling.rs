@@ -135,6 +135,18 @@ fn a_constant_colour_is_filtered_exactly_at_any_coordinate() {
 }
 
 #[test]
+fn an_infinite_texel_spreads_only_as_far_as_it_has_weight() {
+    const INFINITY: f32 = f32::INFINITY;
+    let gpu = gpu();
+    let row = [1.0, INFINITY, 3.0, 5.0].map(|value| half::f16::from_f32(value).to_bits());
+    let image = gpu.texture(ImageInfo::texture(Format::R16_SFLOAT, 4, 2), &[row; 2]);
+    let points = [0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5].map(|x| [x / 4.0, 0.5, 0.0, 0.0]);
+    let got =
+        evaluate(&gpu, (&image, gpu.sampler(Mode::CLAMP_TO_EDGE)), "sampler2D", "texture(image, p.xy)", &points, 0);
+    assert_eq!(Vec::from_iter(got.iter().map(|texel| texel[0])), [1.0, INFINITY, INFINITY, INFINITY, 3.0, 4.0, 5.0]);
+}
+
+#[test]
 fn gathers_and_comparisons_see_each_texel() {
     let gpu = gpu();
     let image = gpu.texture(ImageInfo::texture(Format::D32_SFLOAT, 2, 2), &[0.125f32, 0.25, 0.5, 0.75]);

@@ -41,10 +41,8 @@ pub struct Axis<'b> {
 #[derive(Clone, Copy)]
 pub enum Second {
     Indexed,
-    /// It is whatever follows the first in memory.
+    /// It is whatever follows the first in memory, which is harmless where it has no weight.
     Following,
-    /// The same, where a texel of no weight may hold any bits.
-    FollowingOrAny,
     /// It is [`Axis::step`] texels further on.
     Stepped,
 }
@@ -118,9 +116,7 @@ impl<'b> Axis<'b> {
         let last = self.size - 1;
         match (self.edge, second) {
             (Edge::Clamped | Edge::Repeated, Second::Stepped) => (*self, self.first.equals(last.umax(1))),
-            (Edge::Clamped, Second::Following) | (Edge::Repeated, Second::Following | Second::FollowingOrAny) => {
-                (*self, self.first.equals(last))
-            }
+            (Edge::Repeated, Second::Following) => (*self, self.first.equals(last)),
             (Edge::None | Edge::Clamped | Edge::Repeated, _) => (*self, self.first.b.bool(false)),
             (Edge::Wrap(_) | Edge::Seam, _) => {
                 let first = self.first.umin(self.size - self.size.umin(self.taps()));

@@ -6,7 +6,7 @@ use super::address::{Axis, Edge, SUB_TEXEL_BITS, Second, TEXEL};
 use super::cube::Face;
 use super::flow::branch;
 use super::source::{Level, Source};
-use crate::format::{Kind, Numeric};
+use crate::format::Kind;
 use crate::ir::{AccessFlags, Expr, Op, Type, Values};
 use crate::kernel::compare::compare;
 use crate::kernel::texel::{self, Components};
@@ -113,13 +113,10 @@ impl<'b> Footprint<'b> {
             return singly();
         }
         let as_pairs = self.axes[0].taps() == 2 && source.loads_pairs();
-        // As a float, a texel of no weight might be NaN. A comparison makes that zero or one.
-        let any_will_do = !source.format.is_float() || self.compare.is_some();
         let (mut inner, mut near_edge, mut too_small) = (*self, b.bool(false), b.bool(false));
         for (number, axis) in self.axes.iter().enumerate() {
             let (away, differs) = axis.away_from_edges(match number {
                 _ if !as_pairs => Second::Indexed,
-                0 if any_will_do => Second::FollowingOrAny,
                 0 => Second::Following,
                 _ => Second::Stepped,
             });
@@ -130,7 +127,7 @@ impl<'b> Footprint<'b> {
         }
         let quick = || if as_pairs { inner.load_stepped() } else { inner.load_each() };
         let has_border = self.axes.iter().any(|axis| axis.edge == Edge::Wrap(SamplerAddressMode::CLAMP_TO_BORDER));
-        let keeps_pairs = as_pairs && any_will_do && self.axes[0].edge == Edge::Clamped && !has_border;
+        let keeps_pairs = as_pairs && self.axes[0].edge == Edge::Clamped && !has_border;
         let careful = || if keeps_pairs { self.load_pairs() } else { singly() };
         if near_edge.as_bits() == Some(0) { quick() } else { branch(near_edge.any() | too_small, careful, quick) }
     }
@@ -149,11 +146,21 @@ impl<'b> Footprint<'b> {
 
     /// Halves the texels along each axis of `axes` that has two.
     fn combine(&self, mut texels: Vec<Components<'b>>, axes: &[Axis<'b>]) -> Components<'b> {
+        let format = &self.source.format;
+        let is_finite = !format.is_float() || self.compare.is_some();
         for fraction in axes.iter().filter_map(Axis::fraction) {
             let weight = fraction.signed_to_float(Type::F32) * (1.0 / TEXEL as f32);
+            // Small floats overflow in ordinary use, and only the sum of products keeps infinity. With their few bits it
+            // is as exact for a constant colour.
+            let between = |first: Expr<'b>, second: Expr<'b>| match is_finite || format.channels[0].bits >= 32 {
+                true => (second - first).fma(weight, first),
+                false => second.fma(weight, first * (weight.b.f32(1.0) - weight)),
+            };
             let blend = |first: Expr<'b>, second: Expr<'b>| match self.reduction {
                 _ if first == second => first,
-                Reduction::WEIGHTED_AVERAGE => (second - first).fma(weight, first),
+                Reduction::WEIGHTED_AVERAGE if is_finite => between(first, second),
+                // A texel of no weight has no effect, even if it is infinite or NaN.
+                Reduction::WEIGHTED_AVERAGE => fraction.equals(0).select(first, between(first, second)),
                 reduction => fraction.equals(0).select(first, extreme(reduction, first, second)),
             };
             texels = texels.chunks(2).map(|pair| std::array::from_fn(|c| blend(pair[0][c], pair[1][c]))).collect();
@@ -164,9 +171,8 @@ impl<'b> Footprint<'b> {
     /// Whether the texels are bytes that are simply averaged.
     fn suits_fixed_point(&self) -> bool {
         let format = &self.source.format;
-        let is_bytes = format.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
-        (format.kind, format.numeric, self.reduction) == (Kind::Color, Numeric::Unorm, Reduction::WEIGHTED_AVERAGE)
-            && is_bytes
+        (format.kind, self.reduction) == (Kind::Color, Reduction::WEIGHTED_AVERAGE)
+            && format.is_unorm_bytes()
             && self.compare.is_none()
     }
 
