@@ -1,16 +1,26 @@
-//! The kernel behind blits and resolves. One call writes a band of rows of one layer.
+//! The kernels behind blits and resolves. One call writes a band of rows of one layer, or resolves one tile.
 
 use std::mem::offset_of;
+use std::sync::{Arc, LazyLock};
 
 use ash::vk::{self, ResolveModeFlags as Resolve};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
+use super::compile::{Compiled, compile_internal};
+use super::graphics::tile::{PLANE_WORDS, TILE_SIZE};
 use super::sample::address::{Addressing, Axis, Edge, TEXEL};
 use super::sample::filter::Footprint;
 use super::sample::source::{Level, Source};
 use super::texel::{self, Components};
 use crate::format::{Format, Numeric};
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values};
 use crate::resource::{LevelRecord, ViewState};
+
+/// The cache starts again when it holds this many.
+const MAX_KERNELS: usize = 1024;
+
+static KERNELS: LazyLock<Mutex<FxHashMap<BlitKey, Arc<Compiled>>>> = LazyLock::new(Mutex::default);
 
 /// How a destination texel is made from the source.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -24,6 +34,8 @@ pub enum Mapping {
     Trilinear,
     /// From this many samples of the texel at the same distance.
     Resolve(Resolve, u32),
+    /// The same within the planes of a tile, which the one argument points at. The first sample takes the result.
+    ResolveTile(Resolve, u32),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -48,27 +60,61 @@ pub struct BlitParameters {
     pub step: [f32; 2],
 }
 
-fn resolve<'b>(source: &Source<'b>, at: [Expr<'b>; 3], mode: Resolve, samples: u32) -> Components<'b> {
-    let format = &source.format;
-    let sample = |index: u32| {
-        let address = source.level.address + (source.level.sample_pitch * index).uconvert(Type::I64);
-        source.unpack(&Source { level: Level { address, ..source.level }, ..*source }.load(at))
-    };
-    let combine = |first: Expr<'b>, second: Expr<'b>| match (mode, format.numeric) {
+/// Integers are never averaged.
+pub fn takes_first_sample(format: Format, mode: Resolve) -> bool {
+    mode == Resolve::SAMPLE_ZERO || (mode == Resolve::AVERAGE && format.is_integer())
+}
+
+fn resolve<'b>(mut texels: Vec<Components<'b>>, mode: Resolve, numeric: Numeric) -> Components<'b> {
+    let combine = |first: Expr<'b>, second: Expr<'b>| match (mode, numeric) {
         (Resolve::MIN, Numeric::Uint) => first.umin(second),
         (Resolve::MAX, Numeric::Uint) => first.umax(second),
         (Resolve::MIN, _) => first.fmin(second),
         (Resolve::MAX, _) => first.fmax(second),
         _ => first.fma(0.5, second * 0.5),
     };
-    let mut texels: Vec<_> = (0..samples).map(sample).collect();
     while texels.len() > 1 {
         texels = texels.chunks(2).map(|pair| std::array::from_fn(|c| combine(pair[0][c], pair[1][c]))).collect();
     }
     texels[0]
 }
 
+fn resolve_tile(b: &Builder, format: Format, mode: Resolve, samples: u32) {
+    let flags = AccessFlags::OWNED | AccessFlags::SAFE;
+    b.for_range(b.u32(0), TILE_SIZE * TILE_SIZE, LANES, |first, _| {
+        let offset = |plane: usize| (first + b.lane()) * 4 + plane * PLANE_WORDS * 4;
+        let planes = 0..samples as usize * format.words();
+        let words: Values = planes.map(|plane| b.load(Type::I32, flags, b.arg(0), offset(plane), true)).collect();
+        let pairs = words.iter().zip(words[..format.words()].iter().cycle());
+        // Away from edges all samples are alike, and the first is the result already.
+        let differences = pairs.fold(b.u32(0), |bits, (&word, &first)| bits | word ^ first);
+        b.if_then(differences.differs(0).any(), || {
+            let texels = words.chunks(format.words()).map(|words| texel::unpack(&format, words)).collect();
+            for (plane, word) in texel::pack(&format, resolve(texels, mode, format.numeric)).into_iter().enumerate() {
+                b.store(flags, b.arg(0), offset(plane), true, word);
+            }
+        });
+    });
+}
+
 impl BlitKey {
+    pub fn is_compiled(&self) -> bool {
+        KERNELS.lock().contains_key(self)
+    }
+
+    pub fn kernel(self) -> Result<Arc<Compiled>, vk::Result> {
+        let mut kernels = KERNELS.lock();
+        if let Some(kernel) = kernels.get(&self) {
+            return Ok(kernel.clone());
+        }
+        if kernels.len() == MAX_KERNELS {
+            kernels.clear();
+        }
+        let kernel = Arc::new(compile_internal(self.build(), "blit")?);
+        kernels.insert(self, kernel.clone());
+        Ok(kernel)
+    }
+
     fn read<'b>(&self, mut source: Source<'b>, position: [Expr<'b>; 2], in_region: Expr<'b>) -> Components<'b> {
         let b = source.builder();
         let field = |offset, axis: usize| b.field(Type::F32, b.arg(0), offset + 4 * axis);
@@ -93,8 +139,13 @@ impl BlitKey {
             Axis { position: Some(b.u32(TEXEL / 2)), ..Axis::single(first) }
         };
         let (axes, guard) = match self.mapping {
-            Mapping::Resolve(mode, samples) => {
-                return resolve(&Source { guard: in_region, ..source }, unscaled, mode, samples);
+            Mapping::Resolve(mode, samples) | Mapping::ResolveTile(mode, samples) => {
+                let sample = |index: u32| {
+                    let address = source.level.address + (source.level.sample_pitch * index).uconvert(Type::I64);
+                    let level = Level { address, ..source.level };
+                    source.unpack(&Source { level, guard: in_region, ..source }.load(unscaled))
+                };
+                return resolve((0..samples).map(sample).collect(), mode, source.format.numeric);
             }
             Mapping::Unscaled => (unscaled.map(Axis::single), in_region),
             Mapping::Halved => ([halved(0), halved(1), Axis::single(corner[2])], in_region),
@@ -106,8 +157,16 @@ impl BlitKey {
         Footprint::new(source, axes).filter().finish()
     }
 
-    pub fn build(&self) -> Function {
+    fn build(&self) -> Function {
         let b = Builder::new();
+        match self.mapping {
+            Mapping::ResolveTile(mode, samples) => resolve_tile(&b, self.destination, mode, samples),
+            _ => self.write_rows(&b),
+        }
+        b.finish()
+    }
+
+    fn write_rows(&self, b: &Builder) {
         let field = |ty, offset| b.field(ty, b.arg(0), offset);
         let source = Source::new(Level::load(b.arg(0) + offset_of!(BlitParameters, source)), &self.source);
         let width = field(Type::I32, offset_of!(BlitParameters, width));
@@ -126,6 +185,5 @@ impl BlitKey {
                 );
             });
         });
-        b.finish()
     }
 }

@@ -9,5 +9,7 @@ pub mod compute;
 pub mod context;
 pub mod graphics;
 pub mod image;
+mod report;
 pub mod sample;
+pub mod scratch;
 pub mod texel;

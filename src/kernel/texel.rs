@@ -28,16 +28,6 @@ fn pieces(format: &FormatInfo) -> impl Iterator<Item = (u32, u8)> {
     (0..bytes / 4).map(|word| (word * 4, 4)).chain(tail)
 }
 
-/// Reads a texel's words, which are zero where the guard is false.
-pub fn load<'b>(format: &FormatInfo, flags: AccessFlags, [base, offset, guard]: [Expr<'b>; 3]) -> Values<'b> {
-    let mut words = Values::from_elem(base.b.u32(0), format.words());
-    for (at, bytes) in pieces(format) {
-        let piece = base.b.op(Op::Load(Access { bytes, flags }), Type::I32, &[base, offset + at, guard]);
-        words[at as usize / 4] = words[at as usize / 4] | piece << (at % 4 * 8);
-    }
-    words
-}
-
 pub fn store<'b>(format: &FormatInfo, flags: AccessFlags, [base, offset, guard]: [Expr<'b>; 3], words: &[Expr<'b>]) {
     for (at, bytes) in pieces(format) {
         let piece = words[at as usize / 4] >> (at % 4 * 8);

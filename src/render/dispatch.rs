@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -11,8 +12,7 @@ use rustc_hash::FxHashMap;
 use super::pool;
 use crate::diag::Log;
 use crate::ir::{LANES, Op, Shader};
-use crate::jit::Code;
-use crate::kernel::compile::{Request, compile};
+use crate::kernel::compile::{Compiled, Request, compile};
 use crate::kernel::compute::{self, Packing, Run};
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::resource::{Bindings, PipelineLayout};
@@ -37,7 +37,7 @@ pub struct ComputeProgram {
 }
 
 enum Kernels {
-    Fixed(Code),
+    Fixed(Compiled),
     /// A shader that uses images is compiled once their states are known.
     ByImages(Box<Variants>),
 }
@@ -47,11 +47,11 @@ struct Variants {
     layout: PipelineLayout,
     packing: Packing,
     inliner: Inliner,
-    compiled: Mutex<FxHashMap<ImageStates, Arc<Code>>>,
+    compiled: Mutex<FxHashMap<ImageStates, Arc<Compiled>>>,
 }
 
 impl Variants {
-    fn get(&self, states: ImageStates, log: &Log) -> Result<Arc<Code>, vk::Result> {
+    fn get(&self, states: ImageStates, log: &Log) -> Result<Arc<Compiled>, vk::Result> {
         match self.compiled.lock().entry(states) {
             Entry::Occupied(entry) => Ok(entry.get().clone()),
             Entry::Vacant(entry) => {
@@ -64,7 +64,12 @@ impl Variants {
     }
 }
 
-fn compile_shader(shader: &Shader, layout: &PipelineLayout, packing: Packing, log: &Log) -> Result<Code, vk::Result> {
+fn compile_shader(
+    shader: &Shader,
+    layout: &PipelineLayout,
+    packing: Packing,
+    log: &Log,
+) -> Result<Compiled, vk::Result> {
     let request = Request { name: "compute", log, source: Some(&shader.source), independent_rounds: true };
     pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))
 }
@@ -138,17 +143,25 @@ impl ComputeProgram {
             }
         };
         let per_job = self.workgroups_per_job(total);
-        pool::try_run(total.div_ceil(per_job) as usize, |job, worker| {
-            let start = job as u64 * per_job;
-            let (workgroups, mut outcome) = (start..total.min(start + per_job), Ok(()));
-            self.log.run_workgroups(workgroups.clone(), || {
-                let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
-                outcome = runs.try_for_each(|run| {
-                    // SAFETY: these are the arguments that `compute::build` describes.
-                    unsafe { worker.call(code, [&raw const *bindings as u64, &raw const run as u64, 0]) }
+        let next = AtomicU64::new(0);
+        pool::try_run(total.div_ceil(per_job).min(pool::threads() as u64) as usize, |_, worker| {
+            // A thread that waited for memory while it held a job could keep later workgroups waiting for ever.
+            let kernel = worker.prepare(code);
+            let mut outcome = Ok(());
+            while outcome.is_ok()
+                && let start = next.fetch_add(per_job, Ordering::Relaxed)
+                && start < total
+            {
+                let workgroups = start..total.min(start + per_job);
+                self.log.run_workgroups(workgroups.clone(), || {
+                    let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
+                    outcome = runs.try_for_each(|run| {
+                        // SAFETY: these are the arguments that `compute::build` describes.
+                        unsafe { kernel.call([&raw const *bindings as u64, &raw const run as u64, 0]) }
+                    });
                 });
-            });
-            outcome
+            }
+            outcome.inspect_err(|_| next.store(total, Ordering::Relaxed))
         })
     }
 

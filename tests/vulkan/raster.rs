@@ -449,3 +449,52 @@ fn setting_what_another_pipeline_left_behind_still_counts() {
     });
     assert_eq!(gpu.download::<[u8; 4]>(&color).iter().filter(|&&pixel| pixel == [255; 4]).count(), 6);
 }
+
+#[test]
+fn a_restart_begins_the_stipple_pattern_again_even_at_the_same_vertex() {
+    let gpu = gpu_with(Options { extensions: &[ash::khr::line_rasterization::NAME], ..Options::default() });
+    let (vertex, fragment) = (vertex_shader(), fragment_shader(PASS_COLOR));
+    let graphics = Graphics {
+        attributes: &[4, 4],
+        topology: vk::PrimitiveTopology::LINE_STRIP,
+        stipple: Some((1, 0x0003)),
+        dynamic: &[vk::DynamicState::PRIMITIVE_RESTART_ENABLE],
+        ..Graphics::new(&vertex, &fragment)
+    };
+    let (pipeline, color) =
+        (gpu.graphics(&graphics, &[]), gpu.image(ImageInfo::target(graphics.colors[0], SIZE, SIZE)));
+    let vertices = gpu.buffer(&[0.0, 5.0, 12.0].map(|x| at_pixel(x, 0.5, ONE)));
+    gpu.run(|cmd| {
+        cmd.render(Targets::cleared(&[&color], None), || {
+            cmd.bind(&pipeline);
+            // SAFETY: the command buffer is recording.
+            unsafe { gpu.device.cmd_set_primitive_restart_enable(cmd.handle, true) };
+            cmd.vertices(&vertices);
+            cmd.draw_indexed(&gpu.buffer(&[0, 1, u32::MAX, 1, 2]), 1);
+        })
+    });
+    let pixels: Vec<[u8; 4]> = gpu.download(&color);
+    assert_eq!(Vec::from_iter((0..12).filter(|&x| pixels[x][0] > 0)), [0, 1, 5, 6]);
+}
+
+#[test]
+fn srgb_samples_are_resolved_as_linear_light() {
+    let (gpu, format) = (gpu(), Format::R8G8B8A8_SRGB);
+    let (vertex, fragment) = (vertex_shader(), fragment_shader(PASS_COLOR));
+    let graphics = Graphics { attributes: &[4, 4], colors: &[format], samples: 4, ..Graphics::new(&vertex, &fragment) };
+    let [color, resolved] =
+        [4, 1].map(|samples| gpu.image(ImageInfo { samples, ..ImageInfo::target(format, SIZE, SIZE) }));
+    // Its right edge leaves two samples of column 70 on each side.
+    let corners = [(70.5, -500.0), (70.5, 500.0), (-500.0, 0.0)].map(|(x, y)| at_pixel(x, y, ONE));
+    let (pipeline, vertices, colors) = (gpu.graphics(&graphics, &[]), gpu.buffer(&corners), [&color]);
+    gpu.run(|cmd| {
+        cmd.render(Targets { resolve: Some(&resolved), ..Targets::cleared(&colors, None) }, || {
+            cmd.bind(&pipeline);
+            cmd.vertices(&vertices);
+            cmd.draw(3, 1);
+        })
+    });
+    for row in gpu.download::<[u8; 4]>(&resolved).chunks(SIZE as usize) {
+        assert_eq!([0, 69, 70, 71, 100].map(|x| row[x][0]), [255, 255, 188, 0, 0]);
+    }
+}

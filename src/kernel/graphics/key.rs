@@ -8,7 +8,6 @@ use crate::format::Format;
 /// Where the samples of a pixel lie, in sixteenths from its top left corner: the standard locations.
 pub fn sample_offsets(samples: u32) -> &'static [[u8; 2]] {
     match samples {
-        2 => &[[12, 12], [4, 4]],
         4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
         8 => &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
         _ => &[[8, 8]],

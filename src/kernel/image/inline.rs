@@ -1,6 +1,7 @@
 //! Puts image code into a shader once enough work has run with the same view and sampler states.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -42,6 +43,8 @@ pub struct Inliner {
     families: Vec<Family>,
     size: u32,
     heat: Mutex<Heat>,
+    /// The inlined states once there can be no more, for threads to read without the lock.
+    settled: OnceLock<Vec<ImageStates>>,
 }
 
 /// A rough measure of an op's code.
@@ -86,7 +89,15 @@ impl Inliner {
 
     /// What to compile for, given a draw or dispatch of about this many invocations with these states.
     pub fn if_hot(&self, states: ImageStates, invocations: u64) -> ImageStates {
-        let is_hot = !self.places.is_empty() && self.heat.lock().is_hot(&states, invocations, self.size);
+        let is_hot = match self.settled.get() {
+            _ if self.places.is_empty() => false,
+            Some(inlined) => inlined.contains(&states),
+            None => {
+                let mut heat = self.heat.lock();
+                (heat.inlined.len() == MAX_VARIANTS).then(|| self.settled.set(heat.inlined.clone()));
+                heat.is_hot(&states, invocations, self.size)
+            }
+        };
         if is_hot { states } else { ImageStates::default() }
     }
 

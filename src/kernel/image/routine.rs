@@ -1,26 +1,30 @@
 //! Image ops as calls: a dispatcher groups the lanes by descriptor and runs the routine for each group's states.
 
 use std::cell::Cell;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::offset_of;
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use ash::vk;
+use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::operands::result_types;
 use super::{Operands, StateIds};
 use crate::ir::shader::ImageOp;
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values};
-use crate::jit::Code;
-use crate::kernel::compile::compile_internal;
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values, set_bits};
+use crate::kernel::compile::{Compiled, compile_internal};
 use crate::resource::{ImageDescriptor, SamplerDescriptor};
 
-const RECENT_SLOTS: usize = 64;
 /// Past this many, all routines are freed once no work is running.
 const MOST_ROUTINES: usize = 4096;
+const SLOTS: usize = 4096;
+/// How many neighbouring slots may hold a routine.
+const WAYS: usize = 4;
 const ROW_BYTES: usize = LANES * 4;
 
 /// The addresses of each lane's image and sampler descriptors. They fill the rows that the results then take.
@@ -30,9 +34,13 @@ type DescriptorRows = [[u64; LANES]; 2];
 #[derive(Default)]
 struct ResultRows([[u32; LANES]; 4]);
 
-/// Routines depend on no device or pipeline, so the process shares them. The kinds of op are few, and stay.
-static OPS: LazyLock<Mutex<FxHashMap<ImageOp, &'static OpRoutines>>> = LazyLock::new(Mutex::default);
+/// The kinds of op are few, and stay.
+static OPS: LazyLock<Mutex<FxHashMap<OpKey, ImageOp>>> = LazyLock::new(Mutex::default);
+/// Routines depend on no device or pipeline, so the process shares them.
+static ROUTINES: LazyLock<Mutex<FxHashMap<Key, Arc<Routine>>>> = LazyLock::new(Mutex::default);
 static ROUTINE_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// Points into `ROUTINES` by a hash of the key, and is read without a lock.
+static INDEX: [AtomicPtr<Routine>; SLOTS + WAYS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 /// Shared by all work that may call a routine, and held alone to free them.
 static IN_USE: RwLock<()> = RwLock::new(());
 
@@ -41,16 +49,29 @@ thread_local! {
     static FAILURE: Cell<Option<vk::Result>> = const { Cell::new(None) };
 }
 
-struct Routine {
-    states: StateIds,
-    code: Code,
+/// Names an op in generated code. Unlike an address it is the same in every process, so the code can be cached.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct OpKey(u64);
+
+impl OpKey {
+    fn new(op: ImageOp) -> Self {
+        let mut hasher = Xxh3Default::new();
+        op.hash(&mut hasher);
+        let key = Self(hasher.finish() << 1 | u64::from(op.has_sampler()));
+        OPS.lock().insert(key, op);
+        key
+    }
+
+    fn has_sampler(self) -> bool {
+        self.0 & 1 == 1
+    }
 }
 
-struct OpRoutines {
-    op: ImageOp,
-    /// Indexed by a hash of the states, and read without a lock.
-    recent: [AtomicPtr<Routine>; RECENT_SLOTS],
-    all: Mutex<FxHashMap<StateIds, Arc<Routine>>>,
+type Key = (OpKey, StateIds);
+
+struct Routine {
+    key: Key,
+    kernel: OnceCell<Compiled>,
 }
 
 /// What a routine's first argument points at.
@@ -65,17 +86,9 @@ struct Frame {
 /// An `ImageRead` or `ImageWrite` for any descriptors, uniform or not.
 pub fn lower<'b>(op: ImageOp, args: &[Expr<'b>]) -> Values<'b> {
     let (b, descriptors, types) = (args[0].b, op.descriptor_count(), result_types(op));
-    let routines: &OpRoutines = OPS.lock().entry(op).or_insert_with(|| {
-        Box::leak(Box::new(OpRoutines {
-            op,
-            recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; _],
-            all: Mutex::default(),
-        }))
-    });
     let target = b.u64((dispatch as *const ()).expose_provenance() as u64);
-    let user = b.u64(std::ptr::from_ref(routines).expose_provenance() as u64);
     let operands = [&[args[0], args[descriptors - 1]], &args[descriptors..]].concat();
-    let results = b.call(target, user, &operands, types.len() as u8);
+    let results = b.call(target, b.u64(OpKey::new(op).0), &operands, types.len() as u8);
     results.into_iter().zip(types).map(|(result, ty)| result.bitcast(ty)).collect()
 }
 
@@ -92,10 +105,8 @@ fn free_routines_past(most: usize) {
     if ROUTINE_COUNT.load(Ordering::Relaxed) > most
         && let Some(_alone) = IN_USE.try_write()
     {
-        for routines in OPS.lock().values() {
-            routines.recent.iter().for_each(|slot| slot.store(std::ptr::null_mut(), Ordering::Relaxed));
-            routines.all.lock().clear();
-        }
+        INDEX.iter().for_each(|slot| slot.store(std::ptr::null_mut(), Ordering::Relaxed));
+        ROUTINES.lock().clear();
         ROUTINE_COUNT.store(0, Ordering::Relaxed);
     }
 }
@@ -131,68 +142,70 @@ fn emit_routine(b: &Builder, op: ImageOp, states: StateIds) {
     }
 }
 
-impl OpRoutines {
-    fn routine(&self, states: StateIds) -> Option<&Routine> {
-        let slot = &self.recent[states[0].wrapping_add(states[1].wrapping_mul(11)) as usize % RECENT_SLOTS];
-        // SAFETY: these point into `all`, from which nothing goes while a kernel runs: see `with_routines`.
-        unsafe {
-            let recent = slot.load(Ordering::Acquire).as_ref().filter(|routine| routine.states == states);
-            recent.or_else(|| self.find_or_compile(states, slot).map(|routine| &*routine))
-        }
-    }
-
-    /// The lock is held while compiling, since whoever else wants this op most likely wants the same routine.
-    #[cold]
-    fn find_or_compile(&self, states: StateIds, slot: &AtomicPtr<Routine>) -> Option<*const Routine> {
-        let (op, mut all) = (self.op, self.all.lock());
-        if !all.contains_key(&states) && FAILURE.get().is_none() {
-            let compiled = catch_unwind(|| compile_internal(build_routine(op, states), "image"));
-            let code = compiled.unwrap_or(Err(vk::Result::ERROR_UNKNOWN)).map_err(|error| FAILURE.set(Some(error)));
-            all.insert(states, Arc::new(Routine { states, code: code.ok()? }));
-            ROUTINE_COUNT.fetch_add(1, Ordering::Relaxed);
-        }
-        let routine = Arc::as_ptr(all.get(&states)?);
-        slot.store(routine.cast_mut(), Ordering::Release);
-        Some(routine)
-    }
-
-    /// # Safety
-    /// The frame's descriptors are readable, and its rows are those of this op.
-    unsafe fn run(&self, scratch: *mut u8, frame: &Frame) {
-        let [image, sampler] = frame.descriptors;
-        // SAFETY: both are descriptors of the kinds that the op takes.
-        let states = unsafe {
-            let sampler = self.op.has_sampler().then(|| (sampler as *const SamplerDescriptor).read_unaligned().state);
-            [(image as *const ImageDescriptor).read_unaligned().state, sampler.unwrap_or(0)]
-        };
-        match self.routine(states) {
-            // SAFETY: the routine was built for this op and these descriptors' states.
-            Some(Routine { code, .. }) => unsafe {
-                code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0)
-            },
-            // SAFETY: a frame has room for four results.
-            None => unsafe { (frame.results as *mut ResultRows).write(ResultRows::default()) },
-        }
+/// # Safety
+/// The result is used only within [`with_routines`].
+unsafe fn routine<'a>(key: Key) -> Option<&'a Compiled> {
+    let slots = &INDEX[FxBuildHasher.hash_one(key) as usize % SLOTS..][..WAYS];
+    // SAFETY: these point into `ROUTINES`, from which nothing goes during `with_routines`.
+    unsafe {
+        let mut listed = slots.iter().filter_map(|slot| slot.load(Ordering::Acquire).as_ref());
+        listed.find(|routine| routine.key == key).or_else(|| find_or_compile(key, slots)?.as_ref())?.kernel.get()
     }
 }
 
-fn lanes(mask: u32) -> impl Iterator<Item = usize> {
-    let rests = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize % LANES)
+#[cold]
+fn find_or_compile(key: Key, slots: &[AtomicPtr<Routine>]) -> Option<*const Routine> {
+    if FAILURE.get().is_some() {
+        return None;
+    }
+    let new = || {
+        ROUTINE_COUNT.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Routine { key, kernel: OnceCell::new() })
+    };
+    let routine = ROUTINES.lock().entry(key).or_insert_with(new).clone();
+    let compile = || {
+        let op = OPS.lock()[&key.0];
+        compile_internal(build_routine(op, key.1), "image")
+    };
+    let compiled = routine.kernel.get_or_try_init(|| catch_unwind(compile).unwrap_or(Err(vk::Result::ERROR_UNKNOWN)));
+    compiled.map_err(|error| FAILURE.set(Some(error))).ok()?;
+    let routine = Arc::as_ptr(&routine).cast_mut();
+    let is_free = |slot: &&AtomicPtr<_>| [std::ptr::null_mut(), routine].contains(&slot.load(Ordering::Relaxed));
+    slots.iter().find(is_free).unwrap_or(&slots[0]).store(routine, Ordering::Release);
+    Some(routine)
+}
+
+/// # Safety
+/// A kernel calls this, the frame's descriptors are readable, and its rows are those of the op.
+unsafe fn run(op: OpKey, scratch: *mut u8, frame: &Frame) {
+    let [image, sampler] = frame.descriptors;
+    // SAFETY: both are descriptors of the kinds that the op takes, and kernels run within `with_routines`.
+    let routine = unsafe {
+        let sampler = op.has_sampler().then(|| (sampler as *const SamplerDescriptor).read_unaligned().state);
+        routine((op, [(image as *const ImageDescriptor).read_unaligned().state, sampler.unwrap_or(0)]))
+    };
+    match routine {
+        // SAFETY: the routine was built for this op and these descriptors' states.
+        Some(Compiled { code, .. }) => unsafe {
+            code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0)
+        },
+        // SAFETY: a frame has room for four results.
+        None => unsafe { (frame.results as *mut ResultRows).write(ResultRows::default()) },
+    }
 }
 
 /// # Safety
 /// The arguments are those of the call that [`lower`] builds.
-unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active: u64) {
-    // SAFETY: `lower` passes an entry of `OPS`, which is never freed, and rows that start with the descriptors.
-    let (routines, [images, samplers]) =
-        unsafe { (&*(routines as *const OpRoutines), &*(rows as *const DescriptorRows)) };
+unsafe extern "C" fn dispatch(scratch: *mut u8, op: u64, rows: u64, active: u64) {
+    // SAFETY: `lower` passes rows that start with the descriptors.
+    let [images, samplers] = unsafe { &*(rows as *const DescriptorRows) };
+    let lanes = |mask: u32| set_bits(mask).map(|lane| lane % LANES);
     let (operands, active) = (rows + size_of::<DescriptorRows>() as u64, active as u32);
     let differences = |row: &[u64; LANES]| row.iter().fold(0, |bits, address| bits | address ^ row[0]);
     if active != 0 && differences(images) | differences(samplers) == 0 {
         let frame = Frame { descriptors: [images[0], samplers[0]], operands, results: rows, active };
         // SAFETY: the descriptors are those of an active lane, and are not read from the rows again.
-        return unsafe { routines.run(scratch, &frame) };
+        return unsafe { run(OpKey(op), scratch, &frame) };
     }
     let (mut merged, mut part, mut pending) = (ResultRows::default(), ResultRows::default(), active);
     while let Some(first) = lanes(pending).next() {
@@ -201,7 +214,7 @@ unsafe extern "C" fn dispatch(scratch: *mut u8, routines: u64, rows: u64, active
             lanes(pending).filter(|&lane| [images[lane], samplers[lane]] == descriptors).map(|lane| 1 << lane).sum();
         let results = (&raw mut part).expose_provenance() as u64;
         // SAFETY: the descriptors are those of an active lane.
-        unsafe { routines.run(scratch, &Frame { descriptors, operands, results, active }) };
+        unsafe { run(OpKey(op), scratch, &Frame { descriptors, operands, results, active }) };
         for lane in lanes(active) {
             merged.0.iter_mut().zip(&part.0).for_each(|(merged, part)| merged[lane] = part[lane]);
         }
@@ -255,17 +268,17 @@ mod tests {
     fn routines_are_freed_only_while_no_work_runs() {
         let (action, flags) = (ImageAction::QueryLevels, ImageFlags::empty());
         let op = ImageOp { action, dim: Dim::D2, lod: Lod::None, flags, texel: Type::F32, format: 0 };
-        let b = Builder::new();
-        lower(op, &[b.u64(0)]);
-        let routines = OPS.lock()[&op];
+        let key = (OpKey::new(op), [0, 0]);
+        // SAFETY: each call is within `with_routines`.
+        let is_found = || unsafe { routine(key) }.is_some();
         with_routines(|| {
-            assert!(routines.routine([0, 0]).is_some());
+            assert!(is_found());
             free_routines_past(0);
-            assert_eq!(routines.all.lock().len(), 1);
+            assert!(ROUTINES.lock().contains_key(&key));
         });
         free_routines_past(0);
-        assert!(routines.all.lock().is_empty());
-        assert!(with_routines(|| routines.routine([0, 0]).is_some()));
+        assert!(ROUTINES.lock().is_empty());
+        assert!(with_routines(is_found));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ash::vk;
 
 use super::Counter;
+use super::capture::Capture;
 use super::draw::QueuedDraw;
 use super::frame::Frame;
 use super::geometry::{Chain, Piece, Primitives, VertexStore};
@@ -137,14 +138,10 @@ impl Batch {
         Ok(())
     }
 
-    /// # Safety
-    /// The draws' transform feedback buffers are alive.
-    pub unsafe fn write_captures(&self, draws: &[QueuedDraw]) {
-        for (index, stream, primitives) in &self.captured {
-            if let Some(buffers) = &draws[*index].capture {
-                // SAFETY: the caller vouches for the buffers.
-                unsafe { buffers.write(&draws[*index], *stream, primitives, &self.vertices) };
-            }
-        }
+    /// Takes room in the transform feedback buffers, so batches must come in order.
+    pub fn place_captures<'a>(&'a self, draws: &'a [QueuedDraw]) -> impl Iterator<Item = Capture<'a>> {
+        self.captured.iter().filter_map(|(index, stream, primitives)| {
+            Some(draws[*index].capture.as_ref()?.place(&draws[*index], *stream, primitives, &self.vertices))
+        })
     }
 }

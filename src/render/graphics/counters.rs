@@ -34,7 +34,10 @@ pub struct Counters([AtomicU64; Counter::CaptureNeeded as usize + MAX_STREAMS]);
 impl Counters {
     /// `stream` is zero for a counter that has no streams.
     pub fn add(&self, counter: Counter, stream: usize, amount: u64) {
-        self.0[counter as usize + stream].fetch_add(amount, Ordering::Relaxed);
+        // Every thread shares these cache lines.
+        if amount != 0 {
+            self.0[counter as usize + stream].fetch_add(amount, Ordering::Relaxed);
+        }
     }
 
     pub fn get(&self, counter: Counter, stream: usize) -> u64 {

@@ -46,6 +46,13 @@ pub struct Draw {
     pub draw_index: u32,
 }
 
+impl Draw {
+    /// What is added to each index, or to each vertex's number.
+    pub(super) fn base_vertex(&self) -> u32 {
+        if self.indices.is_some() { self.vertex_offset as u32 } else { self.first }
+    }
+}
+
 pub(super) struct QueuedDraw {
     pub draw: Draw,
     pub plan: Arc<Plan>,

@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::rect::Rect;
 use super::{MAX_COLOR_TARGETS, TargetFormats};
+use crate::ir::set_bits;
 use crate::kernel::graphics::tile::{DEPTH_TARGET, PLANE_WORDS, STENCIL_TARGET, TARGETS};
 use crate::kernel::texel;
 use crate::resource::{ImageView, MAX_EXTENT, MAX_LAYERS, Surface};
@@ -156,14 +157,4 @@ pub(super) fn clear_texel(surface: &Surface, mut components: [u32; 4]) -> [u32; 
         components[0] &= 0xff;
     }
     texel::pack_constant(&surface.format, components)
-}
-
-#[inline(always)]
-pub(super) fn set_bits(bits: impl Into<u32>) -> impl Iterator<Item = usize> {
-    let mut bits = bits.into();
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

@@ -14,12 +14,11 @@ use super::frame::{Frame, clear_texel};
 use super::geometry::{Chain, Cursor, Indices, Piece};
 use super::plan::Plan;
 use super::rect::Rect;
-use super::tile::{Round, TileWork, resolves_in_tile};
+use super::tile::{Round, TileWork};
 use super::variant::Formed;
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::render::pool;
-use crate::render::transfer::{Region, Transfer};
 
 /// The primitives in a batch. It never depends on the number of threads, so results do not either.
 const BATCH_WEIGHT: u32 = 2048;
@@ -150,7 +149,7 @@ impl Renderer {
 
     /// Finishes the pass, with its stores and resolves.
     pub fn end(&mut self) -> Result<(), vk::Result> {
-        let result = self.run(true).and_then(|()| self.resolve_from_memory());
+        let result = self.run(true);
         self.draws.clear();
         self.plans.clear();
         self.frame = Frame::default();
@@ -185,7 +184,12 @@ impl Renderer {
         let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
         let total = u64::from(topology.primitives(draw.count)).saturating_mul(u64::from(instances) * u64::from(weight));
         let most = ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1);
-        let most = if plan.has_stippled_strips() { MOST_STIPPLED_SEGMENTS } else { most };
+        let most = match plan.tessellation {
+            _ if plan.has_stippled_strips() => MOST_STIPPLED_SEGMENTS,
+            // A patch may make a hundred times the triangles that it is weighed as.
+            Some(_) => (BATCH_WEIGHT / weight).max(1),
+            None => most,
+        };
         let mut number = 0u32;
         for view in self.frame.views() {
             let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);
@@ -294,32 +298,14 @@ impl Renderer {
     /// Takes every tile that needs it through the first `count` batches.
     fn shade(&mut self, count: usize, ends_pass: bool) -> Result<(), vk::Result> {
         let batches: Vec<&Batch> = self.batches.iter_mut().take(count).map(|batch| &*batch.get_mut()).collect();
-        for batch in &batches {
-            // SAFETY: `begin`'s caller keeps the buffers alive.
-            unsafe { batch.write_captures(&self.draws) };
-        }
-        let round = Round::new(&self.frame, &self.draws, &batches, ends_pass);
+        let captures: Vec<_> = batches.iter().flat_map(|batch| batch.place_captures(&self.draws)).collect();
+        // SAFETY: `begin`'s caller keeps the buffers alive.
+        pool::run(captures.len(), |index, _| unsafe { captures[index].write() });
+        let round = Round::new(&self.frame, &self.draws, &batches, ends_pass)?;
         pool::try_run(round.tiles.count(), |index, worker| {
             let mut memory = self.threads[worker.index()].lock();
             // SAFETY: `begin`'s caller keeps the attachments alive, and each tile is taken once.
             unsafe { round.run_tile(round.tiles.tile(index), &mut memory.get_or_insert_default().tile, worker) }
         })
-    }
-
-    fn resolve_from_memory(&self) -> Result<(), vk::Result> {
-        let frame = &self.frame;
-        for target in
-            frame.targets.iter().flatten().filter(|target| !resolves_in_tile(target) && !frame.area.is_empty())
-        {
-            let Some((destination, mode)) = target.resolve else { continue };
-            for layer in (0..frame.layers).filter(|&layer| frame.has_layer(layer)) {
-                let (corner, size) = (frame.area.min, [0, 1].map(|axis| frame.area.span(axis).len() as u32));
-                let [from, to] =
-                    [target.surface, destination].map(|surface| Region::new(surface.slice(layer, 1), corner, size));
-                // SAFETY: the area lies within both surfaces, which `begin`'s caller keeps alive.
-                unsafe { Transfer::resolve(from, to, mode).run()? };
-            }
-        }
-        Ok(())
     }
 }

@@ -1,16 +1,16 @@
 //! A stage's kernels: one for each recipe, in each form that has paid off.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
+use once_cell::sync::OnceCell;
 
 use super::program::Stage;
 use super::setup::Footprint;
 use crate::ir::{Function, Shader};
-use crate::jit::Code;
-use crate::kernel::compile::{Request, compile};
+use crate::kernel::compile::{Compiled, Request, compile};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::stage::Source;
@@ -46,7 +46,10 @@ pub(super) enum Recipe {
 struct Form {
     images: ImageStates,
     packing: Packing,
-    code: OnceLock<Result<Code, vk::Result>>,
+    code: OnceCell<Compiled>,
+    /// Some thread has set out to compile it.
+    is_claimed: AtomicBool,
+    has_failed: AtomicBool,
     next: OnceLock<Box<Form>>,
 }
 
@@ -143,7 +146,13 @@ impl Kernel {
             && (seen.load(Ordering::Relaxed) >= HOT_PRIMITIVES
                 || seen.fetch_add(primitives, Ordering::Relaxed) >= HOT_PRIMITIVES);
         // SAFETY: as for this function.
-        unsafe { self.choose(bindings, lanes, if packs { Packing::Quads } else { Packing::Blocks }) }
+        let id = unsafe { self.choose(bindings, lanes, if packs { Packing::Quads } else { Packing::Blocks }) };
+        // Other batches go on meanwhile, whereas every tile would wait for one form after another.
+        let formed = self.in_form(id);
+        if formed.form.code.get().is_none() && !formed.form.is_claimed.swap(true, Ordering::Relaxed) {
+            formed.compiled_or_general();
+        }
+        id
     }
 
     /// # Safety
@@ -187,18 +196,29 @@ impl<'a> Formed<'a> {
     }
 
     /// The cause of an error is in the stage's log.
-    pub fn code(self) -> Result<&'a Code, vk::Result> {
+    pub fn code(self) -> Result<&'a Compiled, vk::Result> {
         let Kernel { stage, variant } = self.kernel;
-        let code = self.form.code.get_or_init(|| {
-            in_driver_context(|| {
-                let (name, function) = stage.build(&variant.recipe, self.form);
-                compile(
-                    function,
-                    Request { name, log: &stage.log, source: Some(&stage.shader.source), independent_rounds: false },
-                )
-            })
-        });
-        code.as_ref().map_err(|&error| error)
+        let compile = || {
+            let (name, function) = stage.build(&variant.recipe, self.form);
+            let source = Some(&*stage.shader.source);
+            compile(function, Request { name, log: &stage.log, source, independent_rounds: false })
+        };
+        self.form.code.get_or_try_init(|| in_driver_context(compile))
+    }
+
+    /// Falls back on the general form, which gives the same results, if this one cannot be compiled.
+    #[inline]
+    pub fn or_general(self) -> Self {
+        if self.form.code.get().is_some() { self } else { self.compiled_or_general() }
+    }
+
+    #[cold]
+    fn compiled_or_general(self) -> Self {
+        if !self.form.has_failed.load(Ordering::Relaxed) && self.code().is_ok() {
+            return self;
+        }
+        self.form.has_failed.store(true, Ordering::Relaxed);
+        self.kernel.general()
     }
 
     /// # Safety
@@ -208,6 +228,6 @@ impl<'a> Formed<'a> {
             return Err(vk::Result::ERROR_DEVICE_LOST);
         }
         // SAFETY: the caller vouches for the arguments.
-        unsafe { worker.call(self.code()?, [std::ptr::from_ref(first) as u64, second as u64, 0]) }
+        unsafe { worker.prepare(self.code()?).call([std::ptr::from_ref(first) as u64, second as u64, 0]) }
     }
 }

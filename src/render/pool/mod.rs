@@ -3,7 +3,6 @@
 //! A job is a range of indices that threads claim in order. The caller always takes part, so a job finishes even when
 //! no worker could be started, and it never waits for a worker that has not woken yet.
 
-mod scratch;
 mod workers;
 
 use std::any::Any;
@@ -13,13 +12,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once};
 
 use ash::vk;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub use crate::kernel::context::in_driver_context;
 
 use crate::jit::Code;
+use crate::kernel::compile::Compiled;
 use crate::kernel::image;
-use scratch::Scratch;
+use crate::kernel::scratch::Scratch;
 use workers::Pool;
 pub use workers::spin_until;
 
@@ -99,15 +99,33 @@ impl Worker {
         self.index
     }
 
-    /// Runs a kernel on this thread's scratch memory.
-    ///
+    /// Finds the memory that a kernel runs in, which may mean waiting for another thread to drop its own result.
+    #[inline]
+    pub fn prepare<'a>(&'a mut self, Compiled { code, reserve }: &'a Compiled) -> Prepared<'a> {
+        match self.scratch.get(code.scratch_bytes) {
+            Some(scratch) => Prepared { code, scratch, _turn: None },
+            None => {
+                let (scratch, turn) = reserve.take_turn();
+                Prepared { code, scratch, _turn: Some(turn) }
+            }
+        }
+    }
+}
+
+/// A kernel, and scratch memory that only this thread uses.
+pub struct Prepared<'a> {
+    code: &'a Code,
+    scratch: *mut u8,
+    _turn: Option<MutexGuard<'a, Scratch>>,
+}
+
+impl Prepared<'_> {
     /// # Safety
     /// The arguments are as the kernel's module describes them, and all that they point at is alive.
     #[inline]
-    pub unsafe fn call(&mut self, code: &Code, [first, second, third]: [u64; 3]) -> Result<(), vk::Result> {
-        let scratch = self.scratch.reserve(code.scratch_bytes).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+    pub unsafe fn call(&self, [first, second, third]: [u64; 3]) -> Result<(), vk::Result> {
         // SAFETY: the caller vouches for the arguments, and the pool has set the floating-point mode.
-        unsafe { code.entry()(scratch, first, second, third) };
+        unsafe { self.code.entry()(self.scratch, first, second, third) };
         image::take_failure()
     }
 }
@@ -199,10 +217,5 @@ mod tests {
     fn errors_and_panics_reach_the_caller() {
         assert_eq!(try_run(100, |index, _| if index == 7 { Err(index) } else { Ok(()) }), Err(7));
         assert!(catch_unwind(|| run(100, |index, _| assert_ne!(index, 50))).is_err());
-    }
-
-    #[test]
-    fn impossible_scratch_is_an_error() {
-        assert_eq!(Scratch::default().reserve(1 << 60), None);
     }
 }

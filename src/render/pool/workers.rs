@@ -15,8 +15,8 @@ const SPIN_TIME: Duration = Duration::from_micros(100);
 pub(super) struct Pool {
     threads: usize,
     state: Mutex<State>,
-    /// Counts published jobs, so that a spinning worker needs no lock.
-    published: AtomicUsize,
+    /// How many spinning workers the open jobs could use. The others need not touch the lock.
+    vacancies: AtomicUsize,
     job_ready: Condvar,
     helper_left: Condvar,
 }
@@ -45,7 +45,7 @@ impl Pool {
         Self {
             threads: threads.max(1),
             state: Mutex::default(),
-            published: AtomicUsize::new(0),
+            vacancies: AtomicUsize::new(0),
             job_ready: Condvar::new(),
             helper_left: Condvar::new(),
         }
@@ -73,7 +73,7 @@ impl Pool {
         state.generation += 1;
         state.spare_scratch = Vec::new();
         let workers = std::mem::take(&mut state.workers).into_iter().chain(state.background.take());
-        self.published.fetch_add(1, Ordering::Relaxed);
+        self.vacancies.store(self.threads, Ordering::Relaxed);
         drop(state);
         self.job_ready.notify_all();
         for worker in workers {
@@ -109,10 +109,11 @@ impl Pool {
         let scratch = state.spare_scratch.pop().unwrap_or_default();
         if let Some(open) = open {
             state.jobs.push(open);
-            self.start_workers(&mut state, count.min(self.threads) - 1);
+            let wanted = count.min(self.threads) - 1;
+            self.start_workers(&mut state, wanted);
             drop(state);
-            self.published.fetch_add(1, Ordering::Relaxed);
-            self.wake(count - 1);
+            self.vacancies.fetch_add(wanted, Ordering::Relaxed);
+            self.wake(wanted);
         }
         scratch
     }
@@ -120,6 +121,9 @@ impl Pool {
     fn end(&self, open: Option<OpenJob>, scratch: Scratch) {
         let mut state = self.state.lock();
         state.jobs.retain(|&job| Some(job) != open);
+        if open.is_some() && state.jobs.is_empty() {
+            self.vacancies.store(0, Ordering::Relaxed);
+        }
         state.spare_scratch.push(scratch);
     }
 
@@ -159,19 +163,20 @@ impl Pool {
                 continue;
             };
             job.helpers.fetch_add(1, Ordering::Relaxed);
-            MutexGuard::unlocked(&mut state, || {
+            let was_last = MutexGuard::unlocked(&mut state, || {
                 self.wake(job.unclaimed().saturating_sub(1));
                 job.work(&mut worker);
+                job.helpers.fetch_sub(1, Ordering::Release) == 1
             });
-            if job.helpers.fetch_sub(1, Ordering::Release) == 1 {
+            if was_last {
                 self.helper_left.notify_all();
             }
         }
     }
 
     fn idle(&self, state: &mut MutexGuard<State>, generation: usize) {
-        let seen = self.published.load(Ordering::Relaxed);
-        let woken = MutexGuard::unlocked(state, || spin_until(|| self.published.load(Ordering::Relaxed) != seen));
+        let is_wanted = || self.vacancies.try_update(Ordering::Relaxed, Ordering::Relaxed, |it| it.checked_sub(1));
+        let woken = MutexGuard::unlocked(state, || spin_until(|| is_wanted().is_ok()));
         // SAFETY: listed jobs are alive while the lock is held.
         let has_work = state.jobs.iter().any(|job| unsafe { &*job.0 }.unclaimed() > 0);
         if !woken && !has_work && state.generation == generation {

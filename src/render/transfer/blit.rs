@@ -1,24 +1,14 @@
 //! Plans blits and resolves, and runs their kernels over bands of rows.
 
-use std::sync::{Arc, LazyLock};
-
 use ash::vk;
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::Transfer;
-use crate::jit::Code;
-use crate::kernel::blit::{BlitKey, BlitParameters, Mapping};
-use crate::kernel::compile::compile_internal;
+use crate::kernel::blit::{BlitKey, BlitParameters, Mapping, takes_first_sample};
 use crate::render::pool;
 use crate::resource::{Surface, ViewState};
 
 const TEXELS_PER_PIECE: u32 = 16 << 10;
 const SMALL_TEXELS: u64 = 128 * 128;
-/// The cache starts again when it holds this many.
-const MAX_KERNELS: usize = 1024;
-
-static KERNELS: LazyLock<Mutex<FxHashMap<BlitKey, Arc<Code>>>> = LazyLock::new(Mutex::default);
 
 /// Two opposite corners of a box in a surface, whose layers are the third axis.
 #[derive(Clone, Copy, Debug)]
@@ -36,19 +26,6 @@ pub struct Blit {
     extent: [u32; 3],
     origin: [f32; 3],
     step: [f32; 3],
-}
-
-fn kernel(key: BlitKey) -> Result<Arc<Code>, vk::Result> {
-    let mut kernels = KERNELS.lock();
-    if let Some(code) = kernels.get(&key) {
-        return Ok(code.clone());
-    }
-    if kernels.len() == MAX_KERNELS {
-        kernels.clear();
-    }
-    let code = Arc::new(compile_internal(key.build(), "blit")?);
-    kernels.insert(key, code.clone());
-    Ok(code)
 }
 
 impl Region {
@@ -97,8 +74,8 @@ impl Blit {
         // The general filter gives the same texels, and a small mip chain then shares its kernel with other blits.
         let is_small = self.mapping == Mapping::Halved && self.texels() < SMALL_TEXELS;
         let key = |mapping| BlitKey { source, destination: self.destination.format, mapping };
-        let is_compiled = || KERNELS.lock().contains_key(&key(self.mapping));
-        let code = kernel(key(if is_small && !is_compiled() { Mapping::Bilinear } else { self.mapping }))?;
+        let mapping = if is_small && !key(self.mapping).is_compiled() { Mapping::Bilinear } else { self.mapping };
+        let code = key(mapping).kernel()?;
         let [width, height, layers] = self.extent;
         let band = TEXELS_PER_PIECE.div_ceil(width);
         let bands = height.div_ceil(band);
@@ -116,7 +93,7 @@ impl Blit {
 
             let parameters = (&raw const parameters).expose_provenance() as u64;
             // SAFETY: the kernel was built for these formats, and the rows lie within the region.
-            unsafe { worker.call(&code, [parameters, row.into(), height.min(row + band).into()]) }
+            unsafe { worker.prepare(&code).call([parameters, row.into(), height.min(row + band).into()]) }
         })
     }
 }
@@ -136,10 +113,8 @@ impl Transfer {
         Transfer::Blit(Box::new(blit))
     }
 
-    /// Integers are never averaged: they take their first sample.
     pub fn resolve(from: Region, to: Region, mode: vk::ResolveModeFlags) -> Transfer {
-        let is_first = mode == vk::ResolveModeFlags::SAMPLE_ZERO
-            || (mode == vk::ResolveModeFlags::AVERAGE && from.surface.format.is_integer());
+        let is_first = takes_first_sample(from.surface.format, mode);
         let blit = Blit::between(
             from,
             to,

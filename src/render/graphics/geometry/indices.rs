@@ -14,8 +14,6 @@ pub struct Indices {
     /// Zero without an index buffer.
     bytes: u32,
     count: u32,
-    /// Added to each to give a vertex index.
-    pub base_vertex: u32,
     restart: Option<u32>,
 }
 
@@ -33,18 +31,12 @@ impl Indices {
     /// The index buffer's memory outlives the result.
     pub unsafe fn new(draw: &Draw, restart: bool) -> Self {
         let Some(buffer) = draw.indices else {
-            return Self {
-                range: BufferRange::NULL,
-                bytes: 0,
-                count: draw.count,
-                base_vertex: draw.first,
-                restart: None,
-            };
+            return Self { range: BufferRange::NULL, bytes: 0, count: draw.count, restart: None };
         };
         let bytes = buffer.index_bytes.clamp(1, 4);
         let range = buffer.range.skip(u64::from(draw.first) * u64::from(bytes));
         let restart = restart.then_some(u32::MAX >> (32 - 8 * bytes));
-        Self { range, bytes, count: draw.count, base_vertex: draw.vertex_offset as u32, restart }
+        Self { range, bytes, count: draw.count, restart }
     }
 
     pub fn are_consecutive(&self) -> bool {
@@ -65,16 +57,34 @@ impl Indices {
         }
     }
 
+    /// As many of them as lie within the buffer.
+    #[inline(always)]
+    fn bytes_at(&self, places: Range<u32>) -> &[u8] {
+        let size = u64::from(self.bytes);
+        let range = self.range.slice(u64::from(places.start) * size, places.len() as u64 * size);
+        // SAFETY: the range lies within the buffer, which `new`'s caller keeps alive.
+        if range.size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(range.as_ptr(), range.size as usize) } }
+    }
+
+    /// The first of these places that restarts the strip. Such an index has only full bytes, which are quick to find.
+    fn find_restart(&self, mut places: Range<u32>) -> Option<u32> {
+        let restart = self.restart?;
+        loop {
+            let place = places.start + memchr::memchr(u8::MAX, self.bytes_at(places.clone()))? as u32 / self.bytes;
+            if self.get(place) == restart {
+                return Some(place);
+            }
+            places.start = place + 1;
+        }
+    }
+
     /// Appends the indices at these places.
     #[inline(always)]
     pub fn read(&self, places: Range<u32>, list: &mut Vec<u32>) {
-        let wanted = places.len() * self.bytes as usize;
-        let range = self.range.slice(u64::from(places.start) * u64::from(self.bytes), wanted as u64);
-        if wanted == 0 || range.size as usize != wanted {
+        let bytes = self.bytes_at(places.clone());
+        if bytes.is_empty() || bytes.len() != places.len() * self.bytes as usize {
             return list.extend(places.map(|place| self.get(place)));
         }
-        // SAFETY: the range lies within the buffer, which `new`'s caller keeps alive.
-        let bytes = unsafe { std::slice::from_raw_parts(range.as_ptr(), wanted) };
         match self.bytes {
             1 => list.extend(bytes.iter().map(|&index| u32::from(index))),
             2 => list.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_ne_bytes(index)))),
@@ -97,7 +107,7 @@ impl Indices {
             let from = cursor.run.saturating_add(cursor.primitive.saturating_mul(topology.step));
             let horizon =
                 from.saturating_add(left.saturating_mul(topology.step)).saturating_add(topology.size).min(self.count);
-            let restart = self.restart.and_then(|restart| (from..horizon).find(|&place| self.get(place) == restart));
+            let restart = self.find_restart(from..horizon);
             let length = restart.unwrap_or(horizon) - cursor.run;
             let taken = topology.primitives(length).saturating_sub(cursor.primitive).min(left);
             visit(cursor.run, length, cursor.primitive..cursor.primitive + taken);

@@ -68,7 +68,7 @@ impl Chain {
         let job = StageJob {
             bindings: draw.bindings_address(),
             view: piece.view,
-            base_vertex: if draw.draw.indices.is_some() { draw.draw.vertex_offset as u32 } else { draw.draw.first },
+            base_vertex: draw.draw.base_vertex(),
             base_instance: draw.draw.first_instance,
             draw_index: draw.draw.draw_index,
             patch_vertices: draw.plan.topology.size,
@@ -122,7 +122,9 @@ impl<'a> StageCall<'a> {
     ) -> Result<(), vk::Result> {
         let kernel = &self.draw.plan.kernels[stage];
         // SAFETY: the caller vouches for the descriptor sets and the arguments.
-        unsafe { kernel.specialised(&self.draw.bindings, invocations as u64).call(self.worker, job, second) }
+        unsafe {
+            kernel.specialised(&self.draw.bindings, invocations as u64).or_general().call(self.worker, job, second)
+        }
     }
 }
 

@@ -58,7 +58,7 @@ impl TessellationStages {
     ) -> Result<Chunks, vk::Result> {
         // SAFETY: the caller vouches for the draw.
         let patches = unsafe { self.control(call, tessellation, input, primitives)? };
-        let points = self.tessellate(call, tessellation, patches, primitives);
+        let points = self.tessellate(call, tessellation, patches, primitives)?;
         call.draw.count(Counter::EvaluationInvocations, 0, points);
         let chunks = output.allocate(call.layout(EVALUATION), self.domain_chunks.len())?;
         primitives.vertices.iter_mut().for_each(|vertex| *vertex = chunks.vertex(*vertex));
@@ -102,7 +102,7 @@ impl TessellationStages {
         tessellation: Tessellation,
         patches: Chunks,
         primitives: &mut Primitives,
-    ) -> usize {
+    ) -> Result<usize, vk::Result> {
         let level_rows = [0, 1, 2, 3, 4, 5].map(|level| call.layout(CONTROL).row(slot::TESS_LEVEL_OUTER + level));
         let ids = &self.lists.ids[..primitives.len()];
         primitives.reset(tessellation.domain.primitive_size(), false);
@@ -116,10 +116,13 @@ impl TessellationStages {
                 continue;
             }
             let first = (self.domain_chunks.len() * LANES) as u32;
+            primitives.reserve(self.tessellator.corners.len() / primitives.size)?;
             primitives.vertices.extend(self.tessellator.corners.iter().map(|corner| first + corner));
             primitives.ids.resize(primitives.vertices.len() / primitives.size, primitive_id);
             let mut coordinates = self.tessellator.coordinates();
             points += coordinates.len();
+            let reserved = self.domain_chunks.try_reserve(coordinates.len().div_ceil(LANES));
+            reserved.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
             while coordinates.len() > 0 {
                 let mut chunk =
                     DomainChunk { patch, primitive_id, points: coordinates.len() as u32, ..Default::default() };
@@ -129,6 +132,6 @@ impl TessellationStages {
                 self.domain_chunks.push(chunk);
             }
         }
-        points
+        Ok(points)
     }
 }

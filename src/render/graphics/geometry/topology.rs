@@ -2,7 +2,7 @@
 
 use ash::vk::{self, PrimitiveTopology as T};
 
-use crate::ir::shader::Primitive;
+use crate::ir::shader::{MAX_PATCH_VERTICES, Primitive};
 use crate::render::graphics::GraphicsState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Topology {
     }
 
     fn of_kind(kind: T, state: &GraphicsState) -> Self {
-        let patch = state.patch_control_points.clamp(1, 32);
+        let patch = state.patch_control_points.clamp(1, MAX_PATCH_VERTICES);
         let (size, step) = match kind {
             T::POINT_LIST => (1, 1),
             T::LINE_LIST => (2, 2),

@@ -85,12 +85,14 @@ impl VertexStage {
         primitives.reset(topology.size as usize, !topology.is_list());
         primitives.ids.extend(piece.first_id..piece.first_id + piece.primitives);
         let list = &mut primitives.vertices;
+        // A stipple pattern runs on where lines share a vertex, so those of different strips must not.
+        let by_place = draw.plan.has_stippled_strips();
         indices.walk(topology, &mut { piece.cursor }, piece.primitives, |run, length, numbers| {
             if topology.is_list() {
                 indices.read(run + numbers.start * topology.size..run + numbers.end * topology.size, list);
             } else {
-                numbers
-                    .for_each(|number| topology.assemble(number, length, |place| list.push(indices.get(run + place))));
+                let mut push = |place| list.push(if by_place { run + place } else { indices.get(run + place) });
+                numbers.for_each(|number| topology.assemble(number, length, &mut push));
             }
         });
         // The application may have changed the indices since the piece was cut.
@@ -102,7 +104,11 @@ impl VertexStage {
         } else if draw.plan.program.chain[0].stage.needs_mask || draw.plan.counts || !self.take_range(list) {
             self.share_vertices(list);
         }
-        self.vertices.iter_mut().for_each(|vertex| *vertex = vertex.wrapping_add(indices.base_vertex));
+        if by_place {
+            self.vertices.iter_mut().for_each(|vertex| *vertex = indices.get(*vertex));
+        }
+        let base_vertex = draw.draw.base_vertex();
+        self.vertices.iter_mut().for_each(|vertex| *vertex = vertex.wrapping_add(base_vertex));
     }
 
     /// Shades every vertex from the least index to the greatest, if that is few. No index then needs looking up.

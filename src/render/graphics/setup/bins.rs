@@ -186,6 +186,7 @@ impl Bins {
     pub fn capacity(&self) -> usize {
         self.primitives.capacity() * (size_of::<Primitive>() + size_of::<Span>())
             + self.shapes.capacity() * size_of::<Shape>()
+            + (self.starts.capacity() + self.entries.capacity()) * size_of::<u32>()
             + self.large.capacity()
     }
 
@@ -249,6 +250,7 @@ impl Bins {
             }
         }
         starts.clear();
+        starts.try_reserve(extent.count() + 2)?;
         starts.resize(extent.count() + 2, 0);
         let starts = &mut starts[..];
         for span in &*spans {

@@ -4,8 +4,8 @@ use super::project::outcode;
 use super::shape::{Point, doubled_area, pixel_bounds};
 use super::{Placed, Primitive, Rules, Setup, Span};
 use crate::ir::LANES;
+use crate::ir::set_bits;
 use crate::kernel::graphics::record::row;
-use crate::render::graphics::frame::set_bits;
 use crate::render::graphics::geometry::{Primitives, VertexStore};
 use crate::render::graphics::rect::Rect;
 

@@ -1,16 +1,12 @@
 //! A tile's planes, and their way to and from the rows of an image.
 
-use ash::vk;
-
-use crate::format::Numeric;
 use crate::kernel::graphics::tile::{PLANE_WORDS, TILE_SIZE, word_index};
-use crate::render::graphics::frame::Target;
 use crate::render::graphics::isa::{prefetch, with_best_instructions};
 use crate::render::graphics::rect::Rect;
 use crate::resource::Surface;
 
 const PREFETCH_ROWS: usize = 6;
-const TILE_PIXELS: usize = TILE_SIZE * TILE_SIZE;
+pub(super) const TILE_PIXELS: usize = TILE_SIZE * TILE_SIZE;
 
 /// The part of a tile that lies in the render area.
 #[derive(Clone, Copy)]
@@ -26,42 +22,6 @@ pub struct Region {
 pub enum Direction {
     Load,
     Store,
-}
-
-/// Whether a target's resolve needs no arithmetic that depends on its format.
-pub fn resolves_in_tile(target: &Target) -> bool {
-    let format = target.surface.format;
-    let has_byte_channels =
-        format.numeric == Numeric::Unorm && format.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
-    target.resolve.is_some_and(|(destination, mode)| {
-        destination.format == format
-            && (mode == vk::ResolveModeFlags::SAMPLE_ZERO || mode == vk::ResolveModeFlags::AVERAGE && has_byte_channels)
-    })
-}
-
-/// Leaves the average of each byte over all samples in the first plane.
-pub fn average_bytes(planes: &mut [u32], samples: u32) {
-    #[inline(always)]
-    fn average<const SAMPLES: usize>(planes: &mut [u32]) {
-        const LOW_BYTES: u32 = 0x00ff_00ff;
-        let (first, rest) = planes.split_at_mut(PLANE_WORDS);
-        let rest: [&[u32]; SAMPLES] =
-            std::array::from_fn(|sample| &rest[sample.saturating_sub(1) * PLANE_WORDS..][..TILE_PIXELS]);
-        for (pixel, word) in first[..TILE_PIXELS].iter_mut().enumerate() {
-            let half = 0x0001_0001 * (SAMPLES as u32 / 2);
-            let (mut even, mut odd) = ((*word & LOW_BYTES) + half, (*word >> 8 & LOW_BYTES) + half);
-            for plane in &rest[1..] {
-                (even, odd) = (even + (plane[pixel] & LOW_BYTES), odd + (plane[pixel] >> 8 & LOW_BYTES));
-            }
-            *word = even >> SAMPLES.ilog2() & LOW_BYTES | odd << (8 - SAMPLES.ilog2()) & !LOW_BYTES;
-        }
-    }
-    match samples {
-        2 => with_best_instructions(|| average::<2>(planes)),
-        4 => with_best_instructions(|| average::<4>(planes)),
-        8 => with_best_instructions(|| average::<8>(planes)),
-        _ => {}
-    }
 }
 
 /// Sets every sample of the pixels in `rect`, or of the whole tile, to a texel.
@@ -105,7 +65,7 @@ impl Region {
     /// Copies every sample of the surface to or from its planes.
     ///
     /// # Safety
-    /// As for [`Self::fill_surface`].
+    /// As for [`Self::fill_surface`], except that other threads may read what is only loaded.
     pub unsafe fn transfer(&self, planes: &mut [u32], surface: &Surface, direction: Direction) {
         let copy = match direction {
             Direction::Load => copier::<false>(surface.format.bytes),
@@ -123,24 +83,23 @@ fn copier<const STORE: bool>(bytes: u32) -> unsafe fn(&mut [u32], *mut u8, usize
     match bytes {
         1 => copy::<1, STORE>,
         2 => copy::<2, STORE>,
-        3 => copy::<3, STORE>,
         4 => copy::<4, STORE>,
-        6 => copy::<6, STORE>,
         8 => copy::<8, STORE>,
-        12 => copy::<12, STORE>,
         _ => copy::<16, STORE>,
     }
 }
 
 /// # Safety
-/// The texels of `rect`, counted from `first` in rows of `pitch` bytes, are this thread's to read and write.
+/// The texels of `rect`, counted from `first` in rows of `pitch` bytes, are readable, and this thread's alone if
+/// `STORE` is set.
 unsafe fn copy<const BYTES: usize, const STORE: bool>(planes: &mut [u32], first: *mut u8, pitch: usize, rect: Rect) {
     let planes = &mut planes[..BYTES.div_ceil(4) * PLANE_WORDS];
     let at = |x: usize, y: usize| first.wrapping_add(y * pitch + x * BYTES);
     if (rect.min[0] | rect.max[0]) & 3 != 0 || (rect.min[1] | rect.max[1]) & 1 != 0 {
         for (x, y) in rect.span(1).flat_map(|y| rect.span(0).map(move |x| (x, y))) {
+            let planes = &mut planes[word_index(x, y)..];
             // SAFETY: the texel is in `rect`.
-            copy_texel::<BYTES, STORE>(&mut planes[word_index(x, y)..], 0, unsafe { &mut *at(x, y).cast() });
+            unsafe { exchange::<_, STORE, 1>([at(x, y)], |[texel]| copy_texel::<BYTES, STORE>(planes, 0, texel)) };
         }
         return;
     }
@@ -150,9 +109,24 @@ unsafe fn copy<const BYTES: usize, const STORE: bool>(planes: &mut [u32], first:
             prefetch(at(0, ahead), TILE_SIZE * BYTES);
         }
         for x in rect.span(0).step_by(4) {
+            let (planes, rows) = (&mut planes[word_index(x, y) % TILE_PIXELS..], [at(x, y), at(x, y + 1)]);
             // SAFETY: both runs of four texels are in `rect`, and they do not overlap.
-            let rows: [&mut [[u8; BYTES]; 4]; 2] = unsafe { [&mut *at(x, y).cast(), &mut *at(x, y + 1).cast()] };
-            copy_two_quads::<BYTES, STORE>(&mut planes[word_index(x, y) % TILE_PIXELS..], rows);
+            unsafe { exchange::<_, STORE, 2>(rows, |rows| copy_two_quads::<BYTES, STORE>(planes, rows)) };
+        }
+    }
+}
+
+/// Gives `copy` the bytes at these places, or copies of them unless it is to `STORE`.
+///
+/// # Safety
+/// As for [`copy`]; the places do not overlap, and `T` is an array of bytes.
+#[inline(always)]
+unsafe fn exchange<T, const STORE: bool, const N: usize>(places: [*mut u8; N], copy: impl FnOnce([&mut T; N])) {
+    // SAFETY: the caller's guarantee.
+    unsafe {
+        match STORE {
+            true => copy(places.map(|place| &mut *place.cast())),
+            false => copy(places.map(|place| place.cast::<T>().read()).each_mut()),
         }
     }
 }
@@ -217,17 +191,9 @@ mod tests {
     #[test]
     fn texels_of_each_size_survive_a_tile_and_stay_in_their_rectangle() {
         for rect in [Rect { min: [4, 2], max: [64, 30] }, Rect { min: [3, 1], max: [22, 64] }] {
-            [round_trip::<1>, round_trip::<3>, round_trip::<4>, round_trip::<8>, round_trip::<16>]
+            [round_trip::<1>, round_trip::<2>, round_trip::<4>, round_trip::<8>, round_trip::<16>]
                 .iter()
                 .for_each(|test| test(rect));
         }
-    }
-
-    #[test]
-    fn averages_round_to_nearest() {
-        let mut planes: Vec<u32> =
-            [0xff00_01ff, 0xff00_0100, 0xff00_0000, 0xff01_0000].iter().flat_map(|&word| [word; PLANE_WORDS]).collect();
-        average_bytes(&mut planes, 4);
-        assert_eq!(planes[17], 0xff00_0140);
     }
 }

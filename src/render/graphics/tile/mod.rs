@@ -6,23 +6,25 @@ mod hidden;
 mod memory;
 mod prepass;
 mod quads;
+mod resolve;
 mod shade;
 
 use ash::vk;
-pub(super) use memory::resolves_in_tile;
 use memory::{Direction, Region};
 use prepass::Prepass;
+use resolve::Resolver;
 use shade::{Queue, Shading, Tally};
 
+use super::Counter;
 use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
-use super::frame::{Frame, Target, TargetSet, set_bits};
+use super::frame::{Frame, Target, TargetSet};
 use super::geometry::Row;
 use super::isa::prefetch;
 use super::rect::Rect;
 use super::setup::TileBox;
 use super::variant::Kernel;
-use crate::ir::LANES;
+use crate::ir::{LANES, set_bits};
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::pool::Worker;
 
@@ -50,22 +52,32 @@ pub(super) struct Round<'a> {
     stored: TargetSet,
     /// Those with a clear that is not in memory yet.
     cleared: TargetSet,
-    /// Those to resolve from the tile.
-    resolved: TargetSet,
+    /// Those to resolve, by their indices.
+    resolvers: Vec<(usize, Resolver)>,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(frame: &'a Frame, draws: &'a [QueuedDraw], batches: &'a [&'a Batch], ends_pass: bool) -> Self {
-        let stored =
-            frame.select(|target| !ends_pass || target.store || target.resolve.is_some() && !resolves_in_tile(target));
+    pub fn new(
+        frame: &'a Frame,
+        draws: &'a [QueuedDraw],
+        batches: &'a [&'a Batch],
+        ends_pass: bool,
+    ) -> Result<Self, vk::Result> {
+        let stored = frame.select(|target| !ends_pass || target.store);
         let cleared = frame.select(|target| target.clear.is_some());
-        let resolved = frame.select(|target| ends_pass && resolves_in_tile(target));
-        let tiles = if cleared & stored | resolved != 0 && !frame.area.is_empty() && frame.layers > 0 {
+        let mut resolvers = Vec::new();
+        for (index, target) in frame.targets.iter().enumerate().filter(|_| ends_pass) {
+            if let Some(Target { surface, resolve: Some((_, mode)), .. }) = target {
+                resolvers.push((index, Resolver::new(surface, *mode)?));
+            }
+        }
+        let fills_area = cleared & stored != 0 || !resolvers.is_empty();
+        let tiles = if fills_area && !frame.area.is_empty() && frame.layers > 0 {
             TileBox::around(frame.area, 0, frame.layers - 1)
         } else {
             batches.iter().fold(TileBox::default(), |tiles, batch| tiles.union(batch.bins.extent))
         };
-        Self { frame, draws, batches, tiles, stored, cleared, resolved }
+        Ok(Self { frame, draws, batches, tiles, stored, cleared, resolvers })
     }
 
     /// # Safety
@@ -105,8 +117,7 @@ impl<'a> Round<'a> {
                 self.run_part(&mut tile, ((number, part), indices), None, &mut work.queue, worker)?;
             }
         }
-        tile.finish(self);
-        Ok(())
+        tile.finish(self, worker)
     }
 
     /// `stand_in` runs in place of the plan's fragment kernel.
@@ -128,7 +139,7 @@ impl<'a> Round<'a> {
             Part::Draw(draw, piece) => {
                 let (draw, part) = (&self.draws[*draw], &batch.binned[part]);
                 let Some(fragment) = &draw.plan.fragment else { return Ok(tally) };
-                let kernel = stand_in.map_or_else(|| fragment.kernel.in_form(part.form), Kernel::general);
+                let kernel = stand_in.map_or_else(|| fragment.kernel.in_form(part.form).or_general(), Kernel::general);
                 let mut shading = Shading { tile, draw, fragment, piece, part, batch, queue, worker, kernel, tally };
                 if draw.plan.has_ordered_reads() {
                     // Input attachments are read from memory.
@@ -139,6 +150,8 @@ impl<'a> Round<'a> {
                 } else {
                     shading.run(indices)?;
                 }
+                draw.count(Counter::FragmentInvocations, 0, shading.tally.invocations as usize);
+                draw.count(Counter::SamplesPassed, 0, shading.tally.passed_samples as usize);
                 Ok(shading.tally)
             }
         }
@@ -201,22 +214,23 @@ impl<'a> Tile<'a> {
         }
     }
 
-    fn finish(mut self, round: &Round) {
+    fn finish(mut self, round: &Round, worker: &mut Worker) -> Result<(), vk::Result> {
         self.store(round.stored & self.changed);
         for target in self.targets(round.stored & round.cleared & !self.changed) {
             // SAFETY: the region is this tile's alone.
             unsafe { self.region.fill_surface(&target.surface, target.clear.unwrap_or_default()) };
         }
-        self.load(round.resolved);
-        for target in self.targets(round.resolved) {
-            let (planes, Some((destination, mode))) = (&mut self.planes[target.offset..], target.resolve) else {
+        for (index, resolver) in &round.resolvers {
+            self.load(1 << index);
+            let Some(Target { offset, resolve: Some((destination, _)), .. }) = self.frame.targets[*index] else {
                 continue;
             };
-            if mode == vk::ResolveModeFlags::AVERAGE {
-                memory::average_bytes(planes, target.surface.samples);
+            // SAFETY: as above, and these are the target's planes.
+            unsafe {
+                resolver.run(&mut self.planes[offset..], worker)?;
+                self.region.transfer(&mut self.planes[offset..], &destination, Direction::Store);
             }
-            // SAFETY: as above.
-            unsafe { self.region.transfer(planes, &destination, Direction::Store) };
         }
+        Ok(())
     }
 }

@@ -14,10 +14,11 @@ use crate::kernel::graphics::tile::{DEPTH_TARGET, PLANE_WORDS, TILE_SIZE};
 use crate::render::graphics::batch::Part;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::plan::{FragmentPlan, Opaque};
-use crate::render::pool::Worker;
+use crate::render::pool::{self, Worker};
 
-/// The chances that a thread lets pass before its first pre-pass, which needs a kernel compiled.
-const FIRST_PAUSE: u32 = 256;
+/// The chances that a thread lets pass before its first pre-pass, which needs a kernel compiled. Past two threads, they
+/// share them.
+const FIRST_PAUSE: usize = 256;
 /// After pre-passes have lost time the pause doubles, up to this.
 const LONGEST_PAUSE: u32 = 63;
 /// What a pre-pass takes in instructions: for the tile's samples, each primitive, and each byte in a list of blocks.
@@ -41,7 +42,8 @@ pub(super) struct Prepass {
 
 impl Default for Prepass {
     fn default() -> Self {
-        Self { pause: FIRST_PAUSE, last_pause: 0, balance: 0, earlier_depths: Vec::new(), merged: Vec::new() }
+        let pause = (FIRST_PAUSE / pool::threads().div_ceil(2)) as u32;
+        Self { pause, last_pause: 0, balance: 0, earlier_depths: Vec::new(), merged: Vec::new() }
     }
 }
 

@@ -9,7 +9,6 @@ use super::cover::{BlockList, SampleGrid};
 use super::group::Group;
 use super::quads::QuadList;
 use crate::kernel::graphics::tile::{FragmentCounts, FragmentJob, Packing, PrimitiveRecord, RECORDS};
-use crate::render::graphics::Counter;
 use crate::render::graphics::batch::{Batch, BinnedPart};
 use crate::render::graphics::draw::QueuedDraw;
 use crate::render::graphics::geometry::Piece;
@@ -40,6 +39,7 @@ pub(super) struct Shading<'a, 't> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub block_bytes: u64,
+    pub invocations: u64,
     pub passed_samples: u64,
 }
 
@@ -53,7 +53,6 @@ impl Shading<'_, '_> {
 
     fn run_packed<const QUADS: bool>(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
         match self.draw.plan.rules.samples {
-            2 => self.run_with::<2, QUADS>(indices),
             4 => self.run_with::<4, QUADS>(indices),
             8 => self.run_with::<8, QUADS>(indices),
             _ => self.run_with::<1, QUADS>(indices),
@@ -174,8 +173,7 @@ impl Shading<'_, '_> {
         // SAFETY: the kernel's key was made from these targets' formats and samples, and the queue is not empty.
         unsafe { self.kernel.call(self.worker, &job, (&raw mut counts).cast_const())? };
         self.tally.passed_samples += u64::from(counts.samples);
-        draw.count(Counter::FragmentInvocations, 0, counts.invocations as usize);
-        draw.count(Counter::SamplesPassed, 0, counts.samples as usize);
+        self.tally.invocations += u64::from(counts.invocations);
         Ok(())
     }
 }
