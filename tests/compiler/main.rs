@@ -4,6 +4,7 @@
 mod avx512;
 mod formulas;
 mod generate;
+mod memory;
 mod ops;
 mod random;
 mod rounds;

@@ -26,9 +26,8 @@ pub struct Lowering<'a, 'b> {
     /// Where the arrays of the running subgroup lie, and of the code outside `Subgroups`.
     frame: Expr<'b>,
     outer_frame: Expr<'b>,
-    /// The opener of the `Subgroups` whose subgroups each have a frame.
-    subgroups: Option<Value>,
-    partners: Vec<Value>,
+    /// The `End` of the `Subgroups` whose subgroups each have a frame.
+    subgroups_end: Option<Value>,
 }
 
 impl<'a, 'b> Lowering<'a, 'b> {
@@ -40,19 +39,17 @@ impl<'a, 'b> Lowering<'a, 'b> {
         };
         let offsets = function.locals.iter().map(|local| place((local.len + 2) * row_bytes(local.ty))).collect();
         let frame = b.scratch(frame_bytes);
-        let (table_addresses, partners) = (FxHashMap::default(), function.partners());
         let mut lowering = Self {
             function,
             variance,
             b,
             tables,
-            table_addresses,
+            table_addresses: FxHashMap::default(),
             offsets,
             frame_bytes,
             frame,
             outer_frame: frame,
-            subgroups: None,
-            partners,
+            subgroups_end: None,
         };
         lowering.clear_frames(1);
         lowering
@@ -82,22 +79,22 @@ impl<'a, 'b> Lowering<'a, 'b> {
         self.frame = first_frame;
     }
 
-    /// Gives each subgroup a frame of its own where barriers interleave them. Called after each instruction is copied.
-    pub fn follow(&mut self, value: Value, op: Op, replay: &mut Replay<'_, 'b>) {
+    /// Copies any other instruction, and gives each subgroup a frame of its own where barriers interleave them.
+    pub fn copy(&mut self, value: Value, args: &[Expr<'b>], replay: &mut Replay<'_, 'b>) {
         let function = self.function;
-        let next = Value::inst(value.index() + 1);
-        match (op, function.op(next)) {
-            (Op::End, _) if self.subgroups == Some(self.partners[value.index()]) => {
-                (self.frame, self.subgroups) = (self.outer_frame, None);
-            }
-            (Op::Param(_), _) if self.subgroups == Some(function.args(value)[0]) => {
-                self.frame = self.frame + (replay.value(value) * self.frame_bytes).uconvert(Type::I64);
-            }
-            (_, Some(Op::Subgroups(most))) if function.contains(|op| op == Op::Barrier) => {
-                (self.frame, self.subgroups) = (self.b.scratch(most * self.frame_bytes), Some(next));
-                self.clear_frames(most);
-            }
-            _ => {}
+        if let Op::Subgroups(most) = function.inst(value).op
+            && function.contains(|op| op == Op::Barrier)
+        {
+            self.frame = self.b.scratch(most * self.frame_bytes);
+            self.clear_frames(most);
+            replay.copy_with(value, args);
+            self.frame = self.frame + (replay.projections()[0] * self.frame_bytes).uconvert(Type::I64);
+            self.subgroups_end = Some(function.partners()[value.index()]);
+            return;
+        }
+        replay.copy_with(value, args);
+        if self.subgroups_end == Some(value) {
+            self.frame = self.outer_frame;
         }
     }
 

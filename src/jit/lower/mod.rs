@@ -33,7 +33,7 @@ pub fn expand(function: &Function, variance: &Variance, target: &Target, tables:
     let b = builder();
     let mut replay = Replay::new(function, &b);
     let mut memory = memory::Lowering::new(function, variance, &b, tables);
-    for (value, inst) in function.iter() {
+    for (value, _) in function.iter() {
         let args = replay.args(value);
         replay.locate(value);
         if let Some(run) = runs.get(&value) {
@@ -43,9 +43,8 @@ pub fn expand(function: &Function, variance: &Variance, target: &Target, tables:
         } else if let Some(expansion) = site(value).expansion() {
             replay.define(value, expansion(&site(value), &args));
         } else {
-            replay.copy_with(value, &args);
+            memory.copy(value, &args, &mut replay);
         }
-        memory.follow(value, inst.op, &mut replay);
     }
     drop(replay);
     Some(b.finish())

@@ -1,0 +1,34 @@
+//! Scratch memory and atomics, in cases that the random programs do not reach.
+
+use cranepipe::ir::{AccessFlags, Builder, Function, Op, Type};
+
+use crate::run::{compile, difference, evaluate, execute, widths};
+
+fn build(body: impl FnOnce(&Builder)) -> Function {
+    let b = Builder::with(true, true);
+    body(&b);
+    b.finish()
+}
+
+fn check(function: &Function, input: &[u8], output: &[u8]) {
+    let expected = evaluate(function, input, output).unwrap();
+    for width in widths() {
+        let actual = execute(&compile(function, width).unwrap(), input, output);
+        assert_eq!(difference(&expected, &actual), None, "at {width:?}\n{function}");
+    }
+}
+
+/// Each subgroup keeps its index in a private array across a barrier, and then writes it to a row of its own.
+fn keep_across_barrier(b: &Builder, subgroups: u32, length: u32, first_row: u32) {
+    let (array, (_, subgroup)) = (b.local(Type::I32, length, None), b.begin_subgroups(b.u32(subgroups), subgroups));
+    b.set(array, b.lane(), subgroup);
+    b.effect(Op::Barrier, &[]);
+    b.store(AccessFlags::SAFE, b.arg(1), (subgroup + first_row) * 64 + b.lane() * 4, true, b.get(array, b.lane()));
+    b.end();
+}
+
+#[test]
+fn subgroups_have_their_own_arrays_wherever_they_stand() {
+    let function = build(|b| [0, 2, 4].into_iter().for_each(|first_row| keep_across_barrier(b, 2, 16, first_row)));
+    check(&function, &[0], &[0; 6 * 64]);
+}
