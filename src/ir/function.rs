@@ -78,7 +78,7 @@ pub struct Function {
     pub tables: Vec<Arc<[u32]>>,
     /// Source names, for dumps and messages.
     pub names: FxHashMap<Value, Arc<str>>,
-    /// How far `Op::Scratch` addresses reach.
+    /// How far `Op::Scratch` addresses reach. Sums of scratch sizes saturate, and the JIT refuses such a total.
     pub scratch_bytes: u32,
 }
 

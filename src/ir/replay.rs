@@ -122,7 +122,7 @@ impl<'s, 'b> Replay<'s, 'b> {
             Op::Set(local) => Op::Set(self.local(local)),
             Op::Clear(local) => Op::Clear(self.local(local)),
             Op::Lookup(table) => Op::Lookup(b.table(self.source.table(table).clone())),
-            Op::Scratch(offset) => Op::Scratch(offset + self.scratch_offset),
+            Op::Scratch(offset) => Op::Scratch(offset.saturating_add(self.scratch_offset)),
             op => op,
         };
         self.define(value, b.op(op, inst.ty, args));

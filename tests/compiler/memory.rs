@@ -1,6 +1,7 @@
 //! Scratch memory and atomics, in cases that the random programs do not reach.
 
 use cranepipe::ir::{AccessFlags, Builder, Function, Op, Type};
+use cranepipe::jit::Width;
 
 use crate::run::{compile, difference, evaluate, execute, widths};
 
@@ -31,4 +32,23 @@ fn keep_across_barrier(b: &Builder, subgroups: u32, length: u32, first_row: u32)
 fn subgroups_have_their_own_arrays_wherever_they_stand() {
     let function = build(|b| [0, 2, 4].into_iter().for_each(|first_row| keep_across_barrier(b, 2, 16, first_row)));
     check(&function, &[0], &[0; 6 * 64]);
+}
+
+#[test]
+fn too_much_scratch_is_refused() {
+    let programs: [fn(&Builder); 6] = [
+        |b| keep_across_barrier(b, 64, 1 << 20, 0),
+        |b| keep_across_barrier(b, 1, 1 << 26, 0),
+        |b| keep_across_barrier(b, 1, u32::MAX, 0),
+        |b| _ = [1 << 31, 1 << 31, u32::MAX].map(|bytes| b.scratch(bytes)),
+        |b| _ = b.scratch(i32::MAX as u32 - 63),
+        |b| {
+            b.scratch(i32::MAX as u32 - 4095);
+            keep_across_barrier(b, 64, 0, 0)
+        },
+    ];
+    for program in programs {
+        let error = compile(&build(program), Width::W128).err().unwrap();
+        assert!(error.contains("more than 2 GiB"), "{error}");
+    }
 }

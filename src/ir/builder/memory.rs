@@ -40,7 +40,7 @@ impl Builder {
     /// Sets aside scratch memory, 64-byte aligned, and returns its offset for `Op::Scratch`.
     pub fn reserve_scratch(&self, bytes: u32) -> u32 {
         let used = &mut self.state.borrow_mut().function.scratch_bytes;
-        std::mem::replace(used, *used + bytes.next_multiple_of(64))
+        std::mem::replace(used, used.saturating_add(bytes.saturating_add(63) & !63))
     }
 
     /// The address of new scratch memory.

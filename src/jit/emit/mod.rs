@@ -52,14 +52,21 @@ struct ScratchLayout {
 }
 
 impl ScratchLayout {
-    fn new(function: &Function) -> Self {
+    fn new(function: &Function) -> Result<Self, Error> {
         let calls = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Call(_)));
         let call_bytes = calls.map(|(call, _)| call::row_bytes(function, call)).max();
-        let rows = function.scratch_bytes as i32;
-        let callee = rows + rows::ROW_BYTES + call_bytes.unwrap_or(0).max(rows::RESERVED_BYTES);
-        let frames = callee + call_bytes.map_or(0, |_| CALLEE_SCRATCH_BYTES as i32);
-        Self { rows, callee, frames, end: frames as usize }
+        let row_bytes = rows::ROW_BYTES + call_bytes.unwrap_or(0).max(rows::RESERVED_BYTES);
+        let rows = scratch_offset(function.scratch_bytes as usize)?;
+        let callee = scratch_offset(rows as usize + row_bytes as usize)?;
+        let frames = scratch_offset(callee as usize + call_bytes.map_or(0, |_| CALLEE_SCRATCH_BYTES))?;
+        Ok(Self { rows, callee, frames, end: frames as usize })
     }
+}
+
+/// Code reaches into scratch memory with signed 32-bit offsets.
+fn scratch_offset(bytes: usize) -> Result<i32, Error> {
+    let refusal = "the private and shared variables of a workgroup need more than 2 GiB";
+    i32::try_from(bytes).map_err(|_| Error::Unsupported(refusal.into()))
 }
 
 struct Emitter<'a> {
@@ -118,7 +125,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         uses: &uses,
         nans: Nans::new(function),
         idle_cost: control::idle_costs(function, variance),
-        scratch: ScratchLayout::new(function),
+        scratch: ScratchLayout::new(function)?,
         at: Value::inst(0),
         definitions: values::Definitions::new(function.len()),
         mask: None,
@@ -131,6 +138,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
     };
     emitter.body(&groups)?;
     let Emitter { s: Simd { b, annotations, .. }, scratch, notes, .. } = emitter;
+    scratch_offset(scratch.end)?;
     b.finalize(target.isa.frontend_config());
     Ok(Emitted { function: clif, annotations, scratch_bytes: scratch.end, notes })
 }

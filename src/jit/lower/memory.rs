@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::variance::Variance;
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, Op, Replay, Table, Type, Value};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, LocalData, Op, Replay, Table, Type, Value};
 
 /// Up to this length, comparing the index with each position beats a gather or scatter.
 const SHORT_ARRAY: u32 = 6;
@@ -32,12 +32,12 @@ pub struct Lowering<'a, 'b> {
 
 impl<'a, 'b> Lowering<'a, 'b> {
     pub fn new(function: &'a Function, variance: &'a Variance, b: &'b Builder, tables: &'a mut Tables) -> Self {
-        let mut frame_bytes = 0;
-        let mut place = |bytes: u32| {
-            frame_bytes += bytes;
-            frame_bytes - bytes
+        let mut frame_bytes = 0u32;
+        let place = |local: &LocalData| {
+            let end = frame_bytes.saturating_add(local.len.saturating_add(2).saturating_mul(row_bytes(local.ty)));
+            std::mem::replace(&mut frame_bytes, end)
         };
-        let offsets = function.locals.iter().map(|local| place((local.len + 2) * row_bytes(local.ty))).collect();
+        let offsets = function.locals.iter().map(place).collect();
         let frame = b.scratch(frame_bytes);
         let mut lowering = Self {
             function,
@@ -73,7 +73,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.frame = first_frame + (frame * self.frame_bytes).uconvert(Type::I64);
             for (&local, &cleared) in &cleared_first {
                 let len = function.local(local).len;
-                self.clear(local, if cleared { len } else { 0 }, len + 1);
+                self.clear(local, if cleared { len } else { 0 }, len.saturating_add(1));
             }
         });
         self.frame = first_frame;
@@ -85,7 +85,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         if let Op::Subgroups(most) = function.inst(value).op
             && function.contains(|op| op == Op::Barrier)
         {
-            self.frame = self.b.scratch(most * self.frame_bytes);
+            self.frame = self.b.scratch(most.saturating_mul(self.frame_bytes));
             self.clear_frames(most);
             replay.copy_with(value, args);
             self.frame = self.frame + (replay.projections()[0] * self.frame_bytes).uconvert(Type::I64);
@@ -136,7 +136,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             return;
         }
         let value = if value.ty() == Type::Bool { value.select(b.u32(1), 0) } else { value };
-        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len + 1)), true, value);
+        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len.saturating_add(1))), true, value);
     }
 
     fn clear(&self, local: Local, from: u32, to: u32) {
