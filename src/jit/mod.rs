@@ -105,6 +105,8 @@ pub struct Code {
     pub statistics: Statistics,
     pub notes: Vec<Note>,
     pub listing: Option<Listing>,
+    /// How far its own accesses to scratch memory reach.
+    own_scratch_bytes: usize,
     memory: CodeMemory,
     entry_offset: usize,
     tables: lower::Tables,
@@ -115,6 +117,11 @@ impl Code {
     pub fn entry(&self) -> Entry {
         // SAFETY: `compile` put a function with this signature there.
         unsafe { std::mem::transmute::<usize, Entry>(self.memory.address() + self.entry_offset) }
+    }
+
+    /// Whether it can run in the scratch memory that an `Op::Call` passes on. Its own callees must then use none.
+    pub fn fits_as_callee(&self) -> bool {
+        self.own_scratch_bytes <= CALLEE_SCRATCH_BYTES
     }
 }
 
@@ -130,7 +137,7 @@ pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
         Some(expanded) => emit::emit(&expanded, &Variance::new(&expanded), &target),
         None => emit::emit(function, &variance, &target),
     };
-    let emit::Emitted { function, annotations, scratch_bytes, mut notes } = emitted?;
+    let emit::Emitted { function, annotations, scratch_bytes, own_scratch_bytes, mut notes } = emitted?;
     let clif = options.listing.then(|| function.to_string());
     let emit_time = started.elapsed();
 
@@ -170,5 +177,14 @@ pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
     };
     let listing = clif.map(|clif| Listing { clif, assembly: machine.assembly(compiled) });
     let memory = CodeMemory::load(&machine.bytes, target.isa)?;
-    Ok(Code { scratch_bytes, statistics, notes, listing, memory, entry_offset: machine.entry, tables })
+    Ok(Code {
+        scratch_bytes,
+        statistics,
+        notes,
+        listing,
+        own_scratch_bytes,
+        memory,
+        entry_offset: machine.entry,
+        tables,
+    })
 }

@@ -85,8 +85,9 @@ impl Code {
         // SAFETY: the code's pages are readable, and hold this many bytes.
         bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(self.memory.address() as *const u8, length) });
         let links = unlink(bytes, &regions(&self.tables))?;
-        let scratch_bytes = u32::try_from(self.scratch_bytes).ok()?;
-        let figures = [self.entry_offset as u32, scratch_bytes, instructions, spills, gathers, code_bytes];
+        let [entry, scratch, own_scratch] =
+            [self.entry_offset, self.scratch_bytes, self.own_scratch_bytes].map(|bytes| bytes as u32);
+        let figures = [entry, scratch, own_scratch, instructions, spills, gathers, code_bytes];
         let sections =
             [&figures, links.as_flattened(), &code].into_iter().chain(self.tables.iter().map(|table| &**table));
         Some(sections.flat_map(|words| std::iter::once(words.len() as u32).chain(words.iter().copied())).collect())
@@ -101,7 +102,7 @@ impl Code {
             saved.split_off(..length as usize)
         })
         .collect();
-        let [&[entry, scratch_bytes, instructions, spills, gathers, code_bytes], links, code, ref tables @ ..] =
+        let [&[entry, scratch, own_scratch, instructions, spills, gathers, code_bytes], links, code, ref tables @ ..] =
             sections[..]
         else {
             return Err(damaged());
@@ -112,7 +113,8 @@ impl Code {
         let [emit_time, cranelift_time, widen_time] = [Duration::ZERO; 3];
         let width = options.width;
         Ok(Self {
-            scratch_bytes: scratch_bytes as usize,
+            scratch_bytes: scratch as usize,
+            own_scratch_bytes: own_scratch as usize,
             statistics: Statistics {
                 width,
                 instructions,

@@ -1,7 +1,7 @@
 //! Scratch memory and atomics, in cases that the random programs do not reach.
 
 use cranepipe::ir::{AccessFlags, Builder, Function, Op, Type};
-use cranepipe::jit::Width;
+use cranepipe::jit::{CALLEE_SCRATCH_BYTES, Width};
 
 use crate::run::{compile, difference, evaluate, execute, widths};
 
@@ -51,4 +51,16 @@ fn too_much_scratch_is_refused() {
         let error = compile(&build(program), Width::W128).err().unwrap();
         assert!(error.contains("more than 2 GiB"), "{error}");
     }
+}
+
+#[test]
+fn a_callee_is_measured_without_the_room_for_its_own() {
+    let fits = |own_bytes: usize, has_frames: bool| {
+        let function = build(|b| {
+            b.call(b.arg(0), b.scratch(own_bytes as u32), &[], 0);
+            has_frames.then(|| keep_across_barrier(b, 2, 16, 0));
+        });
+        compile(&function, Width::W128).unwrap().fits_as_callee()
+    };
+    assert!(fits(64, false) && !fits(CALLEE_SCRATCH_BYTES, false) && !fits(64, true));
 }

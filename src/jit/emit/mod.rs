@@ -39,6 +39,7 @@ pub struct Emitted {
     pub function: clif::Function,
     pub annotations: Annotations,
     pub scratch_bytes: usize,
+    pub own_scratch_bytes: usize,
     pub notes: Vec<Note>,
 }
 
@@ -140,7 +141,8 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
     let Emitter { s: Simd { b, annotations, .. }, scratch, notes, .. } = emitter;
     scratch_offset(scratch.end)?;
     b.finalize(target.isa.frontend_config());
-    Ok(Emitted { function: clif, annotations, scratch_bytes: scratch.end, notes })
+    let own_scratch_bytes = if scratch.end > scratch.frames as usize { scratch.end } else { scratch.callee as usize };
+    Ok(Emitted { function: clif, annotations, scratch_bytes: scratch.end, own_scratch_bytes, notes })
 }
 
 impl Emitter<'_> {
