@@ -13,8 +13,11 @@ use smallvec::SmallVec;
 
 use crate::ir::{Access, AccessFlags, Constant, Function, LANES, Label, Op, Signature, Type, Value, scalar};
 
-/// A chain of parameters, each fed by the next, takes a round for each link. Past this, its loop counts as varying.
-const PATIENT_ROUNDS: u32 = 24;
+/// What a late jump teaches needs another walk. This many walks of the whole function settle most, with all their
+/// constructs at once. A chain of loops would take one for each link, so after that each is settled at its `End`.
+const PLAIN_ROUNDS: u32 = 3;
+/// A chain of parameters, each fed by the next, takes a walk for each link. Past this, its loop counts as varying.
+const PATIENT_WALKS: u32 = 24;
 
 /// A place in a construct, in the order in which control meets them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +51,8 @@ pub struct Construct {
     pub loses_lanes: bool,
     pub params: SmallVec<[Shape; 4]>,
     pub results: SmallVec<[Shape; 4]>,
+    /// The walks that left it stale.
+    stale_walks: u32,
 }
 
 impl Construct {
@@ -68,7 +73,6 @@ pub struct Variance<'f> {
     /// Values that follow from the lane's index alone.
     known: FxHashMap<Value, [u32; LANES]>,
     constructs: FxHashMap<Label, Construct>,
-    rounds: u32,
 }
 
 /// An open construct during one round.
@@ -78,16 +82,17 @@ struct Open {
     outer_wait: Option<Point>,
     /// The outermost depth at which lanes from inside park.
     parks_at: usize,
+    /// A jump to it has taught something that its earlier instructions have not seen.
+    is_stale: bool,
 }
 
 impl<'f> Variance<'f> {
     pub fn new(function: &'f Function) -> Self {
         let shapes = vec![Shape::UNIFORM; function.len()];
-        let mut variance =
-            Self { function, shapes, known: FxHashMap::default(), constructs: FxHashMap::default(), rounds: 0 };
+        let mut variance = Self { function, shapes, known: FxHashMap::default(), constructs: FxHashMap::default() };
         variance.find_lane_constants();
-        while variance.round() {
-            variance.rounds += 1;
+        if (0..PLAIN_ROUNDS).all(|_| variance.round(false)) {
+            variance.round(true);
         }
         variance
     }
@@ -133,12 +138,15 @@ impl<'f> Variance<'f> {
         }
     }
 
-    /// Walks the function once, and says whether it learnt something that earlier instructions have not seen.
-    fn round(&mut self) -> bool {
+    /// Walks the function, and says whether it met a stale construct. With `settles`, it walks such a one again at once.
+    /// Nothing learnt is forgotten, so an inner construct repeats only for news of its own: nests do not multiply.
+    fn round(&mut self, settles: bool) -> bool {
         let function = self.function;
         let mut open: Vec<Open> = Vec::new();
-        let mut changed = false;
-        for (value, inst) in function.iter() {
+        let (mut position, mut met_stale) = (0, false);
+        while position < function.len() {
+            let (value, inst) = (Value::inst(position), function.inst(Value::inst(position)));
+            position += 1;
             let args = function.args(value);
             match inst.op {
                 op if op.opens_construct() => {
@@ -148,7 +156,7 @@ impl<'f> Variance<'f> {
                     construct.waits[Place::Else as usize] |= diverges;
                     let outer_wait = open.last().and_then(|outer| outer.wait);
                     let wait = construct.next_wait(Place::Else).or(outer_wait);
-                    open.push(Open { label: Label(value), wait, outer_wait, parks_at: usize::MAX });
+                    open.push(Open { label: Label(value), wait, outer_wait, parks_at: usize::MAX, is_stale: false });
                     if op == Op::Loop {
                         self.merge(Label(value), Place::Latch, args);
                     }
@@ -159,21 +167,27 @@ impl<'f> Variance<'f> {
                 }
                 Op::End => {
                     let top = open.pop().expect("verified structure");
-                    self.constructs.entry(top.label).or_default().loses_lanes |= top.parks_at < open.len();
+                    let construct = self.constructs.entry(top.label).or_default();
+                    construct.loses_lanes |= top.parks_at < open.len();
+                    construct.stale_walks += u32::from(top.is_stale);
+                    met_stale |= top.is_stale;
+                    if top.is_stale && settles {
+                        position = top.label.index();
+                    }
                     if let Some(outer) = open.last_mut() {
                         outer.parks_at = outer.parks_at.min(top.parks_at);
                     }
                 }
-                Op::Break(label) => changed |= self.jump(&mut open, label, Place::End, args),
-                Op::Continue(label) => changed |= self.jump(&mut open, label, Place::Latch, args),
+                Op::Break(label) => self.jump(&mut open, label, Place::End, args),
+                Op::Continue(label) => self.jump(&mut open, label, Place::Latch, args),
                 _ if inst.ty == Type::Void || self.known.contains_key(&value) => {}
                 op => self.shapes[value.index()] = for_type(self.transfer(op, inst.ty, args), inst.ty),
             }
         }
-        changed
+        met_stale
     }
 
-    fn jump(&mut self, open: &mut [Open], label: Label, place: Place, args: &[Value]) -> bool {
+    fn jump(&mut self, open: &mut [Open], label: Label, place: Place, args: &[Value]) {
         let top = open.last_mut().expect("verified structure");
         let target = self.constructs.get_mut(&label).expect("verified structure");
         let parks = top.wait.is_some_and(|wait| wait < Point::new(target.depth, place));
@@ -181,11 +195,12 @@ impl<'f> Variance<'f> {
             top.parks_at = top.parks_at.min(target.depth);
         }
         let newly_waits = parks && !std::mem::replace(&mut target.waits[place as usize], true);
+        let (depth, is_patient) = (target.depth, target.stale_walks < PATIENT_WALKS);
         let params_changed = self.merge(label, place, args) && place == Place::Latch;
-        if params_changed && self.rounds >= PATIENT_ROUNDS {
+        if params_changed && !is_patient {
             self.give_up_on_params(label, args);
         }
-        newly_waits || params_changed
+        open[depth].is_stale |= newly_waits || params_changed;
     }
 
     /// Addresses are spared, since a call needs uniform ones.
@@ -271,5 +286,33 @@ fn for_type(shape: Shape, ty: Type) -> Shape {
         Type::I32 => shape,
         _ if shape.is_uniform() => Shape::UNIFORM,
         _ => Shape::VARYING,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Builder, Expr};
+
+    /// `depth` nested loops that add up `term`. Their counters go into `counters`.
+    fn sum<'b>(term: Expr<'b>, depth: u32, counters: &mut Vec<Value>) -> Expr<'b> {
+        let b = term.b;
+        let (label, params) = b.begin_loop(&[b.u32(0), b.u32(0)]);
+        counters.push(params[0].value);
+        b.break_if(params[0].uge(9), label, &[params[1]]);
+        let term = if depth > 1 { sum(term, depth - 1, counters) } else { term };
+        b.continue_to(label, &[params[0] + 1, params[1] + term]);
+        b.end()[0]
+    }
+
+    #[test]
+    fn counters_stay_uniform_in_long_chains_and_deep_nests() {
+        let (b, mut counters) = (Builder::with(true, true), Vec::new());
+        let chained = (0..100).fold(b.lane(), |term, _| sum(term, 1, &mut counters));
+        let total = sum(chained, 100, &mut counters).value;
+        let function = b.finish();
+        let variance = Variance::new(&function);
+        assert!(counters.iter().all(|&counter| variance.is_uniform(counter)));
+        assert_eq!(variance.shape(total), Shape::VARYING);
     }
 }
