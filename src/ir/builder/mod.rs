@@ -4,7 +4,7 @@ mod control;
 mod memory;
 mod state;
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -14,12 +14,16 @@ use crate::diag::{DebugFlags, config};
 pub use memory::Var;
 use state::State;
 
+/// A fold builds ops that are folded in turn, some once for each link of a chain. This bounds the recursion.
+const DEEPEST_FOLD: u32 = 64;
+
 pub type Values<'b> = SmallVec<[Expr<'b>; 4]>;
 
 /// Methods take `&self`, so that an [`Expr`] can carry the builder and read like arithmetic.
 pub struct Builder {
     state: RefCell<State>,
     folds: bool,
+    fold_depth: Cell<u32>,
     numbers_values: bool,
 }
 
@@ -38,7 +42,7 @@ impl Builder {
 
     /// Operations on constants alone are folded even without `folds`: lowering relies on constant slots and indices.
     pub fn with(folds: bool, numbers_values: bool) -> Self {
-        Self { state: RefCell::default(), folds, numbers_values }
+        Self { state: RefCell::default(), folds, fold_depth: Cell::new(0), numbers_values }
     }
 
     pub fn finish(self) -> Function {
@@ -141,7 +145,7 @@ impl Builder {
             args.swap(0, 1);
         }
         let folded = fold::constants(self, op, ty, &args);
-        if let Some(simpler) = folded.or_else(|| self.folds.then(|| fold::simplify(self, op, ty, &args))?) {
+        if let Some(simpler) = folded.or_else(|| self.simplify(op, ty, &args)) {
             return simpler;
         }
         let range = (self.folds && ty.is_int()).then(|| fold::range(self, op, ty, &args));
@@ -155,6 +159,14 @@ impl Builder {
             state.narrow(value, range);
         }
         self.expr(value)
+    }
+
+    fn simplify(&self, op: Op, ty: Type, args: &[Value]) -> Option<Expr<'_>> {
+        let depth = Some(self.fold_depth.get()).filter(|&depth| self.folds && depth < DEEPEST_FOLD)?;
+        self.fold_depth.set(depth + 1);
+        let simpler = fold::simplify(self, op, ty, args);
+        self.fold_depth.set(depth);
+        simpler
     }
 
     /// What is known here of an integer or boolean.

@@ -320,3 +320,13 @@ fn what_an_inner_loop_shares_still_counts_against_the_outer_one() {
     });
     assert!(function.len() < 1000, "{}", function.len());
 }
+
+#[test]
+fn folding_a_long_chain_needs_little_stack() {
+    let fold = || {
+        let b = Builder::with(true, true);
+        let chain = (1..5000).fold(input(&b, 0), |chain, row| chain ^ (input(&b, row) & 0xf0));
+        let _ = (chain & 1, chain >> 8);
+    };
+    std::thread::Builder::new().stack_size(512 << 10).spawn(fold).unwrap().join().unwrap();
+}
