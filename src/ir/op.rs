@@ -352,24 +352,33 @@ pub enum AtomicOp {
     Exchange,
     CompareExchange,
     FAdd,
-    /// Gives way to the other operand where one is NaN.
+    /// Gives way to the other operand where one is NaN, and leaves the canonical NaN where both are. Of two zeros, the
+    /// old one stays.
     FMin,
     FMax,
 }
 
 impl AtomicOp {
+    /// The op that makes the new value from the operand and the old one. `None` for the exchanges.
+    pub fn arithmetic(self) -> Option<Op> {
+        Some(match self {
+            Self::Add => Op::IAdd,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::UMin => Op::UMin,
+            Self::UMax => Op::UMax,
+            Self::SMin => Op::SMin,
+            Self::SMax => Op::SMax,
+            Self::FAdd => Op::FAdd,
+            Self::FMin => Op::FMin,
+            Self::FMax => Op::FMax,
+            Self::Exchange | Self::CompareExchange => return None,
+        })
+    }
+
     /// The integer op that joins two operands, where one update with the result does the same as two in any order.
     pub fn combiner(self) -> Option<Op> {
-        match self {
-            Self::Add => Some(Op::IAdd),
-            Self::And => Some(Op::And),
-            Self::Or => Some(Op::Or),
-            Self::Xor => Some(Op::Xor),
-            Self::UMin => Some(Op::UMin),
-            Self::UMax => Some(Op::UMax),
-            Self::SMin => Some(Op::SMin),
-            Self::SMax => Some(Op::SMax),
-            _ => None,
-        }
+        self.arithmetic().filter(|op| !matches!(op.info().signature, Signature::Float(_)))
     }
 }

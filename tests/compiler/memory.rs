@@ -1,6 +1,6 @@
 //! Scratch memory and atomics, in cases that the random programs do not reach.
 
-use cranepipe::ir::{AccessFlags, Builder, Function, Op, Type};
+use cranepipe::ir::{AccessFlags, AtomicOp, Builder, Function, Op, Type};
 use cranepipe::jit::{CALLEE_SCRATCH_BYTES, Width};
 
 use crate::run::{compile, difference, evaluate, execute, widths};
@@ -63,4 +63,19 @@ fn a_callee_is_measured_without_the_room_for_its_own() {
         compile(&function, Width::W128).unwrap().fits_as_callee()
     };
     assert!(fits(64, false) && !fits(CALLEE_SCRATCH_BYTES, false) && !fits(64, true));
+}
+
+#[test]
+fn float_atomics_agree_on_nans_and_zeros() {
+    const BITS: [u32; 4] = [0xffc0_0001, 0, 0x8000_0000, 0x3f80_0000];
+    let [operands, memory]: [[u32; 16]; 2] = [1, 4].map(|run| std::array::from_fn(|lane| BITS[lane / run % 4]));
+    for op in [AtomicOp::FMin, AtomicOp::FMax, AtomicOp::FAdd] {
+        for flags in [AccessFlags::VOLATILE, AccessFlags::VOLATILE | AccessFlags::OWNED] {
+            let function = build(|b| {
+                let operand = b.load(Type::F32, AccessFlags::SAFE, b.arg(0), b.lane() * 4, true);
+                b.atomic(op, flags, [b.arg(1), b.lane() * 4, b.bool(true)], &[operand]);
+            });
+            check(&function, bytemuck::bytes_of(&operands), bytemuck::bytes_of(&memory));
+        }
+    }
 }

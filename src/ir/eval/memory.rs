@@ -41,21 +41,9 @@ impl Memory {
 
 /// What an atomic leaves in memory.
 pub(super) fn atomic_result(op: AtomicOp, old: Constant, value: Constant, expected: u64) -> Constant {
-    let op = match op {
-        AtomicOp::CompareExchange if old.bits != expected => return old,
-        AtomicOp::Exchange | AtomicOp::CompareExchange => return value,
-        AtomicOp::FMin | AtomicOp::FMax if value.to_f64().is_nan() => return old,
-        AtomicOp::FMin => Op::FMin,
-        AtomicOp::FMax => Op::FMax,
-        AtomicOp::FAdd => Op::FAdd,
-        AtomicOp::Add => Op::IAdd,
-        AtomicOp::And => Op::And,
-        AtomicOp::Or => Op::Or,
-        AtomicOp::Xor => Op::Xor,
-        AtomicOp::UMin => Op::UMin,
-        AtomicOp::UMax => Op::UMax,
-        AtomicOp::SMin => Op::SMin,
-        AtomicOp::SMax => Op::SMax,
+    let Some(arithmetic) = op.arithmetic() else {
+        return if op == AtomicOp::Exchange || old.bits == expected { value } else { old };
     };
-    scalar::evaluate(op, old.ty, &[old, value]).unwrap_or(old)
+    let gives_way = matches!(arithmetic, Op::FMin | Op::FMax) && old.to_f64().is_nan();
+    scalar::evaluate(arithmetic, old.ty, &[value, if gives_way { value } else { old }]).unwrap_or(old)
 }

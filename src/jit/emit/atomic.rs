@@ -15,23 +15,15 @@ use crate::jit::simd::{Address, Simd};
 
 const RESULT_ROW: i32 = 1;
 
-/// What the op does to the old value and the operand, and the locked instruction for it. Those that seldom change
-/// the value have none: a plain load can tell, and leaves the cache line with its other readers.
-fn meaning(op: AtomicOp) -> (Op, Option<AtomicRmwOp>) {
+/// Ops that seldom change the value have none: a plain load can tell, and leaves the cache line with its other readers.
+fn locked_instruction(op: AtomicOp) -> Option<AtomicRmwOp> {
     match op {
-        AtomicOp::Add => (Op::IAdd, Some(AtomicRmwOp::Add)),
-        AtomicOp::And => (Op::And, Some(AtomicRmwOp::And)),
-        AtomicOp::Or => (Op::Or, Some(AtomicRmwOp::Or)),
-        AtomicOp::Xor => (Op::Xor, Some(AtomicRmwOp::Xor)),
-        AtomicOp::UMin => (Op::UMin, None),
-        AtomicOp::UMax => (Op::UMax, None),
-        AtomicOp::SMin => (Op::SMin, None),
-        AtomicOp::SMax => (Op::SMax, None),
-        AtomicOp::Exchange => (Op::Nop, Some(AtomicRmwOp::Xchg)),
-        AtomicOp::CompareExchange => (Op::Select, None),
-        AtomicOp::FAdd => (Op::FAdd, None),
-        AtomicOp::FMin => (Op::FMin, None),
-        AtomicOp::FMax => (Op::FMax, None),
+        AtomicOp::Add => Some(AtomicRmwOp::Add),
+        AtomicOp::And => Some(AtomicRmwOp::And),
+        AtomicOp::Or => Some(AtomicRmwOp::Or),
+        AtomicOp::Xor => Some(AtomicRmwOp::Xor),
+        AtomicOp::Exchange => Some(AtomicRmwOp::Xchg),
+        _ => None,
     }
 }
 
@@ -50,7 +42,8 @@ impl Emitter<'_> {
             result_rows.clone().for_each(|row| self.write_row(row, &zeros));
         }
         // Locked instructions wait for their cache lines one by one, so all lanes ask for theirs first.
-        let may_only_read = matches!(meaning(op).0, Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax);
+        let may_only_read =
+            matches!(op.arithmetic(), Some(Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax));
         let is_scattered = self.offset_shape(group).certainty == Certainty::Varying;
         if self.s.widens() && is_scattered && !may_only_read && !group.flags.contains(AccessFlags::OWNED) {
             self.for_each_lane(mask.as_ref(), false, |e, lane| {
@@ -86,13 +79,13 @@ impl Emitter<'_> {
     }
 
     fn updated(&mut self, op: AtomicOp, ty: Type, old: clif::Value, operands: &[clif::Value]) -> clif::Value {
-        match meaning(op).0 {
-            Op::Nop => operands[0],
-            Op::Select => {
+        match op.arithmetic() {
+            None if op == AtomicOp::Exchange => operands[0],
+            None => {
                 let expected = self.scalar_op(Op::IEq, I8, &[old, operands[1]]);
                 self.s.b.ins().select(expected, operands[0], old)
             }
-            op if ty.is_float() => {
+            Some(op) if ty.is_float() => {
                 let (vector, old, operand) = (Simd::vector_type(ty), self.s.splat(old), self.s.splat(operands[0]));
                 let mut new = self.s.apply(op, vector, operand, old);
                 if op != Op::FAdd {
@@ -102,13 +95,13 @@ impl Emitter<'_> {
                 let new = self.s.settle_nan(vector, new);
                 self.s.lane(new, scalar_type(ty), 0)
             }
-            op => self.scalar_op(op, scalar_type(ty), &[old, operands[0]]),
+            Some(op) => self.scalar_op(op, scalar_type(ty), &[old, operands[0]]),
         }
     }
 
     fn locked(&mut self, op: AtomicOp, ty: Type, at: Address, operands: &[clif::Value]) -> clif::Value {
         let (flags, pointer) = (MemFlagsData::new().with_notrap(), self.s.pointer(at));
-        if let (_, Some(locked)) = meaning(op) {
+        if let Some(locked) = locked_instruction(op) {
             return self.s.b.ins().atomic_rmw(scalar_type(ty), flags, locked, pointer, operands[0]);
         }
         if op == AtomicOp::CompareExchange {
