@@ -223,7 +223,8 @@ op_table! {
     /// Sets every element to zero. Belongs where a variable's life starts anew, inside a loop or `Subgroups`.
     Clear(Local) = "clear", Write, Other;
     /// `(base: I64, offset: signed I32, guard)`: an `I32`, `F32`, `I64` or `F64`, or zero if the guard is false. Needs no
-    /// alignment. A base that varies between lanes works, slowly.
+    /// alignment. A base that varies between lanes works, slowly. An inactive lane may get any value, unless the load is
+    /// `SAFE`, its base is uniform and its guard is the constant true.
     Load(Access) = "load", Read, Other;
     /// `(base, offset, guard, value)`. Where lanes write to one place, the highest wins.
     Store(Access) = "store", Write, Other;
@@ -319,7 +320,8 @@ bitflags::bitflags! {
         /// Nothing writes the memory while the function runs.
         const CONSTANT = 1;
         /// Wherever the guard holds the address is valid, even on an inactive lane or ahead of the control flow around
-        /// it. The base is null or has 64 readable bytes, as has every guarded address.
+        /// it. The base is null or has 64 readable bytes, as has every guarded address. So a load may read an
+        /// inactive lane's own address, the base in its place, or nothing.
         const SAFE = 2;
         /// No other thread touches the memory, and no access without this flag does: shared memory, tiles, scratch.
         const OWNED = 4;
