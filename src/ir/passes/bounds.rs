@@ -3,6 +3,7 @@
 //! A `SAFE` load whose guard is folded this way is safe only where it stands, so no later pass may move it above a test.
 //! Varying conditions are of no use: they say nothing of the inactive lanes, on which such a load also runs.
 
+use super::counted::{CountedLoop, is_exit};
 use crate::ir::variance::Variance;
 use crate::ir::{Builder, Expr, Function, Label, Nesting, Op, Range, Replay, Value};
 
@@ -27,17 +28,16 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
                     Op::If => (value, true),
                     _ => (nesting.closed_by(value).0, false),
                 };
-                let is_known = inst.op != Op::End || is_exit(function, nesting, opener);
+                let is_known = inst.op != Op::End || is_exit(function, nesting, Label(opener));
                 if is_known && variance.is_uniform(function.args(opener)[0]) {
                     assume(replay.args(opener)[0], holds);
                 }
             }
-            Op::Param(number)
-                if function.op(function.args(value)[0]) == Some(Op::Loop) && variance.is_uniform(value) =>
-            {
-                let label = Label(function.args(value)[0]);
-                let initial = replay.value(function.args(label.0)[number as usize]);
-                if let Some(range) = counter_range(function, nesting, label, (number as usize, value), initial) {
+            Op::Param(_) if variance.is_uniform(value) => {
+                if let Some(counted) = CountedLoop::new(function, nesting, value)
+                    && let initial = replay.value(function.args(counted.label.0)[counted.number])
+                    && let Some(range) = counter_range(function, &counted, initial)
+                {
                     b.assume(replay.value(value), range);
                 }
             }
@@ -78,13 +78,6 @@ fn reconsider(condition: Expr<'_>, depth: u32) -> Expr<'_> {
     if [first, second] == terms { condition } else { first & second }
 }
 
-/// Whether this is an `If` whose first arm never reaches its end.
-fn is_exit(function: &Function, nesting: &Nesting, opener: Value) -> bool {
-    let label = Label(opener);
-    function.inst(opener).op == Op::If
-        && !nesting.breaks(label).iter().any(|&jump| nesting[nesting.first_arm(label)].holds(jump))
-}
-
 fn assume(condition: Expr<'_>, holds: bool) {
     let b = condition.b;
     let Some(op @ (Op::ULt | Op::ULe | Op::SLt | Op::SLe)) = b.function().op(condition.value) else { return };
@@ -101,24 +94,11 @@ fn assume(condition: Expr<'_>, holds: bool) {
 }
 
 /// The range of a parameter that climbs by a constant step, and is tested against a signed limit before it can wrap.
-fn counter_range(
-    function: &Function,
-    nesting: &Nesting,
-    label: Label,
-    (number, param): (usize, Value),
-    initial: Expr<'_>,
-) -> Option<Range> {
-    let &[jump] = nesting.continues(label) else { return None };
-    let next = function.args(jump)[number];
-    let (Some(Op::IAdd), &[from, step]) = (function.op(next), function.args(next)) else { return None };
-    let (step, top) = (function.bits(step).filter(|_| from == param)?, initial.ty().mask() >> 1);
-    let first_test =
-        nesting.own_insts(function, nesting.first_arm(label)).find(|&value| function.inst(value).op.opens_construct());
-    let exit = first_test.filter(|&opener| nesting.end(Label(opener)) < jump && is_exit(function, nesting, opener))?;
-    let condition = function.args(exit)[0];
-    let highest_to_go_on = match (function.op(condition)?, function.args(condition)) {
-        (Op::SLt, &[limit, tested]) if tested == param => function.bits(limit)?,
-        (Op::SLe, &[_, tested]) if tested == param => top - 1,
+fn counter_range(function: &Function, counted: &CountedLoop, initial: Expr<'_>) -> Option<Range> {
+    let (step, top) = (function.bits(counted.step)?, initial.ty().mask() >> 1);
+    let highest_to_go_on = match counted.test? {
+        (Op::SLt, limit) => function.bits(limit)?,
+        (Op::SLe, _) => top - 1,
         _ => return None,
     };
     let highest = highest_to_go_on.checked_add(step)?.max(initial.range().max);

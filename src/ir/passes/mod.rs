@@ -5,6 +5,7 @@ mod arrays;
 mod atomics;
 mod blocks;
 mod bounds;
+mod counted;
 mod dead_code;
 mod divide;
 mod hoist;

@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::counted::CountedLoop;
 use crate::ir::variance::{Shape, Variance};
 use crate::ir::{
-    Access, AccessFlags, ArmId, Builder, Effect, Expr, Function, Label, Nesting, Op, Replay, Type, Value, Values,
+    Access, AccessFlags, ArmId, Builder, Constant, Effect, Expr, Function, Label, Nesting, Op, Replay, Type, Value,
+    Values,
 };
 
 const ROUNDS: u32 = 4;
@@ -48,40 +50,22 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
 
 impl Walk {
     fn new(function: &Function, nesting: &Nesting, arm: ArmId) -> Option<Self> {
-        let (label, body) = (nesting[arm].label, nesting[arm].body.clone());
+        let (label, body) = (nesting[arm].label, &nesting[arm].body);
         (nesting[arm].op == Op::Loop && body.len() <= LONGEST_BODY).then_some(())?;
+        let mut loops = function.projections(label.0).filter_map(|(_, it)| CountedLoop::new(function, nesting, it));
+        let (counted, (test, limit)) = loops.find_map(|counted| Some((counted, counted.test?)))?;
+        let CountedLoop { number: counter, step, exit, next_round, .. } = counted;
         let is_control = |&value: &Value| {
             let op = function.inst(value).op;
             op.effect() == Effect::Control && !matches!(op, Op::Param(_) | Op::Nop) || op == Op::Barrier
         };
-        let controls: Vec<Value> = nesting.own_insts(function, arm).filter(is_control).collect();
-        let &[exit, next_round] = &controls[..] else { return None };
-        (function.op(exit)? == Op::If && function.op(next_round)? == Op::Continue(label)).then_some(())?;
-        let is_only = |arm: ArmId, target| {
-            nesting[arm].body.len() == 1 && function.inst(Value::inst(nesting[arm].body.start)).op == Op::Break(target)
-        };
-        let (leaves, stays) = (nesting.first_arm(Label(exit)), nesting.else_arm(Label(exit)));
-        (is_only(leaves, label) && is_only(stays, Label(exit))).then_some(())?;
-
-        let condition = function.args(exit)[0];
-        let (test @ (Op::ULe | Op::SLe | Op::ULt | Op::SLt), &[limit, count]) =
-            (function.op(condition)?, function.args(condition))
-        else {
-            return None;
-        };
-        let (counter, _) = function.projections(label.0).find(|&(_, param)| param == count)?;
-        let next = function.args(next_round)[counter];
-        let steps_by_one = function.op(next)? == Op::IAdd
-            && matches!(function.args(next), &[from, step] if from == count && function.bits(step) == Some(1));
-        let exit = exit.index()..nesting.end(Label(exit)).index() + 1;
-        (steps_by_one && function.ty(count) == Type::I32 && !nesting[arm].holds(limit)).then_some(Self {
-            label,
-            counter,
-            limit,
-            test,
-            exit,
-            next_round,
-        })
+        let is_walk = function.constant(step) == Some(Constant::new(Type::I32, 1))
+            && matches!(test, Op::ULe | Op::SLe | Op::ULt | Op::SLt)
+            && !nesting[arm].holds(limit)
+            && counted.only_leaves(function, nesting)
+            && nesting.own_insts(function, arm).filter(is_control).eq([exit.0, next_round]);
+        let exit = exit.index()..nesting.end(exit).index() + 1;
+        is_walk.then_some(Self { label, counter, limit, test, exit, next_round })
     }
 
     fn body(&self) -> impl Iterator<Item = Value> {

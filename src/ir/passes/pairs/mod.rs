@@ -9,6 +9,7 @@ mod weave;
 
 use rustc_hash::FxHashSet;
 
+use super::counted::CountedLoop;
 use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, ArmId, Builder, Effect, Function, Label, Location, Nesting, Op, Value};
 
@@ -75,30 +76,19 @@ impl<'a> Rounds<'a> {
         let (arm, data) = nesting
             .arms()
             .rfind(|(_, arm)| arm.op == Op::Loop && function.inst(arm.label.0).location == Location::default())?;
-        let (label, counter) = (data.label, Value::inst(data.body.start));
-        let (&[leave], &[next_round]) = (nesting.breaks(label), nesting.continues(label)) else { return None };
-        let exit = nesting[nesting.arm_of(leave)].label;
+        let counter = Value::inst(data.body.start);
+        let counted @ CountedLoop { label, step, exit: Label(exit), next_round, .. } =
+            CountedLoop::new(function, nesting, counter)?;
         let is_header = |value: Value| value == counter || function.inst(value).op.is_lanewise();
-        let only_leaves = function.op(exit.0) == Some(Op::If)
-            && nesting.own_insts(function, arm).find(|&value| !is_header(value)) == Some(exit.0)
-            && leave.index() == exit.index() + 1
-            && nesting[nesting.else_arm(exit)].body.len() == 1
-            && function.args(leave).is_empty();
-        let &[next] = function.args(next_round) else { return None };
-        let (Op::IAdd, &[from, step]) = (function.op(next)?, function.args(next)) else { return None };
+        let only_counts = counted.only_leaves(function, nesting)
+            && matches!(nesting.breaks(label), &[leave] if function.args(leave).is_empty())
+            && nesting.own_insts(function, arm).find(|&value| !is_header(value)) == Some(exit)
+            && function.args(next_round).len() == 1
+            && nesting.arm_of(next_round) == arm;
         let mut differs = vec![false; function.len()];
         differs[counter.index()] = true;
         let (predicated, leaky) = Default::default();
-        (only_leaves && from == counter && step.is_constant() && nesting.arm_of(next_round) == arm).then_some(Self {
-            function,
-            nesting,
-            arm,
-            exit: exit.0,
-            step,
-            differs,
-            predicated,
-            leaky,
-        })
+        only_counts.then_some(Self { function, nesting, arm, exit, step, differs, predicated, leaky })
     }
 
     fn label(&self) -> Label {
