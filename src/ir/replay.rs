@@ -4,6 +4,7 @@ use super::{Builder, Expr, Function, Label, Local, Location, Op, Type, Value, Va
 
 /// Maps the source's values, labels and locals to the builder's. Copying an instruction again replaces its mapping,
 /// which is how a loop is unrolled.
+#[derive(Clone)]
 pub struct Replay<'s, 'b> {
     pub source: &'s Function,
     pub b: &'b Builder,

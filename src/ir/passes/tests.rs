@@ -330,3 +330,13 @@ fn folding_a_long_chain_needs_little_stack() {
     };
     std::thread::Builder::new().stack_size(512 << 10).spawn(fold).unwrap().join().unwrap();
 }
+
+#[test]
+fn pairing_takes_no_more_scratch() {
+    let b = Builder::with(true, true);
+    b.scratch(64);
+    b.for_range(b.u32(0), uniform(&b), 1, |i, _| b.store(AccessFlags::SAFE, b.arg(1), i * 64 + b.lane() * 4, true, i));
+    let function =
+        optimize(b.finish(), &Options { pairing: super::Pairing::WherePossible, ..Options::default() }).unwrap();
+    assert_eq!((find(&function, "store").len(), function.scratch_bytes), (2, 64), "{function}");
+}

@@ -29,7 +29,9 @@ struct Weaver<'a, 'b> {
 pub(super) fn build(rounds: &Rounds, b: &Builder) {
     let (function, nesting, label) = (rounds.function, rounds.nesting, rounds.label());
     let here = BOTH.map(|_| b.var(b.bool(true)));
-    let replays = BOTH.map(|_| Replay::new(function, b));
+    // A second new one would reserve the function's scratch memory again.
+    let first = Replay::new(function, b);
+    let replays = [first.clone(), first];
     let mut weaver = Weaver { rounds, b, replays, here, arrivals: FxHashMap::default(), stores: Vec::new() };
     for value in (0..label.index()).map(Value::inst) {
         weaver.copy(value);
