@@ -30,12 +30,7 @@ fn integer(op: Op, a: Constant, b: Constant) -> u64 {
         Op::IMul => x.wrapping_mul(y),
         Op::UMulHigh => ((u128::from(x) * u128::from(y)) >> size) as u64,
         Op::SMulHigh => ((i128::from(signed_x) * i128::from(signed_y)) >> size) as u64,
-        Op::UDiv | Op::SDiv if y == 0 => u64::MAX,
-        Op::URem | Op::SRem if y == 0 => x,
-        Op::UDiv => x / y,
-        Op::URem => x % y,
-        Op::SDiv => signed_x.wrapping_div(signed_y) as u64,
-        Op::SRem => signed_x.wrapping_rem(signed_y) as u64,
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => divide(op, a, b),
         Op::UMin => x.min(y),
         Op::UMax => x.max(y),
         Op::SMin => signed_x.min(signed_y) as u64,
@@ -58,6 +53,19 @@ fn integer(op: Op, a: Constant, b: Constant) -> u64 {
         Op::SLt => (signed_x < signed_y).into(),
         Op::SLe => (signed_x <= signed_y).into(),
         _ => unreachable!("{op:?} is not an integer op"),
+    }
+}
+
+/// An integer quotient or remainder. Generated code calls it too, through routines that each fix the op.
+#[inline(always)]
+pub fn divide(op: Op, a: Constant, b: Constant) -> u64 {
+    match op {
+        Op::UDiv | Op::SDiv if b.bits == 0 => u64::MAX,
+        _ if b.bits == 0 => a.bits,
+        Op::UDiv => a.bits / b.bits,
+        Op::URem => a.bits % b.bits,
+        Op::SDiv => a.signed().wrapping_div(b.signed()) as u64,
+        _ => a.signed().wrapping_rem(b.signed()) as u64,
     }
 }
 

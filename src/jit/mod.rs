@@ -6,6 +6,7 @@ mod emit;
 mod image;
 mod lower;
 mod machine;
+mod runtime;
 mod saved;
 mod simd;
 mod target;

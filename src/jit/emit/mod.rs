@@ -1,4 +1,5 @@
 //! Walks a function once and emits CLIF for sixteen lanes.
+#![forbid(unsafe_code)]
 
 mod atomic;
 mod barrier;

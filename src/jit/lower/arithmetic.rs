@@ -1,7 +1,7 @@
 //! Conversions, bit counts and 64-bit arithmetic that vector units lack.
 
-use crate::ir::{Expr, LANES, Op, Type};
-use crate::jit::Entry;
+use crate::ir::{Expr, Op, Type};
+use crate::jit::runtime;
 use crate::jit::target::{Target, Width};
 
 const TWO_32: f64 = 4_294_967_296.0;
@@ -149,28 +149,7 @@ fn multiply_high<'b>(site: &Site, args: &[Expr<'b>]) -> Expr<'b> {
 }
 
 fn divide_on_host<'b>(site: &Site, args: &[Expr<'b>]) -> Expr<'b> {
-    let routine: Entry = match site.op {
-        Op::UDiv => divide_lanes::<false, false>,
-        Op::URem => divide_lanes::<false, true>,
-        Op::SDiv => divide_lanes::<true, false>,
-        _ => divide_lanes::<true, true>,
-    };
     let b = args[0].b;
-    let words = b.call(b.u64(routine as usize as u64), b.u64(0), args, 2);
+    let words = b.call(b.u64(runtime::long_division(site.op) as usize as u64), b.u64(0), args, 2);
     join(words[0], words[1])
-}
-
-unsafe extern "C" fn divide_lanes<const SIGNED: bool, const REMAINDER: bool>(_: *mut u8, _: u64, rows: u64, _: u64) {
-    // SAFETY: `divide_on_host` passes two 64-bit operands, so `rows` is that many aligned bytes that are ours to change.
-    let rows = unsafe { &mut *(rows as *mut [[u64; LANES]; 2]) };
-    let results: [u64; LANES] = std::array::from_fn(|lane| {
-        let (x, y) = (rows[0][lane], rows[1][lane]);
-        let quotient = match y {
-            0 => u64::MAX,
-            _ if SIGNED => (x as i64).wrapping_div(y as i64) as u64,
-            _ => x / y,
-        };
-        if REMAINDER { x.wrapping_sub(quotient.wrapping_mul(y)) } else { quotient }
-    });
-    rows[0] = bytemuck::cast([results.map(|result| result as u32), results.map(|result| (result >> 32) as u32)]);
 }

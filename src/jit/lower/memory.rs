@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, LocalData, Op, Replay, Table, Type, Value};
 
-/// Up to this length, comparing the index with each position beats a gather or scatter.
+/// Up to this length, comparing the index with each position beats a gather or scatter. The optimiser's limit is
+/// lower: it weighs registers against memory, for uniform indices too.
 const SHORT_ARRAY: u32 = 6;
 const OWN: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
 

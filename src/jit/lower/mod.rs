@@ -1,4 +1,5 @@
 //! Rewrites what the emitter has no machine code for in terms of what it has.
+#![forbid(unsafe_code)]
 
 mod arithmetic;
 mod memory;

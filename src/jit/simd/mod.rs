@@ -2,6 +2,7 @@
 //!
 //! A 128-bit CLIF vector stands for a whole register of the target's width. Ops that work within each quad of lanes
 //! widen by themselves. The rest are carriers where there is widening, and portable sequences where there is none.
+#![forbid(unsafe_code)]
 
 mod arithmetic;
 mod memory;

@@ -3,6 +3,7 @@
 //! The emitter has already spaced addresses for the real width. This pass widens each vector instruction, puts real
 //! instructions in place of carriers, scales the spill slots and widens the constants. It works from an allow-list,
 //! because one instruction left at 128 bits would silently lose the upper lanes.
+#![forbid(unsafe_code)]
 
 mod avx512;
 pub mod carrier;
