@@ -30,10 +30,9 @@ impl Machine {
             machine.instructions = machine.bytes.len() as u32 / 4;
             return machine;
         }
-        let ranges = code.buffer.get_srclocs_sorted();
+        let mut site_at = annotations.site_finder(code);
         for instruction in widen::decode(code.code_buffer(), 0) {
-            let range = ranges.get(ranges.partition_point(|range| range.end <= instruction.ip32()));
-            let site = range.and_then(|range| annotations.sites.get(range.loc.bits() as usize));
+            let site = site_at(instruction.ip32());
             let spills = instruction.op0_kind() == OpKind::Memory
                 && instruction.memory_base() == Register::RSP
                 && instruction.op1_register().is_xmm();

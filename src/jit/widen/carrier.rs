@@ -4,6 +4,8 @@
 //! of its own. Cranelift allocates the registers and reports where the location's code lies, and the widening pass puts
 //! the real instruction there. Carriers that touch memory find their address in the pinned register.
 
+use cranelift_codegen::CompiledCode;
+
 use crate::ir::{LANES, Location};
 
 /// For three-input logic, the truth table of each operand alone.
@@ -102,6 +104,16 @@ pub struct Annotations {
 impl Annotations {
     /// No real constant looks like this: they repeat after 64 bits or hold byte indices.
     const MARK: [u32; 3] = [0x6e61_7243, 0x7069_7065, 0x6469_5765];
+
+    /// Finds the site that the instruction at an offset came from. The offsets asked for must not fall.
+    pub fn site_finder(&self, code: &CompiledCode) -> impl FnMut(u32) -> Option<Site> {
+        let mut ranges = code.buffer.get_srclocs_sorted().iter().peekable();
+        move |offset| {
+            while ranges.next_if(|range| range.end <= offset).is_some() {}
+            let range = ranges.peek().filter(|range| range.start <= offset)?;
+            self.sites.get(range.loc.bits() as usize).copied()
+        }
+    }
 
     pub fn stand_in(&mut self, words: &[u32]) -> [u32; 4] {
         let constant = std::array::from_fn(|lane| words[lane % words.len()]);

@@ -53,17 +53,13 @@ pub fn bit(register: Register) -> Registers {
 
 pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>, String> {
     let instructions = decode(code.code_buffer(), 0);
-    let mut ranges = code.buffer.get_srclocs_sorted().iter().peekable();
+    let mut site_at = annotations.site_finder(code);
     let mut steps = Vec::with_capacity(instructions.len());
     let returns = instructions.iter().rfind(|instruction| instruction.flow_control() == FlowControl::Return);
     let cold_from = returns.map_or(u32::MAX, Instruction::next_ip32);
     for mut instruction in instructions.iter().copied() {
         let offset = instruction.ip32();
-        while ranges.next_if(|range| range.end <= offset).is_some() {}
-        let site = ranges
-            .peek()
-            .filter(|range| range.start <= offset)
-            .and_then(|range| annotations.sites.get(range.loc.bits() as usize));
+        let site = site_at(offset);
         let carrier = site.and_then(|site| site.carrier).filter(|&carrier| rides_on(carrier, &instruction));
         if let Some(Carrier::Prefetch { to_write }) = carrier {
             instruction.set_code(if to_write { Code::Prefetchw_m8 } else { Code::Prefetcht0_m8 });
