@@ -1,6 +1,6 @@
 //! Copies one function into a builder: the mechanism behind every pass, lowering and inlining.
 
-use super::{Builder, Expr, Function, Label, Local, Location, Op, Type, Value, Values};
+use super::{Builder, Expr, Function, Label, Local, Location, Op, Table, Type, Value, Values};
 
 /// Maps the source's values, labels and locals to the builder's. Copying an instruction again replaces its mapping,
 /// which is how a loop is unrolled.
@@ -11,6 +11,7 @@ pub struct Replay<'s, 'b> {
     values: Vec<Value>,
     constants: Vec<Option<Value>>,
     locals: Vec<Option<Local>>,
+    tables: Vec<Option<Table>>,
     /// What the `Param`s or `Result`s that come next stand for.
     projections: Values<'b>,
     scratch_offset: u32,
@@ -26,6 +27,7 @@ impl<'s, 'b> Replay<'s, 'b> {
             values: vec![b.zero(Type::Void).value; source.len()],
             constants: vec![None; source.constants.len()],
             locals: vec![None; source.locals.len()],
+            tables: vec![None; source.tables.len()],
             projections: Values::new(),
             scratch_offset: b.reserve_scratch(source.scratch_bytes),
             outer_location: b.location(),
@@ -51,6 +53,11 @@ impl<'s, 'b> Replay<'s, 'b> {
     pub fn local(&mut self, local: Local) -> Local {
         let data = self.source.local(local);
         *self.locals[local.0 as usize].get_or_insert_with(|| self.b.local(data.ty, data.len, data.name.clone()))
+    }
+
+    /// Once for each table, since the builder compares its words with those of the others.
+    fn table(&mut self, table: Table) -> Table {
+        *self.tables[table.0 as usize].get_or_insert_with(|| self.b.table(self.source.table(table).clone()))
     }
 
     pub fn define(&mut self, value: Value, replacement: Expr<'b>) {
@@ -122,7 +129,7 @@ impl<'s, 'b> Replay<'s, 'b> {
             Op::Get(local) => Op::Get(self.local(local)),
             Op::Set(local) => Op::Set(self.local(local)),
             Op::Clear(local) => Op::Clear(self.local(local)),
-            Op::Lookup(table) => Op::Lookup(b.table(self.source.table(table).clone())),
+            Op::Lookup(table) => Op::Lookup(self.table(table)),
             Op::Scratch(offset) => Op::Scratch(offset.saturating_add(self.scratch_offset)),
             op => op,
         };

@@ -21,9 +21,8 @@ pub struct Nans<'f> {
 type Edges = FxHashMap<Value, SmallVec<[Value; 2]>>;
 
 impl<'f> Nans<'f> {
-    pub fn new(function: &'f Function) -> Self {
+    pub fn new(function: &'f Function, partners: &[Value]) -> Self {
         let is_float = |value: &Value| function.ty(*value).is_float();
-        let partners = function.partners();
         let (mut inputs, mut outputs) = (Edges::default(), Edges::default());
         let (mut raw, mut computed, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for (value, inst) in function.iter() {

@@ -125,7 +125,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         function,
         variance,
         uses: &uses,
-        nans: Nans::new(function),
+        nans: Nans::new(function, &uses.partners),
         idle_cost: control::idle_costs(function, variance),
         scratch: ScratchLayout::new(function)?,
         at: Value::inst(0),

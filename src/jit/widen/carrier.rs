@@ -5,6 +5,7 @@
 //! the real instruction there. Carriers that touch memory find their address in the pinned register.
 
 use cranelift_codegen::CompiledCode;
+use rustc_hash::FxHashMap;
 
 use crate::ir::{LANES, Location};
 
@@ -98,7 +99,8 @@ pub struct Site {
 pub struct Annotations {
     pub sites: Vec<Site>,
     /// Constants whose quads differ. In CLIF each is a 128-bit `stand_in`.
-    pub constants: Vec<[u32; LANES]>,
+    constants: Vec<[u32; LANES]>,
+    constant_indices: FxHashMap<[u32; LANES], usize>,
 }
 
 impl Annotations {
@@ -117,7 +119,7 @@ impl Annotations {
 
     pub fn stand_in(&mut self, words: &[u32]) -> [u32; 4] {
         let constant = std::array::from_fn(|lane| words[lane % words.len()]);
-        let index = self.constants.iter().position(|known| *known == constant).unwrap_or_else(|| {
+        let index = *self.constant_indices.entry(constant).or_insert_with(|| {
             self.constants.push(constant);
             self.constants.len() - 1
         });
