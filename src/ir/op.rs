@@ -295,6 +295,17 @@ impl Op {
         self == Op::Select || self.info().signature != Signature::Other
     }
 
+    pub fn is_integer_division(self) -> bool {
+        matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
+    }
+
+    /// Whether it is arithmetic that takes as long as several simple vector instructions. By how much is for each
+    /// pass to weigh.
+    pub fn is_slow(self) -> bool {
+        self.is_integer_division()
+            || matches!(self, Op::FDiv | Op::Sqrt | Op::UToF | Op::FToU | Op::PopCount | Op::LeadingZeros)
+    }
+
     pub fn opens_construct(self) -> bool {
         matches!(self, Op::Block | Op::If | Op::Loop | Op::Subgroups(_))
     }

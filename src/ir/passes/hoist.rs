@@ -104,7 +104,8 @@ fn find_candidates(function: &Function, nesting: &Nesting) -> Vec<Candidate> {
 fn own_cost(op: Op) -> u8 {
     match op {
         Op::Arg(_) | Op::Lane | Op::Scratch(_) => 0,
-        Op::Load(_) | Op::Lookup(_) | Op::FDiv | Op::Sqrt | Op::UDiv | Op::SDiv | Op::URem | Op::SRem => WORTH_A_SPILL,
+        Op::Load(_) | Op::Lookup(_) => WORTH_A_SPILL,
+        _ if op.is_slow() => WORTH_A_SPILL,
         _ => 1,
     }
 }

@@ -39,8 +39,8 @@ fn cost(function: &Function, value: Value, is_uniform: impl Fn(Value) -> bool) -
     };
     match op {
         _ if reads_memory && !is_uniform(value) => VARYING_BUDGET + 1,
-        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => 16,
-        Op::FDiv | Op::Sqrt | Op::UToF | Op::FToU | Op::PopCount | Op::LeadingZeros => 6,
+        _ if op.is_integer_division() => 16,
+        _ if op.is_slow() => 6,
         _ => 1,
     }
 }

@@ -340,3 +340,12 @@ fn pairing_takes_no_more_scratch() {
         optimize(b.finish(), &Options { pairing: super::Pairing::WherePossible, ..Options::default() }).unwrap();
     assert_eq!((find(&function, "store").len(), function.scratch_bytes), (2, 64), "{function}");
 }
+
+#[test]
+fn a_bit_count_leaves_a_loop_from_any_arm() {
+    let function = optimized(|b| {
+        let x = b.load(Type::I32, AccessFlags::empty(), b.arg(0), b.lane() * 4, true);
+        b.for_range(b.u32(0), uniform(b), 1, |i, _| b.if_then(i.ult(x), || output(b, x.pop_count())));
+    });
+    assert!(find(&function, "popcount")[0] < find(&function, "loop")[0], "{function}");
+}

@@ -25,7 +25,7 @@ pub fn idle_costs(function: &Function, variance: &Variance) -> Vec<u64> {
         Op::Load(_) | Op::Loop | Op::ReadFirst => NEEDS_A_LANE,
         Op::Break(_) | Op::Continue(_) => function.args(value).len() as u64,
         Op::FDiv | Op::Sqrt => 5,
-        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => NEEDS_A_LANE,
+        op if op.is_integer_division() => NEEDS_A_LANE,
         op if op.effect() == Effect::Write => NEEDS_A_LANE,
         op => u64::from(op.effect() != Effect::Control),
     };

@@ -29,7 +29,7 @@ fn cost(function: &Function, variance: &Variance, value: Value) -> (f32, f32) {
         },
         Op::Lookup(_) => (50.0, 30.0),
         Op::FDiv | Op::Sqrt => (10.0, 12.0),
-        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => (40.0, 40.0),
+        op if op.is_integer_division() => (40.0, 40.0),
         Op::PopCount | Op::LeadingZeros => (10.0, 20.0),
         Op::Fma | Op::FMul | Op::IMul | Op::UMulHigh | Op::SMulHigh => (1.0, 4.0),
         op if op.effect() == Effect::Control || matches!(op, Op::Bitcast | Op::RawBits) => (0.0, 0.0),
