@@ -27,6 +27,8 @@ macro_rules! host_has {
 }
 
 pub const IS_X86: bool = cfg!(target_arch = "x86_64");
+/// The smallest page of any system. Larger ones are multiples of it.
+pub const PAGE_BYTES: i32 = 4096;
 
 impl Width {
     /// The widest that this CPU runs.

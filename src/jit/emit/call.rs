@@ -43,16 +43,4 @@ impl Emitter<'_> {
             self.define(result, registers);
         }
     }
-
-    /// Puts 64-bit lanes in their natural order.
-    pub fn write_long_row(&mut self, row: i32, registers: &[cranelift_codegen::ir::Value]) {
-        let quads = self.s.width.quads();
-        for (index, &register) in registers.iter().enumerate() {
-            for quad in 0..quads {
-                let pair = self.s.quad(register, quad);
-                let first_lane = (index / 2 * quads + quad) * 4 + index % 2 * 2;
-                self.s.store_front(16, pair, self.row_at(row).plus(8 * first_lane as i32));
-            }
-        }
-    }
 }

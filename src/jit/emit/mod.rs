@@ -7,6 +7,7 @@ mod call;
 mod cell;
 mod control;
 mod crosslane;
+mod gather;
 mod guard;
 mod lanewise;
 mod load;

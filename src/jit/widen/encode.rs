@@ -13,9 +13,8 @@ use super::table::{self, Form, Kind};
 use super::{avx512, peephole};
 use crate::ir::LANES;
 use crate::jit::machine::Machine;
-use crate::jit::target::Width;
+use crate::jit::target::{PAGE_BYTES, Width};
 
-const PAGE_BYTES: i32 = 4096;
 const FRAME_ALIGNMENT: i32 = 64;
 const ROUND_TO_NEAREST: u32 = 0;
 
