@@ -1,8 +1,8 @@
 //! The one intermediate representation: scalar, structured SSA that describes a single invocation.
 //!
 //! A [`Function`] is a flat list of instructions. `Block`, `If`, `Loop` and `Subgroups` open a construct and `End`
-//! closes it. Every arm ends in a `Break` or `Continue`, or in a construct that is never left through its end. Nothing
-//! recurses on nesting: a pass walks the list once and [`Replay`]s it into a [`Builder`].
+//! closes it. Every arm ends in a `Break` or `Continue`, or in a construct that is never left through its end. A pass
+//! walks the list and [`Replay`]s it into a [`Builder`]. Only `pairs` recurses on nesting, and to a fixed depth.
 //!
 //! Sixteen invocations, the *lanes*, run together. Pure ops compute on all lanes, active or not; effects happen on the
 //! active ones. Lanes that part at a branch meet again at the end of the construct that they break to.
