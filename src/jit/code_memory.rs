@@ -5,9 +5,6 @@
 
 use std::io;
 
-use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
-use cranelift_module::{DataDescription, Module, ModuleError, ModuleResult};
 use parking_lot::Mutex;
 
 use super::Error;
@@ -59,44 +56,24 @@ impl Run {
     }
 }
 
-/// Serves the one object of a module, from pages that `CodeMemory` owns.
-impl JITMemoryProvider for Run {
-    fn allocate(&mut self, size: usize, _: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
-        assert!(size <= self.bytes, "the run was taken for this object");
-        self.protect(libc::PROT_READ | libc::PROT_WRITE).map(|()| self.address as *mut u8)
-    }
+pub struct CodeMemory(Run);
 
-    unsafe fn free_memory(&mut self) {}
-
-    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
+impl CodeMemory {
+    pub fn load(bytes: &[u8]) -> Result<Self, Error> {
+        let refused = |error: io::Error| Error::CodeMemory(error.to_string());
+        let memory = Self(Run::take(bytes.len()).map_err(refused)?);
+        memory.0.protect(libc::PROT_READ | libc::PROT_WRITE).map_err(refused)?;
+        // SAFETY: the run is writable, ours alone, and at least this long.
+        unsafe { (memory.address() as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         #[cfg(target_arch = "aarch64")]
         {
             unsafe extern "C" {
                 fn __clear_cache(start: usize, end: usize);
             }
             // SAFETY: the range is mapped.
-            unsafe { __clear_cache(self.address, self.address + self.bytes) };
+            unsafe { __clear_cache(memory.address(), memory.address() + bytes.len()) };
         }
-        self.protect(EXECUTABLE).map_err(|err| ModuleError::Allocation { err })
-    }
-}
-
-pub struct CodeMemory(Run);
-
-impl CodeMemory {
-    pub fn load(bytes: &[u8], isa: OwnedTargetIsa) -> Result<Self, Error> {
-        let memory = Self(Run::take(bytes.len()).map_err(|error| Error::CodeMemory(error.to_string()))?);
-        let mut builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
-        builder.memory_provider(Box::new(memory.0));
-        let mut module = JITModule::new(builder);
-        let refused = |error: ModuleError| Error::CodeMemory(error.to_string());
-        // Under `perf record`, a module writes a nameless symbol for each function over ours, and panics if it cannot.
-        // It leaves data alone, and the provider makes that executable all the same.
-        let mut contents = DataDescription::new();
-        contents.define(bytes.into());
-        let object = module.declare_anonymous_data(false, false).map_err(refused)?;
-        module.define_data(object, &contents).map_err(refused)?;
-        module.finalize_definitions().map_err(refused)?;
+        memory.0.protect(EXECUTABLE).map_err(refused)?;
         Ok(memory)
     }
 

@@ -177,7 +177,7 @@ pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
         widen_time: started.elapsed() - emit_time - cranelift_time,
     };
     let listing = clif.map(|clif| Listing { clif, assembly: machine.assembly(compiled) });
-    let memory = CodeMemory::load(&machine.bytes, target.isa)?;
+    let memory = CodeMemory::load(&machine.bytes)?;
     Ok(Code {
         scratch_bytes,
         statistics,

@@ -127,7 +127,7 @@ impl Code {
             },
             notes: Vec::new(),
             listing: None,
-            memory: CodeMemory::load(&bytes, Target::new(options)?.isa)?,
+            memory: CodeMemory::load(&bytes)?,
             entry_offset: entry as usize,
             tables,
         })
