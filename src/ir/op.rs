@@ -223,7 +223,8 @@ op_table! {
     /// Sets every element to zero. Belongs where a variable's life starts anew, inside a loop or `Subgroups`.
     Clear(Local) = "clear", Write, Other;
     /// `(base: I64, offset: signed I32, guard)`: an `I32`, `F32`, `I64` or `F64`, or zero if the guard is false. Needs no
-    /// alignment. A base that varies between lanes works, slowly.
+    /// alignment. A base that varies between lanes works, slowly. An inactive lane may get any value, unless the load is
+    /// `SAFE`, its base is uniform and its guard is the constant true.
     Load(Access) = "load", Read, Other;
     /// `(base, offset, guard, value)`. Where lanes write to one place, the highest wins.
     Store(Access) = "store", Write, Other;
@@ -294,6 +295,17 @@ impl Op {
         self == Op::Select || self.info().signature != Signature::Other
     }
 
+    pub fn is_integer_division(self) -> bool {
+        matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
+    }
+
+    /// Whether it is arithmetic that takes as long as several simple vector instructions. By how much is for each
+    /// pass to weigh.
+    pub fn is_slow(self) -> bool {
+        self.is_integer_division()
+            || matches!(self, Op::FDiv | Op::Sqrt | Op::UToF | Op::FToU | Op::PopCount | Op::LeadingZeros)
+    }
+
     pub fn opens_construct(self) -> bool {
         matches!(self, Op::Block | Op::If | Op::Loop | Op::Subgroups(_))
     }
@@ -319,7 +331,8 @@ bitflags::bitflags! {
         /// Nothing writes the memory while the function runs.
         const CONSTANT = 1;
         /// Wherever the guard holds the address is valid, even on an inactive lane or ahead of the control flow around
-        /// it. The base is null or has 64 readable bytes, as has every guarded address.
+        /// it. The base is null or has 64 readable bytes, as has every guarded address. So a load may read an
+        /// inactive lane's own address, the base in its place, or nothing.
         const SAFE = 2;
         /// No other thread touches the memory, and no access without this flag does: shared memory, tiles, scratch.
         const OWNED = 4;
@@ -352,24 +365,33 @@ pub enum AtomicOp {
     Exchange,
     CompareExchange,
     FAdd,
-    /// Gives way to the other operand where one is NaN.
+    /// Gives way to the other operand where one is NaN, and leaves the canonical NaN where both are. Of two zeros, the
+    /// old one stays.
     FMin,
     FMax,
 }
 
 impl AtomicOp {
+    /// The op that makes the new value from the operand and the old one. `None` for the exchanges.
+    pub fn arithmetic(self) -> Option<Op> {
+        Some(match self {
+            Self::Add => Op::IAdd,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::UMin => Op::UMin,
+            Self::UMax => Op::UMax,
+            Self::SMin => Op::SMin,
+            Self::SMax => Op::SMax,
+            Self::FAdd => Op::FAdd,
+            Self::FMin => Op::FMin,
+            Self::FMax => Op::FMax,
+            Self::Exchange | Self::CompareExchange => return None,
+        })
+    }
+
     /// The integer op that joins two operands, where one update with the result does the same as two in any order.
     pub fn combiner(self) -> Option<Op> {
-        match self {
-            Self::Add => Some(Op::IAdd),
-            Self::And => Some(Op::And),
-            Self::Or => Some(Op::Or),
-            Self::Xor => Some(Op::Xor),
-            Self::UMin => Some(Op::UMin),
-            Self::UMax => Some(Op::UMax),
-            Self::SMin => Some(Op::SMin),
-            Self::SMax => Some(Op::SMax),
-            _ => None,
-        }
+        self.arithmetic().filter(|op| !matches!(op.info().signature, Signature::Float(_)))
     }
 }

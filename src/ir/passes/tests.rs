@@ -320,3 +320,32 @@ fn what_an_inner_loop_shares_still_counts_against_the_outer_one() {
     });
     assert!(function.len() < 1000, "{}", function.len());
 }
+
+#[test]
+fn folding_a_long_chain_needs_little_stack() {
+    let fold = || {
+        let b = Builder::with(true, true);
+        let chain = (1..5000).fold(input(&b, 0), |chain, row| chain ^ (input(&b, row) & 0xf0));
+        let _ = (chain & 1, chain >> 8);
+    };
+    std::thread::Builder::new().stack_size(512 << 10).spawn(fold).unwrap().join().unwrap();
+}
+
+#[test]
+fn pairing_takes_no_more_scratch() {
+    let b = Builder::with(true, true);
+    b.scratch(64);
+    b.for_range(b.u32(0), uniform(&b), 1, |i, _| b.store(AccessFlags::SAFE, b.arg(1), i * 64 + b.lane() * 4, true, i));
+    let function =
+        optimize(b.finish(), &Options { pairing: super::Pairing::WherePossible, ..Options::default() }).unwrap();
+    assert_eq!((find(&function, "store").len(), function.scratch_bytes), (2, 64), "{function}");
+}
+
+#[test]
+fn a_bit_count_leaves_a_loop_from_any_arm() {
+    let function = optimized(|b| {
+        let x = b.load(Type::I32, AccessFlags::empty(), b.arg(0), b.lane() * 4, true);
+        b.for_range(b.u32(0), uniform(b), 1, |i, _| b.if_then(i.ult(x), || output(b, x.pop_count())));
+    });
+    assert!(find(&function, "popcount")[0] < find(&function, "loop")[0], "{function}");
+}

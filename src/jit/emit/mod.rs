@@ -1,4 +1,5 @@
 //! Walks a function once and emits CLIF for sixteen lanes.
+#![forbid(unsafe_code)]
 
 mod atomic;
 mod barrier;
@@ -6,6 +7,7 @@ mod call;
 mod cell;
 mod control;
 mod crosslane;
+mod gather;
 mod guard;
 mod lanewise;
 mod load;
@@ -39,6 +41,7 @@ pub struct Emitted {
     pub function: clif::Function,
     pub annotations: Annotations,
     pub scratch_bytes: usize,
+    pub own_scratch_bytes: usize,
     pub notes: Vec<Note>,
 }
 
@@ -52,14 +55,21 @@ struct ScratchLayout {
 }
 
 impl ScratchLayout {
-    fn new(function: &Function) -> Self {
+    fn new(function: &Function) -> Result<Self, Error> {
         let calls = function.iter().filter(|(_, inst)| matches!(inst.op, Op::Call(_)));
         let call_bytes = calls.map(|(call, _)| call::row_bytes(function, call)).max();
-        let rows = function.scratch_bytes as i32;
-        let callee = rows + rows::ROW_BYTES + call_bytes.unwrap_or(0).max(rows::RESERVED_BYTES);
-        let frames = callee + call_bytes.map_or(0, |_| CALLEE_SCRATCH_BYTES as i32);
-        Self { rows, callee, frames, end: frames as usize }
+        let row_bytes = rows::ROW_BYTES + call_bytes.unwrap_or(0).max(rows::RESERVED_BYTES);
+        let rows = scratch_offset(function.scratch_bytes as usize)?;
+        let callee = scratch_offset(rows as usize + row_bytes as usize)?;
+        let frames = scratch_offset(callee as usize + call_bytes.map_or(0, |_| CALLEE_SCRATCH_BYTES))?;
+        Ok(Self { rows, callee, frames, end: frames as usize })
     }
+}
+
+/// Code reaches into scratch memory with signed 32-bit offsets.
+fn scratch_offset(bytes: usize) -> Result<i32, Error> {
+    let refusal = "the private and shared variables of a workgroup need more than 2 GiB";
+    i32::try_from(bytes).map_err(|_| Error::Unsupported(refusal.into()))
 }
 
 struct Emitter<'a> {
@@ -116,9 +126,9 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         function,
         variance,
         uses: &uses,
-        nans: Nans::new(function),
+        nans: Nans::new(function, &uses.partners),
         idle_cost: control::idle_costs(function, variance),
-        scratch: ScratchLayout::new(function),
+        scratch: ScratchLayout::new(function)?,
         at: Value::inst(0),
         definitions: values::Definitions::new(function.len()),
         mask: None,
@@ -131,8 +141,10 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
     };
     emitter.body(&groups)?;
     let Emitter { s: Simd { b, annotations, .. }, scratch, notes, .. } = emitter;
+    scratch_offset(scratch.end)?;
     b.finalize(target.isa.frontend_config());
-    Ok(Emitted { function: clif, annotations, scratch_bytes: scratch.end, notes })
+    let own_scratch_bytes = if scratch.end > scratch.frames as usize { scratch.end } else { scratch.callee as usize };
+    Ok(Emitted { function: clif, annotations, scratch_bytes: scratch.end, own_scratch_bytes, notes })
 }
 
 impl Emitter<'_> {

@@ -6,9 +6,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::variance::Variance;
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, Op, Replay, Table, Type, Value};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, LocalData, Op, Replay, Table, Type, Value};
 
-/// Up to this length, comparing the index with each position beats a gather or scatter.
+/// Up to this length, comparing the index with each position beats a gather or scatter. The optimiser's limit is
+/// lower: it weighs registers against memory, for uniform indices too.
 const SHORT_ARRAY: u32 = 6;
 const OWN: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
 
@@ -26,33 +27,30 @@ pub struct Lowering<'a, 'b> {
     /// Where the arrays of the running subgroup lie, and of the code outside `Subgroups`.
     frame: Expr<'b>,
     outer_frame: Expr<'b>,
-    /// The opener of the `Subgroups` whose subgroups each have a frame.
-    subgroups: Option<Value>,
-    partners: Vec<Value>,
+    /// The `End` of the `Subgroups` whose subgroups each have a frame.
+    subgroups_end: Option<Value>,
 }
 
 impl<'a, 'b> Lowering<'a, 'b> {
     pub fn new(function: &'a Function, variance: &'a Variance, b: &'b Builder, tables: &'a mut Tables) -> Self {
-        let mut frame_bytes = 0;
-        let mut place = |bytes: u32| {
-            frame_bytes += bytes;
-            frame_bytes - bytes
+        let mut frame_bytes = 0u32;
+        let place = |local: &LocalData| {
+            let end = frame_bytes.saturating_add(local.len.saturating_add(2).saturating_mul(row_bytes(local.ty)));
+            std::mem::replace(&mut frame_bytes, end)
         };
-        let offsets = function.locals.iter().map(|local| place((local.len + 2) * row_bytes(local.ty))).collect();
+        let offsets = function.locals.iter().map(place).collect();
         let frame = b.scratch(frame_bytes);
-        let (table_addresses, partners) = (FxHashMap::default(), function.partners());
         let mut lowering = Self {
             function,
             variance,
             b,
             tables,
-            table_addresses,
+            table_addresses: FxHashMap::default(),
             offsets,
             frame_bytes,
             frame,
             outer_frame: frame,
-            subgroups: None,
-            partners,
+            subgroups_end: None,
         };
         lowering.clear_frames(1);
         lowering
@@ -76,28 +74,28 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.frame = first_frame + (frame * self.frame_bytes).uconvert(Type::I64);
             for (&local, &cleared) in &cleared_first {
                 let len = function.local(local).len;
-                self.clear(local, if cleared { len } else { 0 }, len + 1);
+                self.clear(local, if cleared { len } else { 0 }, len.saturating_add(1));
             }
         });
         self.frame = first_frame;
     }
 
-    /// Gives each subgroup a frame of its own where barriers interleave them. Called after each instruction is copied.
-    pub fn follow(&mut self, value: Value, op: Op, replay: &mut Replay<'_, 'b>) {
+    /// Copies any other instruction, and gives each subgroup a frame of its own where barriers interleave them.
+    pub fn copy(&mut self, value: Value, args: &[Expr<'b>], replay: &mut Replay<'_, 'b>) {
         let function = self.function;
-        let next = Value::inst(value.index() + 1);
-        match (op, function.op(next)) {
-            (Op::End, _) if self.subgroups == Some(self.partners[value.index()]) => {
-                (self.frame, self.subgroups) = (self.outer_frame, None);
-            }
-            (Op::Param(_), _) if self.subgroups == Some(function.args(value)[0]) => {
-                self.frame = self.frame + (replay.value(value) * self.frame_bytes).uconvert(Type::I64);
-            }
-            (_, Some(Op::Subgroups(most))) if function.contains(|op| op == Op::Barrier) => {
-                (self.frame, self.subgroups) = (self.b.scratch(most * self.frame_bytes), Some(next));
-                self.clear_frames(most);
-            }
-            _ => {}
+        if let Op::Subgroups(most) = function.inst(value).op
+            && function.contains(|op| op == Op::Barrier)
+        {
+            self.frame = self.b.scratch(most.saturating_mul(self.frame_bytes));
+            self.clear_frames(most);
+            replay.copy_with(value, args);
+            self.frame = self.frame + (replay.projections()[0] * self.frame_bytes).uconvert(Type::I64);
+            self.subgroups_end = Some(function.partners()[value.index()]);
+            return;
+        }
+        replay.copy_with(value, args);
+        if self.subgroups_end == Some(value) {
+            self.frame = self.outer_frame;
         }
     }
 
@@ -139,7 +137,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             return;
         }
         let value = if value.ty() == Type::Bool { value.select(b.u32(1), 0) } else { value };
-        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len + 1)), true, value);
+        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len.saturating_add(1))), true, value);
     }
 
     fn clear(&self, local: Local, from: u32, to: u32) {

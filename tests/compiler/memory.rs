@@ -1,0 +1,81 @@
+//! Scratch memory and atomics, in cases that the random programs do not reach.
+
+use cranepipe::ir::{AccessFlags, AtomicOp, Builder, Function, Op, Type};
+use cranepipe::jit::{CALLEE_SCRATCH_BYTES, Width};
+
+use crate::run::{compile, difference, evaluate, execute, widths};
+
+fn build(body: impl FnOnce(&Builder)) -> Function {
+    let b = Builder::with(true, true);
+    body(&b);
+    b.finish()
+}
+
+fn check(function: &Function, input: &[u8], output: &[u8]) {
+    let expected = evaluate(function, input, output).unwrap();
+    for width in widths() {
+        let actual = execute(&compile(function, width).unwrap(), input, output);
+        assert_eq!(difference(&expected, &actual), None, "at {width:?}\n{function}");
+    }
+}
+
+/// Each subgroup keeps its index in a private array across a barrier, and then writes it to a row of its own.
+fn keep_across_barrier(b: &Builder, subgroups: u32, length: u32, first_row: u32) {
+    let (array, (_, subgroup)) = (b.local(Type::I32, length, None), b.begin_subgroups(b.u32(subgroups), subgroups));
+    b.set(array, b.lane(), subgroup);
+    b.effect(Op::Barrier, &[]);
+    b.store(AccessFlags::SAFE, b.arg(1), (subgroup + first_row) * 64 + b.lane() * 4, true, b.get(array, b.lane()));
+    b.end();
+}
+
+#[test]
+fn subgroups_have_their_own_arrays_wherever_they_stand() {
+    let function = build(|b| [0, 2, 4].into_iter().for_each(|first_row| keep_across_barrier(b, 2, 16, first_row)));
+    check(&function, &[0], &[0; 6 * 64]);
+}
+
+#[test]
+fn too_much_scratch_is_refused() {
+    let programs: [fn(&Builder); 6] = [
+        |b| keep_across_barrier(b, 64, 1 << 20, 0),
+        |b| keep_across_barrier(b, 1, 1 << 26, 0),
+        |b| keep_across_barrier(b, 1, u32::MAX, 0),
+        |b| _ = [1 << 31, 1 << 31, u32::MAX].map(|bytes| b.scratch(bytes)),
+        |b| _ = b.scratch(i32::MAX as u32 - 63),
+        |b| {
+            b.scratch(i32::MAX as u32 - 4095);
+            keep_across_barrier(b, 64, 0, 0)
+        },
+    ];
+    for program in programs {
+        let error = compile(&build(program), Width::W128).err().unwrap();
+        assert!(error.contains("more than 2 GiB"), "{error}");
+    }
+}
+
+#[test]
+fn a_callee_is_measured_without_the_room_for_its_own() {
+    let fits = |own_bytes: usize, has_frames: bool| {
+        let function = build(|b| {
+            b.call(b.arg(0), b.scratch(own_bytes as u32), &[], 0);
+            has_frames.then(|| keep_across_barrier(b, 2, 16, 0));
+        });
+        compile(&function, Width::W128).unwrap().fits_as_callee()
+    };
+    assert!(fits(64, false) && !fits(CALLEE_SCRATCH_BYTES, false) && !fits(64, true));
+}
+
+#[test]
+fn float_atomics_agree_on_nans_and_zeros() {
+    const BITS: [u32; 4] = [0xffc0_0001, 0, 0x8000_0000, 0x3f80_0000];
+    let [operands, memory]: [[u32; 16]; 2] = [1, 4].map(|run| std::array::from_fn(|lane| BITS[lane / run % 4]));
+    for op in [AtomicOp::FMin, AtomicOp::FMax, AtomicOp::FAdd] {
+        for flags in [AccessFlags::VOLATILE, AccessFlags::VOLATILE | AccessFlags::OWNED] {
+            let function = build(|b| {
+                let operand = b.load(Type::F32, AccessFlags::SAFE, b.arg(0), b.lane() * 4, true);
+                b.atomic(op, flags, [b.arg(1), b.lane() * 4, b.bool(true)], &[operand]);
+            });
+            check(&function, bytemuck::bytes_of(&operands), bytemuck::bytes_of(&memory));
+        }
+    }
+}
