@@ -1,5 +1,6 @@
-//! Bodies for the commands that have no effect on this device: memory is coherent and always mapped, nothing is
-//! sparse, and a device group has one member. They ignore their parameters, as the C calling convention allows.
+//! Bodies for the commands that have no effect on this device: memory is coherent and always mapped, an image has the
+//! same bytes in every layout, nothing is sparse, and a device group has one member. They ignore their parameters, as
+//! the C calling convention allows.
 
 use ash::prelude::VkResult;
 

@@ -16,7 +16,6 @@ pub const MAX_DESCRIPTORS: u32 = 1 << 20;
 pub const MAX_DYNAMIC_BUFFERS: u32 = 64;
 pub const MAX_INPUT_ATTACHMENTS: u32 = 16;
 pub const MAX_WORKGROUP_INVOCATIONS: u32 = 1024;
-pub const SUB_PIXEL_BITS: u32 = SUBPIXEL_BITS;
 pub const OFFSET_ALIGNMENT: u64 = 16;
 const MAX_FRAMEBUFFER_EXTENT: u32 = 16384;
 const MAX_INTERFACE_COMPONENTS: u32 = 128;
@@ -80,7 +79,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_compute_work_group_count: [65535; 3],
         max_compute_work_group_invocations: MAX_WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [MAX_WORKGROUP_INVOCATIONS; 3],
-        sub_pixel_precision_bits: SUB_PIXEL_BITS,
+        sub_pixel_precision_bits: SUBPIXEL_BITS,
         sub_texel_precision_bits: 8,
         mipmap_precision_bits: 6,
         max_draw_indexed_index_value: u32::MAX,
@@ -90,7 +89,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_viewports: MAX_VIEWPORTS as u32,
         max_viewport_dimensions: [MAX_FRAMEBUFFER_EXTENT; 2],
         viewport_bounds_range: [-viewport_bound, viewport_bound - 1.0],
-        viewport_sub_pixel_bits: SUB_PIXEL_BITS,
+        viewport_sub_pixel_bits: SUBPIXEL_BITS,
         min_memory_map_alignment: 64,
         min_texel_buffer_offset_alignment: OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: OFFSET_ALIGNMENT,

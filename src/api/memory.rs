@@ -76,10 +76,6 @@ pub unsafe fn allocate_memory(
     )
 }
 
-pub unsafe fn free_memory(_: &Device, memory: vk::DeviceMemory, _: Allocator) {
-    memory.release();
-}
-
 pub fn map_memory(
     _: &Device,
     memory: &Memory,

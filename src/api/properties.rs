@@ -9,6 +9,7 @@ use super::limits::*;
 use super::memory::heap_size;
 use super::{PhysicalDevice, newer};
 use crate::diag::{Compat, config};
+use crate::render::graphics::{MAX_STREAMS, SUBPIXEL_BITS};
 use crate::resource::{BINDING_ALIGNMENT, MAX_BOUND_SETS, MAX_SET_BYTES, descriptor_size};
 
 /// Neither is registered with Khronos, and neither is anybody else's.
@@ -247,7 +248,7 @@ unsafe fn write_vulkan14(link: Link) {
                 dynamic_rendering_local_read_depth_stencil_attachments: TRUE,
                 dynamic_rendering_local_read_multisampled_attachments: TRUE,
             }
-            vk::PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUB_PIXEL_BITS }
+            vk::PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUBPIXEL_BITS }
             vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR {
                 max_vertex_attrib_divisor: u32::MAX,
                 supports_non_zero_first_instance: TRUE,
@@ -345,8 +346,8 @@ unsafe fn write_graphics(link: Link) {
     fill!(
         link,
         vk::PhysicalDeviceTransformFeedbackPropertiesEXT {
-            max_transform_feedback_streams: 4,
-            max_transform_feedback_buffers: 4,
+            max_transform_feedback_streams: MAX_STREAMS as u32,
+            max_transform_feedback_buffers: MAX_STREAMS as u32,
             max_transform_feedback_buffer_size: u32::MAX.into(),
             max_transform_feedback_stream_data_size: 512,
             max_transform_feedback_buffer_data_size: 512,

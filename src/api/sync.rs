@@ -144,19 +144,13 @@ pub fn reset_event(_: &Device, event: &Timeline) -> VkResult<()> {
 
 // Commands run in order and memory is coherent, so stages, accesses and layouts carry no meaning below.
 
-pub unsafe fn cmd_set_event(cmd: &mut CommandBuffer, event: &Timeline, _: vk::PipelineStageFlags) {
+/// Also serves the original command.
+pub unsafe fn cmd_set_event2(cmd: &mut CommandBuffer, event: &Timeline) {
     cmd.record(Command::SetEvent(share(event), true));
 }
 
-pub unsafe fn cmd_set_event2(cmd: &mut CommandBuffer, event: &Timeline, _: &vk::DependencyInfo) {
-    cmd.record(Command::SetEvent(share(event), true));
-}
-
-pub unsafe fn cmd_reset_event(cmd: &mut CommandBuffer, event: &Timeline, _: vk::PipelineStageFlags) {
-    cmd.record(Command::SetEvent(share(event), false));
-}
-
-pub unsafe fn cmd_reset_event2(cmd: &mut CommandBuffer, event: &Timeline, _: vk::PipelineStageFlags2) {
+/// Also serves the original command.
+pub unsafe fn cmd_reset_event2(cmd: &mut CommandBuffer, event: &Timeline) {
     cmd.record(Command::SetEvent(share(event), false));
 }
 

@@ -171,11 +171,6 @@ pub unsafe fn copy_image_to_memory(_: &Device, info: &vk::CopyImageToMemoryInfoE
     run(with_host_memory!(plan::download, info.src_image.object(), slice(info.p_regions, info.region_count)))
 }
 
-/// An image has the same bytes in every layout.
-pub fn transition_image_layout(_: &Device) -> VkResult<()> {
-    Ok(())
-}
-
 pub unsafe fn cmd_blit_image(
     cmd: &mut CommandBuffer,
     from: &Image,

@@ -12,7 +12,7 @@ use super::BufferRange;
 /// Bytes that stay readable past the end of memory that the driver maps, so that kernels can load whole vectors.
 pub const READ_PADDING: usize = 64;
 /// Alignment of every allocation.
-pub const MEMORY_ALIGNMENT: usize = 256;
+const MEMORY_ALIGNMENT: usize = 256;
 
 /// Smaller allocations come from the heap: a mapping each would exhaust the process's limit on mappings.
 const SMALLEST_MAPPING: usize = 128 << 10;
@@ -165,7 +165,7 @@ impl Drop for Memory {
 }
 
 /// An anonymous file of `size` zero bytes.
-pub fn memory_file(name: &std::ffi::CStr, size: u64) -> std::io::Result<std::fs::File> {
+fn memory_file(name: &std::ffi::CStr, size: u64) -> std::io::Result<std::fs::File> {
     // SAFETY: the name is NUL-terminated.
     let fd = unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) };
     if fd < 0 {

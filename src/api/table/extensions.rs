@@ -113,7 +113,7 @@ entry_points! {
         vkCopyMemoryToImageEXT => transfer::copy_memory_to_image(a b),
         vkCopyImageToMemoryEXT => transfer::copy_image_to_memory(a b),
         vkCopyImageToImageEXT => transfer::copy_image_to_image(a b),
-        vkTransitionImageLayoutEXT => transfer::transition_image_layout(a),
+        vkTransitionImageLayoutEXT => inert::success(a),
         vkGetImageSubresourceLayout2EXT => image::get_image_subresource_layout2(a b c d),
     }
     Device, Extension("VK_EXT_host_query_reset") => {
@@ -366,8 +366,8 @@ entry_points! {
         vkGetPhysicalDevicePresentRectanglesKHR => wsi::surface::get_physical_device_present_rectangles(a b c d),
     }
     Device, Extension("VK_KHR_synchronization2") => {
-        vkCmdSetEvent2KHR => sync::cmd_set_event2(a b c),
-        vkCmdResetEvent2KHR => sync::cmd_reset_event2(a b c),
+        vkCmdSetEvent2KHR => sync::cmd_set_event2(a b),
+        vkCmdResetEvent2KHR => sync::cmd_reset_event2(a b),
         vkCmdWaitEvents2KHR => sync::cmd_wait_events2(a b c),
         vkCmdPipelineBarrier2KHR => sync::cmd_pipeline_barrier2(a),
         vkCmdWriteTimestamp2KHR => query::cmd_write_timestamp2(a b c d),
