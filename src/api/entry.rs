@@ -97,16 +97,30 @@ pub struct Entry {
     pub function: Function,
 }
 
-/// Rows of `vkName => function(one letter per parameter)`, grouped by level and by what makes them available.
+/// Rows grouped by level and by what makes them available. A row is one of:
+///
+/// - `vkName => function(one letter per parameter)`
+/// - `vkNameKHR = vkName`, another name for a command
+/// - `vkNameKHR`, a command that another group offers too
 macro_rules! entry_points {
-    ($($level:ident, $requirement:expr => { $($name:ident => $($path:ident)::+ $(<$handle:ty>)? ($($arg:ident)*),)* })*) => {
-        #[allow(unused_unsafe)]
+    ($($level:ident, $requirement:expr => {
+        $($name:ident $(=> $($path:ident)::+ $(<$handle:ty>)? ($($arg:ident)*))? $(= $original:ident)?,)*
+    })*) => {
+        $($(
+            $(#[allow(non_upper_case_globals, unused_unsafe)]
+            pub const $name: $crate::api::entry::Function = $crate::api::entry::guard(
+                // SAFETY: the application follows the command's valid usage, which is all that the function asks.
+                |$($arg),*| unsafe { $($path)::+ $(::<$handle>)? ($($arg),*) },
+            );)?
+            $(#[allow(non_upper_case_globals)]
+            pub const $name: $crate::api::entry::Function = $original;)?
+        )*)*
+
         pub static ENTRIES: &[$crate::api::entry::Entry] = &[$($($crate::api::entry::Entry {
             name: stringify!($name),
             level: $crate::api::entry::Level::$level,
             requirement: $requirement,
-            // SAFETY: the application follows the command's valid usage, which is all that the function asks.
-            function: $crate::api::entry::guard(|$($arg),*| unsafe { $($path)::+ $(::<$handle>)? ($($arg),*) }),
+            function: $name,
         },)*)*];
     };
 }

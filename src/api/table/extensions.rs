@@ -1,7 +1,6 @@
 //! The commands of extensions.
 
-use ash::vk;
-
+use super::core::*;
 use crate::api::entry::{Requirement::*, entry_points};
 use crate::api::*;
 
@@ -10,10 +9,10 @@ entry_points! {
         vkCmdSetAttachmentFeedbackLoopEnableEXT => inert::nothing(a),
     }
     PhysicalDevice, Extension("VK_EXT_calibrated_timestamps") => {
-        vkGetPhysicalDeviceCalibrateableTimeDomainsEXT => query::get_physical_device_calibrateable_time_domains(a b c),
+        vkGetPhysicalDeviceCalibrateableTimeDomainsEXT = vkGetPhysicalDeviceCalibrateableTimeDomainsKHR,
     }
     Device, Extension("VK_EXT_calibrated_timestamps") => {
-        vkGetCalibratedTimestampsEXT => query::get_calibrated_timestamps(a b c d e),
+        vkGetCalibratedTimestampsEXT = vkGetCalibratedTimestampsKHR,
     }
     Device, Extension("VK_EXT_color_write_enable") => {
         vkCmdSetColorWriteEnableEXT => dynamic_state::cmd_set_color_write_enable(a b c),
@@ -63,25 +62,25 @@ entry_points! {
         vkGetDeviceFaultInfoEXT => log::get_device_fault_info(a b c),
     }
     Device, Extension("VK_EXT_extended_dynamic_state") => {
-        vkCmdSetCullModeEXT => dynamic_state::cmd_set_cull_mode(a b),
-        vkCmdSetFrontFaceEXT => dynamic_state::cmd_set_front_face(a b),
-        vkCmdSetPrimitiveTopologyEXT => dynamic_state::cmd_set_primitive_topology(a b),
-        vkCmdSetViewportWithCountEXT => dynamic_state::cmd_set_viewport_with_count(a b c),
-        vkCmdSetScissorWithCountEXT => dynamic_state::cmd_set_scissor_with_count(a b c),
-        vkCmdBindVertexBuffers2EXT => draw::cmd_bind_vertex_buffers2(a b c d e f g),
-        vkCmdSetDepthTestEnableEXT => dynamic_state::cmd_set_depth_test_enable(a b),
-        vkCmdSetDepthWriteEnableEXT => dynamic_state::cmd_set_depth_write_enable(a b),
-        vkCmdSetDepthCompareOpEXT => dynamic_state::cmd_set_depth_compare_op(a b),
-        vkCmdSetDepthBoundsTestEnableEXT => dynamic_state::cmd_set_depth_bounds_test_enable(a b),
-        vkCmdSetStencilTestEnableEXT => dynamic_state::cmd_set_stencil_test_enable(a b),
-        vkCmdSetStencilOpEXT => dynamic_state::cmd_set_stencil_op(a b c d e f),
+        vkCmdSetCullModeEXT = vkCmdSetCullMode,
+        vkCmdSetFrontFaceEXT = vkCmdSetFrontFace,
+        vkCmdSetPrimitiveTopologyEXT = vkCmdSetPrimitiveTopology,
+        vkCmdSetViewportWithCountEXT = vkCmdSetViewportWithCount,
+        vkCmdSetScissorWithCountEXT = vkCmdSetScissorWithCount,
+        vkCmdBindVertexBuffers2EXT = vkCmdBindVertexBuffers2,
+        vkCmdSetDepthTestEnableEXT = vkCmdSetDepthTestEnable,
+        vkCmdSetDepthWriteEnableEXT = vkCmdSetDepthWriteEnable,
+        vkCmdSetDepthCompareOpEXT = vkCmdSetDepthCompareOp,
+        vkCmdSetDepthBoundsTestEnableEXT = vkCmdSetDepthBoundsTestEnable,
+        vkCmdSetStencilTestEnableEXT = vkCmdSetStencilTestEnable,
+        vkCmdSetStencilOpEXT = vkCmdSetStencilOp,
     }
     Device, Extension("VK_EXT_extended_dynamic_state2") => {
         vkCmdSetPatchControlPointsEXT => dynamic_state::cmd_set_patch_control_points(a b),
-        vkCmdSetRasterizerDiscardEnableEXT => dynamic_state::cmd_set_rasterizer_discard_enable(a b),
-        vkCmdSetDepthBiasEnableEXT => dynamic_state::cmd_set_depth_bias_enable(a b),
+        vkCmdSetRasterizerDiscardEnableEXT = vkCmdSetRasterizerDiscardEnable,
+        vkCmdSetDepthBiasEnableEXT = vkCmdSetDepthBiasEnable,
         vkCmdSetLogicOpEXT => dynamic_state::cmd_set_logic_op(a b),
-        vkCmdSetPrimitiveRestartEnableEXT => dynamic_state::cmd_set_primitive_restart_enable(a b),
+        vkCmdSetPrimitiveRestartEnableEXT = vkCmdSetPrimitiveRestartEnable,
     }
     Device, Extension("VK_EXT_extended_dynamic_state3") => {
         vkCmdSetDepthClampEnableEXT => dynamic_state::cmd_set_depth_clamp_enable(a b),
@@ -110,75 +109,75 @@ entry_points! {
         vkCreateHeadlessSurfaceEXT => wsi::surface::create_headless_surface(a b c d),
     }
     Device, Extension("VK_EXT_host_image_copy") => {
-        vkCopyMemoryToImageEXT => transfer::copy_memory_to_image(a b),
-        vkCopyImageToMemoryEXT => transfer::copy_image_to_memory(a b),
-        vkCopyImageToImageEXT => transfer::copy_image_to_image(a b),
-        vkTransitionImageLayoutEXT => inert::success(a),
-        vkGetImageSubresourceLayout2EXT => image::get_image_subresource_layout2(a b c d),
+        vkCopyMemoryToImageEXT = vkCopyMemoryToImage,
+        vkCopyImageToMemoryEXT = vkCopyImageToMemory,
+        vkCopyImageToImageEXT = vkCopyImageToImage,
+        vkTransitionImageLayoutEXT = vkTransitionImageLayout,
+        vkGetImageSubresourceLayout2EXT = vkGetImageSubresourceLayout2,
     }
     Device, Extension("VK_EXT_host_query_reset") => {
-        vkResetQueryPoolEXT => query::reset_query_pool(a b c d),
+        vkResetQueryPoolEXT = vkResetQueryPool,
     }
     Device, Extension("VK_EXT_line_rasterization") => {
-        vkCmdSetLineStippleEXT => dynamic_state::cmd_set_line_stipple(a b c),
+        vkCmdSetLineStippleEXT = vkCmdSetLineStipple,
     }
     Device, Extension("VK_EXT_multi_draw") => {
         vkCmdDrawMultiEXT => draw::cmd_draw_multi(a b c d e f),
         vkCmdDrawMultiIndexedEXT => draw::cmd_draw_multi_indexed(a b c d e f g),
     }
     Device, Extension("VK_EXT_private_data") => {
-        vkCreatePrivateDataSlotEXT => private_data::create_private_data_slot(a b c d),
-        vkDestroyPrivateDataSlotEXT => private_data::destroy_private_data_slot(a b c),
-        vkSetPrivateDataEXT => private_data::set_private_data(a b c d e),
-        vkGetPrivateDataEXT => private_data::get_private_data(a b c d e),
+        vkCreatePrivateDataSlotEXT = vkCreatePrivateDataSlot,
+        vkDestroyPrivateDataSlotEXT = vkDestroyPrivateDataSlot,
+        vkSetPrivateDataEXT = vkSetPrivateData,
+        vkGetPrivateDataEXT = vkGetPrivateData,
     }
     Device, Extension("VK_EXT_shader_object") => {
         vkCreateShadersEXT => pipeline::object::create_shaders(a b c d e),
         vkDestroyShaderEXT => pipeline::object::destroy_shader(a b),
         vkGetShaderBinaryDataEXT => pipeline::object::get_shader_binary_data(a b c d),
         vkCmdBindShadersEXT => pipeline::object::cmd_bind_shaders(a b c d),
-        vkCmdSetCullModeEXT => dynamic_state::cmd_set_cull_mode(a b),
-        vkCmdSetFrontFaceEXT => dynamic_state::cmd_set_front_face(a b),
-        vkCmdSetPrimitiveTopologyEXT => dynamic_state::cmd_set_primitive_topology(a b),
-        vkCmdSetViewportWithCountEXT => dynamic_state::cmd_set_viewport_with_count(a b c),
-        vkCmdSetScissorWithCountEXT => dynamic_state::cmd_set_scissor_with_count(a b c),
-        vkCmdBindVertexBuffers2EXT => draw::cmd_bind_vertex_buffers2(a b c d e f g),
-        vkCmdSetDepthTestEnableEXT => dynamic_state::cmd_set_depth_test_enable(a b),
-        vkCmdSetDepthWriteEnableEXT => dynamic_state::cmd_set_depth_write_enable(a b),
-        vkCmdSetDepthCompareOpEXT => dynamic_state::cmd_set_depth_compare_op(a b),
-        vkCmdSetDepthBoundsTestEnableEXT => dynamic_state::cmd_set_depth_bounds_test_enable(a b),
-        vkCmdSetStencilTestEnableEXT => dynamic_state::cmd_set_stencil_test_enable(a b),
-        vkCmdSetStencilOpEXT => dynamic_state::cmd_set_stencil_op(a b c d e f),
-        vkCmdSetVertexInputEXT => dynamic_state::cmd_set_vertex_input(a b c d e),
-        vkCmdSetPatchControlPointsEXT => dynamic_state::cmd_set_patch_control_points(a b),
-        vkCmdSetRasterizerDiscardEnableEXT => dynamic_state::cmd_set_rasterizer_discard_enable(a b),
-        vkCmdSetDepthBiasEnableEXT => dynamic_state::cmd_set_depth_bias_enable(a b),
-        vkCmdSetLogicOpEXT => dynamic_state::cmd_set_logic_op(a b),
-        vkCmdSetPrimitiveRestartEnableEXT => dynamic_state::cmd_set_primitive_restart_enable(a b),
-        vkCmdSetTessellationDomainOriginEXT => dynamic_state::cmd_set_tessellation_domain_origin(a b),
-        vkCmdSetDepthClampEnableEXT => dynamic_state::cmd_set_depth_clamp_enable(a b),
-        vkCmdSetPolygonModeEXT => dynamic_state::cmd_set_polygon_mode(a b),
-        vkCmdSetRasterizationSamplesEXT => dynamic_state::cmd_set_rasterization_samples(a b),
-        vkCmdSetSampleMaskEXT => dynamic_state::cmd_set_sample_mask(a b c),
-        vkCmdSetAlphaToCoverageEnableEXT => dynamic_state::cmd_set_alpha_to_coverage_enable(a b),
-        vkCmdSetAlphaToOneEnableEXT => dynamic_state::cmd_set_alpha_to_one_enable(a b),
-        vkCmdSetLogicOpEnableEXT => dynamic_state::cmd_set_logic_op_enable(a b),
-        vkCmdSetColorBlendEnableEXT => dynamic_state::cmd_set_color_blend_enable(a b c d),
-        vkCmdSetColorBlendEquationEXT => dynamic_state::cmd_set_color_blend_equation(a b c d),
-        vkCmdSetColorWriteMaskEXT => dynamic_state::cmd_set_color_write_mask(a b c d),
-        vkCmdSetRasterizationStreamEXT => dynamic_state::cmd_set_rasterization_stream(a b),
-        vkCmdSetDepthClipEnableEXT => dynamic_state::cmd_set_depth_clip_enable(a b),
-        vkCmdSetColorBlendAdvancedEXT => dynamic_state::cmd_set_color_blend_advanced(a b c d),
-        vkCmdSetProvokingVertexModeEXT => dynamic_state::cmd_set_provoking_vertex_mode(a b),
-        vkCmdSetLineRasterizationModeEXT => dynamic_state::cmd_set_line_rasterization_mode(a b),
-        vkCmdSetLineStippleEnableEXT => dynamic_state::cmd_set_line_stipple_enable(a b),
-        vkCmdSetDepthClipNegativeOneToOneEXT => dynamic_state::cmd_set_depth_clip_negative_one_to_one(a b),
+        vkCmdSetCullModeEXT,
+        vkCmdSetFrontFaceEXT,
+        vkCmdSetPrimitiveTopologyEXT,
+        vkCmdSetViewportWithCountEXT,
+        vkCmdSetScissorWithCountEXT,
+        vkCmdBindVertexBuffers2EXT,
+        vkCmdSetDepthTestEnableEXT,
+        vkCmdSetDepthWriteEnableEXT,
+        vkCmdSetDepthCompareOpEXT,
+        vkCmdSetDepthBoundsTestEnableEXT,
+        vkCmdSetStencilTestEnableEXT,
+        vkCmdSetStencilOpEXT,
+        vkCmdSetVertexInputEXT,
+        vkCmdSetPatchControlPointsEXT,
+        vkCmdSetRasterizerDiscardEnableEXT,
+        vkCmdSetDepthBiasEnableEXT,
+        vkCmdSetLogicOpEXT,
+        vkCmdSetPrimitiveRestartEnableEXT,
+        vkCmdSetTessellationDomainOriginEXT,
+        vkCmdSetDepthClampEnableEXT,
+        vkCmdSetPolygonModeEXT,
+        vkCmdSetRasterizationSamplesEXT,
+        vkCmdSetSampleMaskEXT,
+        vkCmdSetAlphaToCoverageEnableEXT,
+        vkCmdSetAlphaToOneEnableEXT,
+        vkCmdSetLogicOpEnableEXT,
+        vkCmdSetColorBlendEnableEXT,
+        vkCmdSetColorBlendEquationEXT,
+        vkCmdSetColorWriteMaskEXT,
+        vkCmdSetRasterizationStreamEXT,
+        vkCmdSetDepthClipEnableEXT,
+        vkCmdSetColorBlendAdvancedEXT,
+        vkCmdSetProvokingVertexModeEXT,
+        vkCmdSetLineRasterizationModeEXT,
+        vkCmdSetLineStippleEnableEXT,
+        vkCmdSetDepthClipNegativeOneToOneEXT,
     }
     Device, Extension("VK_EXT_swapchain_maintenance1") => {
         vkReleaseSwapchainImagesEXT => wsi::swapchain::release_swapchain_images(a b),
     }
     PhysicalDevice, Extension("VK_EXT_tooling_info") => {
-        vkGetPhysicalDeviceToolPropertiesEXT => instance::get_physical_device_tool_properties(a b c),
+        vkGetPhysicalDeviceToolPropertiesEXT = vkGetPhysicalDeviceToolProperties,
     }
     Device, Extension("VK_EXT_transform_feedback") => {
         vkCmdBindTransformFeedbackBuffersEXT => draw::cmd_bind_transform_feedback_buffers(a b c d e f),
@@ -192,13 +191,13 @@ entry_points! {
         vkCmdSetVertexInputEXT => dynamic_state::cmd_set_vertex_input(a b c d e),
     }
     Device, Extension("VK_KHR_bind_memory2") => {
-        vkBindBufferMemory2KHR => buffer::bind_buffer_memory2(a b c),
-        vkBindImageMemory2KHR => image::bind_image_memory2(a b c),
+        vkBindBufferMemory2KHR = vkBindBufferMemory2,
+        vkBindImageMemory2KHR = vkBindImageMemory2,
     }
     Device, Extension("VK_KHR_buffer_device_address") => {
-        vkGetBufferDeviceAddressKHR => buffer::get_buffer_device_address(a b),
-        vkGetBufferOpaqueCaptureAddressKHR => inert::zero(a),
-        vkGetDeviceMemoryOpaqueCaptureAddressKHR => inert::zero(a),
+        vkGetBufferDeviceAddressKHR = vkGetBufferDeviceAddress,
+        vkGetBufferOpaqueCaptureAddressKHR = vkGetBufferOpaqueCaptureAddress,
+        vkGetDeviceMemoryOpaqueCaptureAddressKHR = vkGetDeviceMemoryOpaqueCaptureAddress,
     }
     PhysicalDevice, Extension("VK_KHR_calibrated_timestamps") => {
         vkGetPhysicalDeviceCalibrateableTimeDomainsKHR => query::get_physical_device_calibrateable_time_domains(a b c),
@@ -211,123 +210,122 @@ entry_points! {
             cooperative_matrix::get_physical_device_cooperative_matrix_properties(a b c),
     }
     Device, Extension("VK_KHR_copy_commands2") => {
-        vkCmdCopyBuffer2KHR => transfer::cmd_copy_buffer2(a b),
-        vkCmdCopyImage2KHR => transfer::cmd_copy_image2(a b),
-        vkCmdCopyBufferToImage2KHR => transfer::cmd_copy_buffer_to_image2(a b),
-        vkCmdCopyImageToBuffer2KHR => transfer::cmd_copy_image_to_buffer2(a b),
-        vkCmdBlitImage2KHR => transfer::cmd_blit_image2(a b),
-        vkCmdResolveImage2KHR => transfer::cmd_resolve_image2(a b),
+        vkCmdCopyBuffer2KHR = vkCmdCopyBuffer2,
+        vkCmdCopyImage2KHR = vkCmdCopyImage2,
+        vkCmdCopyBufferToImage2KHR = vkCmdCopyBufferToImage2,
+        vkCmdCopyImageToBuffer2KHR = vkCmdCopyImageToBuffer2,
+        vkCmdBlitImage2KHR = vkCmdBlitImage2,
+        vkCmdResolveImage2KHR = vkCmdResolveImage2,
     }
     Device, Extension("VK_KHR_create_renderpass2") => {
-        vkCreateRenderPass2KHR => render_pass::create_render_pass2(a b c d),
-        vkCmdBeginRenderPass2KHR => rendering::cmd_begin_render_pass2(a b),
-        vkCmdNextSubpass2KHR => rendering::cmd_next_subpass2(a),
-        vkCmdEndRenderPass2KHR => rendering::cmd_end_render_pass2(a),
+        vkCreateRenderPass2KHR = vkCreateRenderPass2,
+        vkCmdBeginRenderPass2KHR = vkCmdBeginRenderPass2,
+        vkCmdNextSubpass2KHR = vkCmdNextSubpass2,
+        vkCmdEndRenderPass2KHR = vkCmdEndRenderPass2,
     }
     Device, Extension("VK_KHR_descriptor_update_template") => {
-        vkCreateDescriptorUpdateTemplateKHR => descriptor::update::create_descriptor_update_template(a b c d),
-        vkDestroyDescriptorUpdateTemplateKHR => handle::destroy<vk::DescriptorUpdateTemplate>(a b c),
-        vkUpdateDescriptorSetWithTemplateKHR => descriptor::update::update_descriptor_set_with_template(a b c d),
-        vkCmdPushDescriptorSetWithTemplateKHR => descriptor::bind::cmd_push_descriptor_set_with_template(a b c d e),
+        vkCreateDescriptorUpdateTemplateKHR = vkCreateDescriptorUpdateTemplate,
+        vkDestroyDescriptorUpdateTemplateKHR = vkDestroyDescriptorUpdateTemplate,
+        vkUpdateDescriptorSetWithTemplateKHR = vkUpdateDescriptorSetWithTemplate,
+        vkCmdPushDescriptorSetWithTemplateKHR = vkCmdPushDescriptorSetWithTemplate,
     }
     Device, Extension("VK_KHR_device_group") => {
-        vkGetDeviceGroupPeerMemoryFeaturesKHR => memory::get_device_group_peer_memory_features(a b c d e),
-        vkCmdSetDeviceMaskKHR => inert::nothing(a),
-        vkCmdDispatchBaseKHR => dispatch::cmd_dispatch_base(a b c d e f g),
-        vkGetDeviceGroupPresentCapabilitiesKHR => wsi::surface::get_device_group_present_capabilities(a b),
-        vkGetDeviceGroupSurfacePresentModesKHR => wsi::surface::get_device_group_surface_present_modes(a b c),
-        vkAcquireNextImage2KHR => wsi::swapchain::acquire_next_image2(a b c),
+        vkGetDeviceGroupPeerMemoryFeaturesKHR = vkGetDeviceGroupPeerMemoryFeatures,
+        vkCmdSetDeviceMaskKHR = vkCmdSetDeviceMask,
+        vkCmdDispatchBaseKHR = vkCmdDispatchBase,
+        vkGetDeviceGroupPresentCapabilitiesKHR,
+        vkGetDeviceGroupSurfacePresentModesKHR,
+        vkAcquireNextImage2KHR,
     }
     PhysicalDevice, Extension("VK_KHR_device_group") => {
-        vkGetPhysicalDevicePresentRectanglesKHR => wsi::surface::get_physical_device_present_rectangles(a b c d),
+        vkGetPhysicalDevicePresentRectanglesKHR,
     }
     Instance, Extension("VK_KHR_device_group_creation") => {
-        vkEnumeratePhysicalDeviceGroupsKHR => instance::enumerate_physical_device_groups(a b c),
+        vkEnumeratePhysicalDeviceGroupsKHR = vkEnumeratePhysicalDeviceGroups,
     }
     Device, Extension("VK_KHR_draw_indirect_count") => {
-        vkCmdDrawIndirectCountKHR => draw::cmd_draw_indirect_count(a b c d e f g),
-        vkCmdDrawIndexedIndirectCountKHR => draw::cmd_draw_indexed_indirect_count(a b c d e f g),
+        vkCmdDrawIndirectCountKHR = vkCmdDrawIndirectCount,
+        vkCmdDrawIndexedIndirectCountKHR = vkCmdDrawIndexedIndirectCount,
     }
     Device, Extension("VK_KHR_dynamic_rendering") => {
-        vkCmdBeginRenderingKHR => rendering::cmd_begin_rendering(a b),
-        vkCmdEndRenderingKHR => rendering::cmd_end_rendering(a),
+        vkCmdBeginRenderingKHR = vkCmdBeginRendering,
+        vkCmdEndRenderingKHR = vkCmdEndRendering,
     }
     Device, Extension("VK_KHR_dynamic_rendering_local_read") => {
-        vkCmdSetRenderingAttachmentLocationsKHR => dynamic_state::cmd_set_rendering_attachment_locations(a b),
-        vkCmdSetRenderingInputAttachmentIndicesKHR => inert::nothing(a),
+        vkCmdSetRenderingAttachmentLocationsKHR = vkCmdSetRenderingAttachmentLocations,
+        vkCmdSetRenderingInputAttachmentIndicesKHR = vkCmdSetRenderingInputAttachmentIndices,
     }
     PhysicalDevice, Extension("VK_KHR_external_fence_capabilities") => {
-        vkGetPhysicalDeviceExternalFencePropertiesKHR => sync::get_physical_device_external_fence_properties(a b c),
+        vkGetPhysicalDeviceExternalFencePropertiesKHR = vkGetPhysicalDeviceExternalFenceProperties,
     }
     Device, Extension("VK_KHR_external_fence_fd") => {
         vkImportFenceFdKHR => sync::import_fence_fd(a b),
         vkGetFenceFdKHR => sync::get_fence_fd(a b c),
     }
     PhysicalDevice, Extension("VK_KHR_external_memory_capabilities") => {
-        vkGetPhysicalDeviceExternalBufferPropertiesKHR => buffer::get_physical_device_external_buffer_properties(a b c),
+        vkGetPhysicalDeviceExternalBufferPropertiesKHR = vkGetPhysicalDeviceExternalBufferProperties,
     }
     Device, Extension("VK_KHR_external_memory_fd") => {
         vkGetMemoryFdKHR => memory::get_memory_fd(a b c),
         vkGetMemoryFdPropertiesKHR => memory::get_memory_fd_properties(a),
     }
     PhysicalDevice, Extension("VK_KHR_external_semaphore_capabilities") => {
-        vkGetPhysicalDeviceExternalSemaphorePropertiesKHR =>
-            sync::get_physical_device_external_semaphore_properties(a b c),
+        vkGetPhysicalDeviceExternalSemaphorePropertiesKHR = vkGetPhysicalDeviceExternalSemaphoreProperties,
     }
     Device, Extension("VK_KHR_external_semaphore_fd") => {
         vkImportSemaphoreFdKHR => sync::import_semaphore_fd(a b),
         vkGetSemaphoreFdKHR => sync::get_semaphore_fd(a b c),
     }
     Device, Extension("VK_KHR_get_memory_requirements2") => {
-        vkGetImageMemoryRequirements2KHR => image::get_image_memory_requirements2(a b c),
-        vkGetBufferMemoryRequirements2KHR => buffer::get_buffer_memory_requirements2(a b c),
-        vkGetImageSparseMemoryRequirements2KHR => inert::empty_list(a b c),
+        vkGetImageMemoryRequirements2KHR = vkGetImageMemoryRequirements2,
+        vkGetBufferMemoryRequirements2KHR = vkGetBufferMemoryRequirements2,
+        vkGetImageSparseMemoryRequirements2KHR = vkGetImageSparseMemoryRequirements2,
     }
     PhysicalDevice, Extension("VK_KHR_get_physical_device_properties2") => {
-        vkGetPhysicalDeviceFeatures2KHR => features::get_physical_device_features2(a b),
-        vkGetPhysicalDeviceProperties2KHR => properties::get_physical_device_properties2(a b),
-        vkGetPhysicalDeviceFormatProperties2KHR => format::get_physical_device_format_properties2(a b c),
-        vkGetPhysicalDeviceImageFormatProperties2KHR => format::get_physical_device_image_format_properties2(a b c),
-        vkGetPhysicalDeviceQueueFamilyProperties2KHR => queue::get_physical_device_queue_family_properties2(a b c),
-        vkGetPhysicalDeviceMemoryProperties2KHR => memory::get_physical_device_memory_properties2(a b),
-        vkGetPhysicalDeviceSparseImageFormatProperties2KHR => inert::empty_list(a b c),
+        vkGetPhysicalDeviceFeatures2KHR = vkGetPhysicalDeviceFeatures2,
+        vkGetPhysicalDeviceProperties2KHR = vkGetPhysicalDeviceProperties2,
+        vkGetPhysicalDeviceFormatProperties2KHR = vkGetPhysicalDeviceFormatProperties2,
+        vkGetPhysicalDeviceImageFormatProperties2KHR = vkGetPhysicalDeviceImageFormatProperties2,
+        vkGetPhysicalDeviceQueueFamilyProperties2KHR = vkGetPhysicalDeviceQueueFamilyProperties2,
+        vkGetPhysicalDeviceMemoryProperties2KHR = vkGetPhysicalDeviceMemoryProperties2,
+        vkGetPhysicalDeviceSparseImageFormatProperties2KHR = vkGetPhysicalDeviceSparseImageFormatProperties2,
     }
     PhysicalDevice, Extension("VK_KHR_get_surface_capabilities2") => {
         vkGetPhysicalDeviceSurfaceCapabilities2KHR => wsi::surface::get_physical_device_surface_capabilities2(a b c),
         vkGetPhysicalDeviceSurfaceFormats2KHR => wsi::surface::get_physical_device_surface_formats2(a b c d),
     }
     Device, Extension("VK_KHR_line_rasterization") => {
-        vkCmdSetLineStippleKHR => dynamic_state::cmd_set_line_stipple(a b c),
+        vkCmdSetLineStippleKHR = vkCmdSetLineStipple,
     }
     Device, Extension("VK_KHR_maintenance1") => {
-        vkTrimCommandPoolKHR => inert::nothing(a),
+        vkTrimCommandPoolKHR = vkTrimCommandPool,
     }
     Device, Extension("VK_KHR_maintenance3") => {
-        vkGetDescriptorSetLayoutSupportKHR => descriptor::layout::get_descriptor_set_layout_support(a b c),
+        vkGetDescriptorSetLayoutSupportKHR = vkGetDescriptorSetLayoutSupport,
     }
     Device, Extension("VK_KHR_maintenance4") => {
-        vkGetDeviceBufferMemoryRequirementsKHR => buffer::get_device_buffer_memory_requirements(a b c),
-        vkGetDeviceImageMemoryRequirementsKHR => image::get_device_image_memory_requirements(a b c),
-        vkGetDeviceImageSparseMemoryRequirementsKHR => inert::empty_list(a b c),
+        vkGetDeviceBufferMemoryRequirementsKHR = vkGetDeviceBufferMemoryRequirements,
+        vkGetDeviceImageMemoryRequirementsKHR = vkGetDeviceImageMemoryRequirements,
+        vkGetDeviceImageSparseMemoryRequirementsKHR = vkGetDeviceImageSparseMemoryRequirements,
     }
     Device, Extension("VK_KHR_maintenance5") => {
-        vkCmdBindIndexBuffer2KHR => draw::cmd_bind_index_buffer2(a b c d e),
-        vkGetRenderingAreaGranularityKHR => render_pass::get_render_area_granularity(a b c),
-        vkGetDeviceImageSubresourceLayoutKHR => image::get_device_image_subresource_layout(a b c),
-        vkGetImageSubresourceLayout2KHR => image::get_image_subresource_layout2(a b c d),
+        vkCmdBindIndexBuffer2KHR = vkCmdBindIndexBuffer2,
+        vkGetRenderingAreaGranularityKHR = vkGetRenderingAreaGranularity,
+        vkGetDeviceImageSubresourceLayoutKHR = vkGetDeviceImageSubresourceLayout,
+        vkGetImageSubresourceLayout2KHR = vkGetImageSubresourceLayout2,
     }
     Device, Extension("VK_KHR_maintenance6") => {
-        vkCmdBindDescriptorSets2KHR => descriptor::bind::cmd_bind_descriptor_sets2(a b),
-        vkCmdPushConstants2KHR => descriptor::bind::cmd_push_constants2(a b),
-        vkCmdPushDescriptorSet2KHR => descriptor::bind::cmd_push_descriptor_set2(a b),
-        vkCmdPushDescriptorSetWithTemplate2KHR => descriptor::bind::cmd_push_descriptor_set_with_template2(a b),
+        vkCmdBindDescriptorSets2KHR = vkCmdBindDescriptorSets2,
+        vkCmdPushConstants2KHR = vkCmdPushConstants2,
+        vkCmdPushDescriptorSet2KHR = vkCmdPushDescriptorSet2,
+        vkCmdPushDescriptorSetWithTemplate2KHR = vkCmdPushDescriptorSetWithTemplate2,
         vkCmdSetDescriptorBufferOffsets2EXT => descriptor::buffer::cmd_set_descriptor_buffer_offsets2(a b),
         vkCmdBindDescriptorBufferEmbeddedSamplers2EXT =>
             descriptor::buffer::cmd_bind_descriptor_buffer_embedded_samplers2(a b),
     }
     Device, Extension("VK_KHR_map_memory2") => {
-        vkMapMemory2KHR => memory::map_memory2(a b c),
-        vkUnmapMemory2KHR => inert::success(a),
+        vkMapMemory2KHR = vkMapMemory2,
+        vkUnmapMemory2KHR = vkUnmapMemory2,
     }
     Device, Extension("VK_KHR_pipeline_executable_properties") => {
         vkGetPipelineExecutablePropertiesKHR => executable::get_pipeline_executable_properties(a b c d),
@@ -336,12 +334,12 @@ entry_points! {
             executable::get_pipeline_executable_internal_representations(a b c d),
     }
     Device, Extension("VK_KHR_push_descriptor") => {
-        vkCmdPushDescriptorSetKHR => descriptor::bind::cmd_push_descriptor_set(a b c d e f),
-        vkCmdPushDescriptorSetWithTemplateKHR => descriptor::bind::cmd_push_descriptor_set_with_template(a b c d e),
+        vkCmdPushDescriptorSetKHR = vkCmdPushDescriptorSet,
+        vkCmdPushDescriptorSetWithTemplateKHR,
     }
     Device, Extension("VK_KHR_sampler_ycbcr_conversion") => {
-        vkCreateSamplerYcbcrConversionKHR => sampler::create_sampler_ycbcr_conversion(a b c d),
-        vkDestroySamplerYcbcrConversionKHR => handle::destroy<vk::SamplerYcbcrConversion>(a b c),
+        vkCreateSamplerYcbcrConversionKHR = vkCreateSamplerYcbcrConversion,
+        vkDestroySamplerYcbcrConversionKHR = vkDestroySamplerYcbcrConversion,
     }
     Instance, Extension("VK_KHR_surface") => {
         vkDestroySurfaceKHR => wsi::surface::destroy_surface(a b c),
@@ -366,17 +364,17 @@ entry_points! {
         vkGetPhysicalDevicePresentRectanglesKHR => wsi::surface::get_physical_device_present_rectangles(a b c d),
     }
     Device, Extension("VK_KHR_synchronization2") => {
-        vkCmdSetEvent2KHR => sync::cmd_set_event2(a b),
-        vkCmdResetEvent2KHR => sync::cmd_reset_event2(a b),
-        vkCmdWaitEvents2KHR => sync::cmd_wait_events2(a b c),
-        vkCmdPipelineBarrier2KHR => sync::cmd_pipeline_barrier2(a),
-        vkCmdWriteTimestamp2KHR => query::cmd_write_timestamp2(a b c d),
-        vkQueueSubmit2KHR => queue::queue_submit2(a b c d),
+        vkCmdSetEvent2KHR = vkCmdSetEvent2,
+        vkCmdResetEvent2KHR = vkCmdResetEvent2,
+        vkCmdWaitEvents2KHR = vkCmdWaitEvents2,
+        vkCmdPipelineBarrier2KHR = vkCmdPipelineBarrier2,
+        vkCmdWriteTimestamp2KHR = vkCmdWriteTimestamp2,
+        vkQueueSubmit2KHR = vkQueueSubmit2,
     }
     Device, Extension("VK_KHR_timeline_semaphore") => {
-        vkGetSemaphoreCounterValueKHR => sync::get_semaphore_counter_value(a b c),
-        vkWaitSemaphoresKHR => sync::wait_semaphores(a b c),
-        vkSignalSemaphoreKHR => sync::signal_semaphore(a b),
+        vkGetSemaphoreCounterValueKHR = vkGetSemaphoreCounterValue,
+        vkWaitSemaphoresKHR = vkWaitSemaphores,
+        vkSignalSemaphoreKHR = vkSignalSemaphore,
     }
     Instance, Extension("VK_KHR_wayland_surface") => {
         vkCreateWaylandSurfaceKHR => wsi::surface::create_wayland_surface(a b c d),

@@ -1,5 +1,6 @@
 //! Commands that the registry does not list for the extensions offered.
 
+use super::extensions::vkReleaseSwapchainImagesEXT;
 use crate::api::entry::{Requirement::*, entry_points};
 use crate::api::*;
 
@@ -12,7 +13,7 @@ entry_points! {
         vkGetPipelineLogCRANEPIPE => log::get_pipeline_log(a b c d e f),
     }
     Device, Extension("VK_KHR_swapchain_maintenance1") => {
-        vkReleaseSwapchainImagesKHR => wsi::swapchain::release_swapchain_images(a b),
+        vkReleaseSwapchainImagesKHR = vkReleaseSwapchainImagesEXT,
     }
     // These must be found, although their features are off and no application may call them.
     Device, Extension("VK_EXT_shader_object") => {
