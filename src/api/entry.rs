@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use ash::{prelude::VkResult, vk};
 
-use super::{Device, Instance, table};
+use super::{CommandBuffer, Device, Instance, table};
 
 /// What a command's Rust function returns, and what C sees of it.
 pub trait Outcome {
@@ -39,8 +39,8 @@ plain_outcomes!(() = (), u32 = 0, u64 = 0, vk::PFN_vkVoidFunction = None);
 
 pub type Function = unsafe extern "system" fn();
 
-/// A closure without captures that can be called from C.
-pub trait Guarded<Arguments> {
+/// A closure without captures that can be called from C. `RECORDS` says that it is a `vkCmd*` command.
+pub trait Guarded<const RECORDS: bool, Arguments> {
     const FUNCTION: Function;
 }
 
@@ -51,17 +51,26 @@ macro_rules! guarded {
         guarded!($($rest)*);
     };
     (@arity $($type:ident)*) => {
-        impl<Body: Fn($($type),*) -> R, R: Outcome, $($type),*> Guarded<($($type,)*)> for Body {
+        impl<const RECORDS: bool, Body: Fn($($type),*) -> R, R: Outcome, $($type),*> Guarded<RECORDS, ($($type,)*)>
+            for Body
+        {
             const FUNCTION: Function = {
                 #[allow(non_snake_case)]
-                unsafe extern "system" fn call<Body: Fn($($type),*) -> R, R: Outcome, $($type),*>(
+                unsafe extern "system" fn call<const RECORDS: bool, Body: Fn($($type),*) -> R, R: Outcome, $($type),*>(
                     $($type: $type),*
                 ) -> R::Raw {
                     const { assert!(size_of::<Body>() == 0) };
                     let body: Body = std::mem::zeroed();
-                    catch_unwind(AssertUnwindSafe(|| body($($type),*).into_raw())).unwrap_or(R::PANICKED)
+                    let cmd: Option<*mut CommandBuffer> = RECORDS.then(|| std::mem::transmute_copy(($(&$type,)*).0));
+                    catch_unwind(AssertUnwindSafe(|| body($($type),*).into_raw())).unwrap_or_else(|_| {
+                        // Such a command has no result of its own, so `vkEndCommandBuffer` reports it.
+                        if let Some(cmd) = cmd {
+                            (*cmd).fail(vk::Result::ERROR_UNKNOWN);
+                        }
+                        R::PANICKED
+                    })
                 }
-                let typed: unsafe extern "system" fn($($type),*) -> R::Raw = call::<Body, R, $($type),*>;
+                let typed: unsafe extern "system" fn($($type),*) -> R::Raw = call::<RECORDS, Body, R, $($type),*>;
                 // SAFETY: the application casts the pointer back to the command's type before it calls it.
                 unsafe { std::mem::transmute::<unsafe extern "system" fn($($type),*) -> R::Raw, Function>(typed) }
             };
@@ -70,7 +79,7 @@ macro_rules! guarded {
 }
 guarded!(A B C D E F G H I J K);
 
-pub const fn guard<Arguments, Body: Guarded<Arguments> + Copy>(_: Body) -> Function {
+pub const fn guard<const RECORDS: bool, Arguments, Body: Guarded<RECORDS, Arguments> + Copy>(_: Body) -> Function {
     Body::FUNCTION
 }
 
@@ -108,7 +117,9 @@ macro_rules! entry_points {
     })*) => {
         $($(
             $(#[allow(non_upper_case_globals, unused_unsafe)]
-            pub const $name: $crate::api::entry::Function = $crate::api::entry::guard(
+            pub const $name: $crate::api::entry::Function = $crate::api::entry::guard::<
+                { matches!(stringify!($name).as_bytes(), [b'v', b'k', b'C', b'm', b'd', ..]) }, _, _,
+            >(
                 // SAFETY: the application follows the command's valid usage, which is all that the function asks.
                 |$($arg),*| unsafe { $($path)::+ $(::<$handle>)? ($($arg),*) },
             );)?

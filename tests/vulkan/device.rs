@@ -68,3 +68,16 @@ fn an_allocation_that_cannot_succeed_leaves_the_device_usable() {
     gpu.run(|cmd| cmd.fill(&buffer, 3));
     assert_eq!(buffer.read::<u32>(), [3]);
 }
+
+#[test]
+fn a_command_that_panics_fails_its_command_buffer() {
+    let gpu = gpu();
+    let commands = gpu.record(|_| {});
+    // SAFETY: the command buffer is not pending, and the driver checks for the null handle.
+    unsafe {
+        gpu.device.begin_command_buffer(commands.handle, &Default::default()).unwrap();
+        gpu.device.cmd_execute_commands(commands.handle, &[vk::CommandBuffer::null()]);
+        assert_eq!(gpu.device.end_command_buffer(commands.handle), Err(vk::Result::ERROR_UNKNOWN));
+    }
+    gpu.record_again(&commands, |_| {});
+}
