@@ -164,21 +164,20 @@ impl Image {
         if !info.is_within_limits() {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
         }
-        let stored = (0..info.format.plane_count()).map(|index| info.format.plane(index));
-        let decoded = info.decoded_format().map(|format| Plane { format, subsampling: [0, 0] });
+        let fits = |layout: &PlaneLayout| layout.size <= MAX_IMAGE_SIZE + TAIL_PADDING;
         let mut planes = Vec::new();
         let mut offset = 0;
-        for plane in stored.chain(decoded) {
-            let layout = info.lay_out(plane, offset);
-            if layout.size > MAX_IMAGE_SIZE + TAIL_PADDING {
+        for index in 0..info.format.plane_count() {
+            let layout = info.lay_out(info.format.plane(index), offset);
+            if !fits(&layout) {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
             }
             offset += if info.is_disjoint() { 0 } else { layout.size };
             planes.push(layout);
         }
-        if decoded.is_some() {
-            planes[1].size += STALE_TABLE_BYTES;
-        }
+        // Without the copy, each read decodes its block.
+        let decoded = info.decoded_format().map(|format| info.lay_out(Plane { format, subsampling: [0, 0] }, offset));
+        planes.extend(decoded.filter(fits).map(|copy| PlaneLayout { size: copy.size + STALE_TABLE_BYTES, ..copy }));
         Ok(Image { info, planes })
     }
 
@@ -231,5 +230,29 @@ impl Image {
             array_pitch: layer_pitch,
             depth_pitch: layer_pitch,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decoded_copy_that_is_too_large_is_left_out() {
+        let has_copy = |layers| {
+            let image = Image::new(ImageInfo {
+                flags: Default::default(),
+                image_type: vk::ImageType::TYPE_2D,
+                format: Format::from_vk(vk::Format::BC1_RGB_UNORM_BLOCK).unwrap(),
+                extent: [2048, 2048, 1],
+                levels: 1,
+                layers,
+                samples: 1,
+                tiling: vk::ImageTiling::OPTIMAL,
+                usage: vk::ImageUsageFlags::SAMPLED,
+            });
+            image.map(|image| image.decoded_level(0).is_some())
+        };
+        assert_eq!([64, 256, 2048].map(has_copy), [Ok(true), Ok(false), Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)]);
     }
 }
