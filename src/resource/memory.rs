@@ -1,5 +1,6 @@
 //! Device memory: host pages that the driver owns, shares through a file, or borrows from the application.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -19,8 +20,8 @@ const SMALLEST_MAPPING: usize = 128 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
 static BYTES_IN_USE: AtomicU64 = AtomicU64::new(0);
-/// Start and size of every live allocation that has device addresses.
-static ADDRESSABLE: RwLock<std::collections::BTreeMap<u64, u64>> = RwLock::new(std::collections::BTreeMap::new());
+/// How many live allocations with device addresses have each start and size. Imported host memory may overlap any.
+static ADDRESSABLE: RwLock<BTreeMap<(u64, u64), u32>> = RwLock::new(BTreeMap::new());
 
 #[derive(Debug)]
 enum Backing {
@@ -112,14 +113,15 @@ impl Memory {
 
     /// Lists this allocation in [`Self::containing`].
     pub fn with_device_addresses(mut self) -> Self {
-        ADDRESSABLE.write().insert(self.range.address, self.range.size);
+        *ADDRESSABLE.write().entry((self.range.address, self.range.size)).or_default() += 1;
         self.addressable = true;
         self
     }
 
-    /// The live allocation with device addresses that holds `address`.
+    /// Of the live allocations with device addresses that hold `address`, the one that reaches furthest.
     pub fn containing(address: u64) -> Option<BufferRange> {
-        let (&start, &size) = ADDRESSABLE.read().range(..=address).next_back()?;
+        let all = ADDRESSABLE.read();
+        let (&(start, size), _) = all.range(..=(address, u64::MAX)).max_by_key(|&(&(start, size), _)| start + size)?;
         (address - start < size).then_some(BufferRange { address: start, size })
     }
 
@@ -149,8 +151,13 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         BYTES_IN_USE.fetch_sub(self.range.size, Ordering::Relaxed);
-        if self.addressable {
-            ADDRESSABLE.write().remove(&self.range.address);
+        if self.addressable
+            && let Entry::Occupied(mut count) = ADDRESSABLE.write().entry((self.range.address, self.range.size))
+        {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
         }
         match self.backing {
             // SAFETY: the block came from `calloc` and has no other owner.
@@ -217,5 +224,16 @@ mod tests {
         let memory = Memory::allocate(100).unwrap().with_device_addresses();
         assert_eq!(Memory::containing(memory.address() + 99), Some(memory.range()));
         assert_eq!(Memory::containing(memory.address() + 100), None);
+    }
+
+    #[test]
+    fn imports_of_the_same_bytes_do_not_hide_each_other() {
+        let memory = Memory::allocate(100).unwrap().with_device_addresses();
+        // SAFETY: each part lies in `memory`, which outlives it.
+        let import =
+            |at, size| unsafe { Memory::borrow(memory.range().skip(at).as_ptr(), size) }.with_device_addresses();
+        drop(import(0, 100));
+        let _nested = import(10, 10);
+        assert_eq!([15, 50].map(|at| Memory::containing(memory.address() + at)), [Some(memory.range()); 2]);
     }
 }
