@@ -45,8 +45,9 @@ fn classify(level: Level) -> Class {
     Class { severity, kind, report, name, number: if level == Level::Printf { PRINTF_MESSAGE_ID } else { 0 } }
 }
 
+/// Spells out each NUL, which would end the string.
 fn c_string(text: &str) -> CString {
-    CString::new(text).unwrap_or_default()
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 struct Messenger {
@@ -180,4 +181,12 @@ pub unsafe fn set_debug_utils_object_name(device: &Device, info: &vk::DebugUtils
         log.set_name(Some(&*text(info.p_object_name)).filter(|name| !name.is_empty()));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_message_survives_a_nul() {
+        assert_eq!(super::c_string("a\0b").as_c_str(), c"a\\0b");
+    }
 }
