@@ -1,6 +1,7 @@
 //! The physical device's identity and properties.
 
 use ash::vk::{self, TRUE, TaggedStructure};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::args::{c_array, chain, enumerate, find_mut};
 use super::buffer::MAX_BUFFER_SIZE;
@@ -30,12 +31,12 @@ const ROBUST_BUFFERS: vk::PipelineRobustnessBufferBehaviorEXT =
 
 /// Identifies everything whose format may change from one version of the driver to the next.
 pub fn driver_uuid() -> [u8; vk::UUID_SIZE] {
-    c_array(concat!("Cranepipe ", env!("CARGO_PKG_VERSION"))).map(|byte| byte as u8)
+    xxh3_128(concat!("Cranepipe ", env!("CARGO_PKG_VERSION")).as_bytes()).to_le_bytes()
 }
 
 /// Identifies this very build, since only it may run the code in its pipeline caches.
 pub fn build_uuid() -> [u8; vk::UUID_SIZE] {
-    xxhash_rust::xxh3::xxh3_128(&[&driver_uuid(), crate::jit::image().build_id].concat()).to_le_bytes()
+    xxh3_128(&[&driver_uuid(), crate::jit::image().build_id].concat()).to_le_bytes()
 }
 
 fn driver_version() -> u32 {
