@@ -1,11 +1,10 @@
 //! Shader objects. Their binary form is the specialised SPIR-V, which is checked like any other when it comes back.
 
 use std::ffi::c_void;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use ash::{prelude::VkResult, vk};
-use rustc_hash::FxBuildHasher;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::shader::{Code, stage_of, words};
 use crate::api::args::{bytes, slice, slice_mut};
@@ -27,20 +26,37 @@ pub struct ShaderObject {
 
 handles!(ShaderEXT => ShaderObject);
 
-fn checksum(payload: &[u32]) -> [u32; 2] {
-    bytemuck::cast(FxBuildHasher.hash_one((driver_uuid(), payload)))
+const CHECKSUM_BYTES: usize = size_of::<u64>();
+
+fn checksum(payload: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    xxh3_64_with_seed(payload, xxh3_64(&driver_uuid())).to_le_bytes()
 }
 
-/// A checksum, two lengths, the entry point's name with a word per character, the constants, and the module.
-fn encode(code: &Code) -> Vec<u32> {
-    let mut payload = vec![code.entry.chars().count() as u32, code.constants.len() as u32];
-    payload.extend(code.entry.chars().map(u32::from));
-    payload.extend(code.constants.as_flattened().iter().chain(&*code.words));
-    [&checksum(&payload)[..], &payload].concat()
+/// Two lengths, the entry point's name with a word per character, and the constants.
+fn preamble(code: &Code) -> Vec<u32> {
+    let mut words = vec![code.entry.chars().count() as u32, code.constants.len() as u32];
+    words.extend(code.entry.chars().map(u32::from));
+    words.extend(code.constants.as_flattened());
+    words
 }
 
-fn decode(binary: &[u32]) -> Option<Code> {
+fn encoded_size(code: &Code) -> usize {
+    CHECKSUM_BYTES + size_of_val(&*preamble(code)) + size_of_val(&*code.words)
+}
+
+/// Fills `binary` with a checksum, the preamble and the module.
+fn encode(code: &Code, binary: &mut [u8]) {
+    let (sum, payload) = binary.split_at_mut(CHECKSUM_BYTES);
+    let (front, module) = payload.split_at_mut(payload.len() - size_of_val(&*code.words));
+    front.copy_from_slice(bytemuck::cast_slice(&preamble(code)));
+    module.copy_from_slice(bytemuck::cast_slice(&code.words));
+    sum.copy_from_slice(&checksum(payload));
+}
+
+fn decode(binary: &[u8]) -> Option<Code> {
     let (_, payload) = binary.split_first_chunk().filter(|(sum, payload)| **sum == checksum(payload))?;
+    // Vulkan makes the application align a binary.
+    let payload: &[u32] = bytemuck::try_cast_slice(payload).ok()?;
     let (&[name_length, constant_count], rest) = payload.split_first_chunk()?;
     let (name, rest) = rest.split_at_checked(name_length as usize)?;
     let (constants, module) = rest.split_at_checked(3 * constant_count as usize)?;
@@ -49,10 +65,12 @@ fn decode(binary: &[u32]) -> Option<Code> {
 }
 
 unsafe fn create_one(device: &Device, info: &vk::ShaderCreateInfoEXT) -> VkResult<vk::ShaderEXT> {
-    let words = words(device, bytes(info.p_code, info.code_size))?;
+    let given = bytes(info.p_code, info.code_size);
     let code = match info.code_type {
-        vk::ShaderCodeTypeEXT::BINARY => decode(&words).ok_or(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT)?,
-        _ => Code::new(words, info.p_name, info.p_specialization_info),
+        vk::ShaderCodeTypeEXT::BINARY => {
+            decode(device.room_to_copy(given)?).ok_or(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT)?
+        }
+        _ => Code::new(words(device, given)?, info.p_name, info.p_specialization_info),
     };
     let log = Log::new(&device.hub, ObjectKind::Shader);
     let layout = pipeline_layout(device, slice(info.p_set_layouts, info.set_layout_count))?;
@@ -99,16 +117,15 @@ pub unsafe fn get_shader_binary_data(
     size: &mut usize,
     data: *mut c_void,
 ) -> VkResult<()> {
-    let binary = encode(&shader.code);
-    let binary: &[u8] = bytemuck::cast_slice(&binary);
+    let needed = encoded_size(&shader.code);
     if !data.is_null() {
-        if *size < binary.len() {
+        if *size < needed {
             *size = 0;
             return Err(vk::Result::INCOMPLETE);
         }
-        slice_mut(data.cast(), binary.len()).copy_from_slice(binary);
+        encode(&shader.code, slice_mut(data.cast(), needed));
     }
-    *size = binary.len();
+    *size = needed;
     Ok(())
 }
 
@@ -140,11 +157,13 @@ mod tests {
     #[test]
     fn a_binary_survives_only_whole() {
         let code = Code { words: [7, 8, 9].into(), entry: "maïn".into(), constants: vec![[1, 2, 3]] };
-        let mut binary = encode(&code);
-        let decoded = decode(&binary).unwrap();
+        let mut words = vec![0u32; encoded_size(&code) / 4];
+        let binary = bytemuck::cast_slice_mut(&mut words);
+        encode(&code, binary);
+        let decoded = decode(binary).unwrap();
         assert_eq!((decoded.words, decoded.entry, decoded.constants), (code.words, code.entry, code.constants));
         assert!((0..binary.len()).all(|length| decode(&binary[..length]).is_none()));
-        binary[5] ^= 1;
-        assert!(decode(&binary).is_none());
+        binary[20] ^= 1;
+        assert!(decode(binary).is_none());
     }
 }
