@@ -13,7 +13,8 @@ use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
 use crate::render::graphics::{
-    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors, StateFields, VertexBuffers,
+    Draw, GraphicsState, IndexBuffer, MAX_COLOR_TARGETS, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors,
+    StateFields, VertexBuffers,
 };
 use crate::resource::{Buffer, BufferRange};
 
@@ -38,6 +39,10 @@ impl SharedState {
     }
 }
 
+pub fn identity_locations() -> [Option<u8>; MAX_COLOR_TARGETS] {
+    std::array::from_fn(|index| Some(index as u8))
+}
+
 #[derive(Default)]
 pub struct GraphicsBinding {
     state: SharedState,
@@ -57,9 +62,21 @@ pub struct GraphicsBinding {
     pub pass: Option<PassInstance>,
 }
 
+/// Sets a part of a [`GraphicsBinding`]'s state, unless it has that value: engines set the same ones again for each
+/// draw, and a copy of the state needs a new plan. `$key` stands in for a type that cannot be compared.
+macro_rules! set_state {
+    ($graphics:expr, $($field:ident).+ $([$index:expr])? = $value:expr $(, $key:expr)?) => {{
+        let value = $value;
+        if !$graphics.has(|state| $($key)?(&state.$($field).+ $([$index])?) == $($key)?(&value)) {
+            $graphics.state().$($field).+ $([$index])? = value;
+        }
+    }};
+}
+pub(crate) use set_state;
+
 impl GraphicsBinding {
-    /// Whether the state already has what a command sets: engines set the same values again for each draw. Remembered
-    /// states that lack it are forgotten, as binding their pipeline would bring the old value back.
+    /// Whether the state already has what a command sets. Remembered states that lack it are forgotten, as binding
+    /// their pipeline would bring the old value back.
     pub fn has(&mut self, value: impl Fn(&GraphicsState) -> bool) -> bool {
         self.recent_states.retain(|(_, state)| value(state));
         value(self.state.get())
@@ -95,10 +112,7 @@ impl GraphicsBinding {
 
     /// Sends each fragment output to the colour attachment of the same number, as at the start of a pass.
     pub fn reset_locations(&mut self) {
-        let identity = std::array::from_fn(|index| Some(index as u8));
-        if self.state.get().color_locations != identity {
-            self.state().color_locations = identity;
-        }
+        set_state!(self, color_locations = identity_locations());
     }
 
     /// Notes that other commands have replaced what the executor holds.
@@ -204,9 +218,7 @@ pub unsafe fn cmd_bind_vertex_buffers2(
         }
     }
     for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
-        if !cmd.graphics.has(|state| state.vertex_strides[binding] == stride as u32) {
-            cmd.graphics.state().vertex_strides[binding] = stride as u32;
-        }
+        set_state!(cmd.graphics, vertex_strides[binding] = stride as u32);
     }
 }
 

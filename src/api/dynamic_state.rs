@@ -1,9 +1,11 @@
 //! The `vkCmdSet*` commands, each of which writes a field of the graphics state.
 
 use ash::vk::{self, Bool32};
+use smallvec::SmallVec;
 
 use super::CommandBuffer;
 use super::args::{find, slice};
+use super::draw::{identity_locations, set_state};
 use crate::render::graphics::{
     BiasUnit, BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate,
 };
@@ -11,10 +13,7 @@ use crate::render::graphics::{
 macro_rules! setters {
     ($($name:ident($($parameter:ident: $type:ty),*) => $field:ident = $value:expr;)*) => {$(
         pub fn $name(cmd: &mut CommandBuffer, $($parameter: $type),*) {
-            let value = $value;
-            if !cmd.graphics.has(|state| state.$field == value) {
-                cmd.graphics.state().$field = value;
-            }
+            set_state!(cmd.graphics, $field = $value);
         }
     )*};
 }
@@ -60,18 +59,19 @@ pub unsafe fn set_range<T, U>(targets: &mut [U], first: u32, count: u32, items: 
     targets.iter_mut().skip(first as usize).zip(slice(items, count)).for_each(|(target, item)| *target = convert(item));
 }
 
+unsafe fn numbered<'a, T: 'a>(first: u32, count: u32, items: *const T) -> impl Iterator<Item = (usize, &'a T)> {
+    (first as usize..).zip(slice(items, count))
+}
+
 pub unsafe fn cmd_set_viewport(cmd: &mut CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport) {
     let bits = |it: &vk::Viewport| [it.x, it.y, it.width, it.height, it.min_depth, it.max_depth].map(f32::to_bits);
-    let new = || slice(viewports, count).iter().map(bits);
-    if !cmd.graphics.has(|state| state.viewports.iter().skip(first as usize).take(count as usize).map(bits).eq(new())) {
-        set_range(&mut cmd.graphics.state().viewports, first, count, viewports, Clone::clone);
+    for (index, &viewport) in numbered(first, count, viewports) {
+        set_state!(cmd.graphics, viewports[index] = viewport, bits);
     }
 }
 
 pub unsafe fn cmd_set_viewport_with_count(cmd: &mut CommandBuffer, count: u32, viewports: *const vk::Viewport) {
-    if !cmd.graphics.has(|state| state.viewport_count == count) {
-        cmd.graphics.state().viewport_count = count;
-    }
+    set_state!(cmd.graphics, viewport_count = count);
     cmd_set_viewport(cmd, 0, count, viewports);
 }
 
@@ -92,29 +92,26 @@ pub unsafe fn depth_bias_representation(next: *const std::ffi::c_void) -> BiasUn
 }
 
 pub unsafe fn cmd_set_depth_bias2(cmd: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
-    cmd_set_depth_bias(cmd, info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
-    cmd.graphics.state().depth_bias.unit = depth_bias_representation(info.p_next);
+    let (constant, slope) = (info.depth_bias_constant_factor, info.depth_bias_slope_factor);
+    let unit = depth_bias_representation(info.p_next);
+    set_state!(cmd.graphics, depth_bias = DepthBias { constant, clamp: info.depth_bias_clamp, slope, unit });
 }
 
-fn set_faces<T: Copy>([front, back]: &mut [T; 2], faces: vk::StencilFaceFlags, value: T) {
-    if faces.contains(vk::StencilFaceFlags::FRONT) {
-        *front = value;
-    }
-    if faces.contains(vk::StencilFaceFlags::BACK) {
-        *back = value;
-    }
+/// The places of `faces` in the stencil state's pairs.
+fn sides(faces: vk::StencilFaceFlags) -> impl Iterator<Item = usize> {
+    (0..2).filter(move |&side| faces.contains([vk::StencilFaceFlags::FRONT, vk::StencilFaceFlags::BACK][side]))
 }
 
 pub fn cmd_set_stencil_compare_mask(cmd: &mut CommandBuffer, faces: vk::StencilFaceFlags, mask: u32) {
-    set_faces(&mut cmd.graphics.state().stencil_compare_mask, faces, mask);
+    sides(faces).for_each(|side| set_state!(cmd.graphics, stencil_compare_mask[side] = mask));
 }
 
 pub fn cmd_set_stencil_write_mask(cmd: &mut CommandBuffer, faces: vk::StencilFaceFlags, mask: u32) {
-    set_faces(&mut cmd.graphics.state().stencil_write_mask, faces, mask);
+    sides(faces).for_each(|side| set_state!(cmd.graphics, stencil_write_mask[side] = mask));
 }
 
 pub fn cmd_set_stencil_reference(cmd: &mut CommandBuffer, faces: vk::StencilFaceFlags, reference: u32) {
-    set_faces(&mut cmd.graphics.state().stencil_reference, faces, reference);
+    sides(faces).for_each(|side| set_state!(cmd.graphics, stencil_reference[side] = reference));
 }
 
 pub fn cmd_set_stencil_op(
@@ -125,15 +122,20 @@ pub fn cmd_set_stencil_op(
     depth_fail: vk::StencilOp,
     compare: vk::CompareOp,
 ) {
-    set_faces(&mut cmd.graphics.state().stencil_ops, faces, StencilOps { fail, pass, depth_fail, compare });
+    let ops = StencilOps { fail, pass, depth_fail, compare };
+    sides(faces).for_each(|side| set_state!(cmd.graphics, stencil_ops[side] = ops));
 }
 
 pub unsafe fn cmd_set_color_write_enable(cmd: &mut CommandBuffer, count: u32, enables: *const Bool32) {
-    set_range(&mut cmd.graphics.state().color_write_enable, 0, count, enables, |&enable| enable != 0);
+    for (index, &enable) in numbered(0, count, enables) {
+        set_state!(cmd.graphics, color_write_enable[index] = enable != 0);
+    }
 }
 
 pub unsafe fn cmd_set_color_blend_enable(cmd: &mut CommandBuffer, first: u32, count: u32, enables: *const Bool32) {
-    set_range(&mut cmd.graphics.state().blend_enable, first, count, enables, |&enable| enable != 0);
+    for (index, &enable) in numbered(first, count, enables) {
+        set_state!(cmd.graphics, blend_enable[index] = enable != 0);
+    }
 }
 
 pub unsafe fn cmd_set_color_write_mask(
@@ -142,7 +144,9 @@ pub unsafe fn cmd_set_color_write_mask(
     count: u32,
     masks: *const vk::ColorComponentFlags,
 ) {
-    set_range(&mut cmd.graphics.state().color_write_mask, first, count, masks, Clone::clone);
+    for (index, &mask) in numbered(first, count, masks) {
+        set_state!(cmd.graphics, color_write_mask[index] = mask);
+    }
 }
 
 /// The equation in either of the two structures that spell one out.
@@ -167,7 +171,9 @@ pub unsafe fn cmd_set_color_blend_equation(
     count: u32,
     equations: *const vk::ColorBlendEquationEXT,
 ) {
-    set_range(&mut cmd.graphics.state().blend_equation, first, count, equations, |equation| blend_equation!(equation));
+    for (index, equation) in numbered(first, count, equations) {
+        set_state!(cmd.graphics, blend_equation[index] = blend_equation!(equation));
+    }
 }
 
 pub unsafe fn cmd_set_color_blend_advanced(
@@ -176,23 +182,26 @@ pub unsafe fn cmd_set_color_blend_advanced(
     count: u32,
     blends: *const vk::ColorBlendAdvancedEXT,
 ) {
-    set_range(&mut cmd.graphics.state().blend_equation, first, count, blends, |blend| BlendEquation {
-        color_op: blend.advanced_blend_op,
-        alpha_op: blend.advanced_blend_op,
-        src_straight: blend.src_premultiplied == 0,
-        dst_straight: blend.dst_premultiplied == 0,
-        ..Default::default()
-    });
+    for (index, blend) in numbered(first, count, blends) {
+        let equation = BlendEquation {
+            color_op: blend.advanced_blend_op,
+            alpha_op: blend.advanced_blend_op,
+            src_straight: blend.src_premultiplied == 0,
+            dst_straight: blend.dst_premultiplied == 0,
+            ..Default::default()
+        };
+        set_state!(cmd.graphics, blend_equation[index] = equation);
+    }
 }
 
 pub unsafe fn cmd_set_rendering_attachment_locations(
     cmd: &mut CommandBuffer,
     info: &vk::RenderingAttachmentLocationInfoKHR,
 ) {
-    let locations = &mut cmd.graphics.state().color_locations;
-    *locations = std::array::from_fn(|index| Some(index as u8));
+    let mut locations = identity_locations();
     let (count, given) = (info.color_attachment_count, info.p_color_attachment_locations);
-    set_range(locations, 0, count, given, |&location| u8::try_from(location).ok());
+    set_range(&mut locations, 0, count, given, |&location| u8::try_from(location).ok());
+    set_state!(cmd.graphics, color_locations = locations);
 }
 
 pub fn vertex_rate(rate: vk::VertexInputRate, divisor: u32) -> VertexRate {
@@ -206,13 +215,45 @@ pub unsafe fn cmd_set_vertex_input(
     attribute_count: u32,
     attributes: *const vk::VertexInputAttributeDescription2EXT,
 ) {
-    let state = cmd.graphics.state();
     for binding in slice(bindings, binding_count) {
-        state.vertex_strides[binding.binding as usize] = binding.stride;
-        state.vertex_input.rates[binding.binding as usize] = vertex_rate(binding.input_rate, binding.divisor);
+        let index = binding.binding as usize;
+        set_state!(cmd.graphics, vertex_strides[index] = binding.stride);
+        set_state!(cmd.graphics, vertex_input.rates[index] = vertex_rate(binding.input_rate, binding.divisor));
     }
     let attribute = |&vk::VertexInputAttributeDescription2EXT { location, binding, format, offset, .. }| {
         VertexAttribute { location, binding, format, offset }
     };
-    state.vertex_input.attributes = slice(attributes, attribute_count).iter().map(attribute).collect();
+    let attributes: SmallVec<_> = slice(attributes, attribute_count).iter().map(attribute).collect();
+    set_state!(cmd.graphics, vertex_input.attributes = attributes);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{command_buffer::end_command_buffer, draw::cmd_draw};
+    use crate::device::Command;
+
+    #[test]
+    fn only_a_changed_value_makes_a_new_state() {
+        let cmd = &mut CommandBuffer::default();
+        for reference in [1, 1, 2, 2] {
+            cmd_set_stencil_reference(cmd, vk::StencilFaceFlags::BACK, reference);
+            // SAFETY: each count matches its array.
+            unsafe {
+                cmd_set_viewport_with_count(cmd, 1, &vk::Viewport::default().width(4.0));
+                cmd_set_depth_bias2(cmd, &vk::DepthBiasInfoEXT::default().depth_bias_clamp(1.0));
+                cmd_set_color_blend_enable(cmd, 1, 1, &vk::TRUE);
+                cmd_set_color_blend_equation(cmd, 1, 1, &Default::default());
+                cmd_set_rendering_attachment_locations(cmd, &Default::default());
+                cmd_set_vertex_input(cmd, 1, &Default::default(), 1, &Default::default());
+            }
+            cmd_draw(cmd, 3, 1, 0, 0);
+        }
+        end_command_buffer(cmd).unwrap();
+        let reference = |command: &Command| match command {
+            Command::BindState(state) => Some(state.stencil_reference),
+            _ => None,
+        };
+        assert_eq!(Vec::from_iter(cmd.recording().commands().iter().filter_map(reference)), [[0, 1], [0, 2]]);
+    }
 }

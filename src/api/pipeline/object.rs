@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::shader::{Code, stage_of, words};
 use crate::api::args::{bytes, slice, slice_mut};
 use crate::api::descriptor::layout::pipeline_layout;
+use crate::api::draw::set_state;
 use crate::api::handle::{Allocator, Handle, handles};
 use crate::api::properties::driver_uuid;
 use crate::api::{CommandBuffer, Device};
@@ -145,7 +146,7 @@ pub unsafe fn cmd_bind_shaders(
         {
             *slot = shader.and_then(|shader| shader.graphics.clone());
             // No command sets this, so it would otherwise linger from the last pipeline.
-            cmd.graphics.state().min_sample_shading = 0.0;
+            set_state!(cmd.graphics, min_sample_shading = 0.0);
         }
     }
 }
