@@ -91,6 +91,11 @@ impl CommandBuffer {
         self.open.keep(bytes)
     }
 
+    /// See [`Recording::count_allocation`].
+    pub fn count_allocation(&mut self, bytes: usize) {
+        self.open.count_allocation(bytes);
+    }
+
     pub fn fail(&mut self, error: vk::Result) {
         self.error.get_or_insert(error);
     }

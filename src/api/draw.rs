@@ -20,12 +20,16 @@ use crate::resource::{Buffer, BufferRange};
 
 /// How many pipelines' states are remembered.
 const RECENT_STATES: usize = 16;
+/// About what linking shader objects allocates.
+const PROGRAM_BYTES: usize = 4 << 10;
 
 /// The graphics state, which recorded commands share, and which is copied when it is edited after that.
 #[derive(Default)]
 struct SharedState {
     value: Option<Arc<GraphicsState>>,
     recorded: bool,
+    /// It may be a copy that the recording has not counted.
+    edited: bool,
 }
 
 impl SharedState {
@@ -34,7 +38,7 @@ impl SharedState {
     }
 
     fn edit(&mut self) -> &mut GraphicsState {
-        self.recorded = false;
+        (self.recorded, self.edited) = (false, true);
         Arc::make_mut(self.value.get_or_insert_default())
     }
 }
@@ -101,7 +105,7 @@ impl GraphicsBinding {
         }
         if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
             if !Arc::ptr_eq(self.state.get(), state) {
-                self.state = SharedState { value: Some(state.clone()), recorded: false };
+                (self.state.value, self.state.recorded) = (Some(state.clone()), false);
             }
             return;
         }
@@ -134,11 +138,15 @@ fn record(cmd: &mut CommandBuffer, draw: impl FnOnce() -> Command) {
 }
 
 fn record_pipeline(cmd: &mut CommandBuffer) {
-    let bound = &mut cmd.graphics;
-    if !std::mem::replace(&mut bound.program_recorded, true) {
-        let program = bound.program.clone().or_else(|| Program::new(bound.stages.iter().flatten().cloned()));
-        bound.program.clone_from(&program);
-        cmd.record(Command::BindProgram(program));
+    if !std::mem::replace(&mut cmd.graphics.program_recorded, true) {
+        if cmd.graphics.program.is_none() {
+            cmd.graphics.program = Program::new(cmd.graphics.stages.iter().flatten().cloned());
+            cmd.count_allocation(PROGRAM_BYTES);
+        }
+        cmd.record(Command::BindProgram(cmd.graphics.program.clone()));
+    }
+    if std::mem::take(&mut cmd.graphics.state.edited) {
+        cmd.count_allocation(size_of::<GraphicsState>());
     }
     if !std::mem::replace(&mut cmd.graphics.state.recorded, true) {
         let state = cmd.graphics.state.get().clone();

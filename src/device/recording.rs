@@ -144,6 +144,20 @@ impl Command {
             _ => Cost::TRIVIAL,
         }
     }
+
+    /// The size of what it holds in boxes.
+    #[inline(always)]
+    fn boxed_bytes(&self) -> usize {
+        match self {
+            Self::BeginRendering(rendering) => size_of_val(&**rendering),
+            Self::DrawIndirect(draw) => size_of_val(&**draw),
+            Self::BeginCapture { buffers, counters } => size_of_val(&**buffers) + size_of_val(&**counters),
+            Self::EndCapture { counters } => size_of_val(&**counters),
+            Self::Transfer(Transfer::Blit(blit)) => size_of_val(&**blit),
+            Self::Transfer(Transfer::Invalidate(level, _) | Transfer::Decode(level)) => size_of_val(&**level),
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -152,6 +166,10 @@ pub struct Recording {
     cost: Cost,
     /// Bytes that commands point at.
     arena: Bump,
+    /// Bytes in the small allocations that commands keep alive, which would abort if they failed.
+    small_bytes: usize,
+    /// The size of the whole recording when the heap was last asked for room.
+    probed_bytes: usize,
     /// Something did not fit in memory, so the commands must never run.
     is_incomplete: bool,
 }
@@ -172,10 +190,30 @@ impl Recording {
             return;
         }
         let Some(place) = self.commands.spare_capacity_mut().first_mut() else { return };
-        let cost = place.write(command()).cost();
+        let command = place.write(command());
+        let (cost, boxed_bytes) = (command.cost(), command.boxed_bytes());
         // SAFETY: the first spare element has just been written.
         unsafe { self.commands.set_len(self.commands.len() + 1) };
         self.charge(cost);
+        if boxed_bytes != 0 {
+            self.count_allocation(boxed_bytes);
+        }
+    }
+
+    /// Notes a small allocation that a command keeps alive, and gives up while the heap still has room for more.
+    pub fn count_allocation(&mut self, bytes: usize) {
+        const PROBE_INTERVAL: usize = 2 << 20;
+        self.small_bytes += bytes;
+        // The list and the arena count too, since growing them uses up the room that was found.
+        let total = self.small_bytes + self.commands.capacity() * size_of::<Command>() + self.arena.allocated_bytes();
+        if !self.is_incomplete && total > self.probed_bytes + PROBE_INTERVAL {
+            self.probed_bytes = total;
+            self.is_incomplete = !crate::heap::has_room(4 * PROBE_INTERVAL);
+        }
+        if self.is_incomplete {
+            // With no capacity left, every later command is dropped.
+            self.commands = Vec::new();
+        }
     }
 
     #[cold]
@@ -219,7 +257,7 @@ impl Recording {
     /// Empties the recording but keeps its memory.
     pub fn clear(&mut self) {
         self.commands.clear();
-        (self.cost, self.is_incomplete) = (Cost::FREE, false);
+        (self.cost, self.small_bytes, self.probed_bytes, self.is_incomplete) = (Cost::FREE, 0, 0, false);
         self.arena.reset();
     }
 

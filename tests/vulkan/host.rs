@@ -113,13 +113,22 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
         let (code, buffer, commands) = (summing_shader(), gpu.zeroed_buffer(1 << 16), gpu.record(|_| {}));
         let (device, cmd) = (&gpu.device, commands.handle);
         allow_growth(32 << 20);
-        for (count, bytes) in [(1000, 1 << 16), (500_000, 4)] {
-            // SAFETY: the command buffer is not pending, and the buffer holds each update.
+        let data = vec![0; 1 << 16];
+        // The arena, the list of commands, copies of the graphics state and boxes each run out in turn.
+        for (kind, count) in [(0, 1000), (1, 500_000), (2, 50_000), (3, 100_000)] {
+            // SAFETY: the command buffer is not pending and never runs, and the buffer holds each update.
             unsafe {
                 device.begin_command_buffer(cmd, &Default::default()).unwrap();
-                let data = vec![0; bytes];
-                (0..count).for_each(|_| device.cmd_update_buffer(cmd, buffer.handle, 0, &data));
-                assert_eq!(device.end_command_buffer(cmd), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+                (0..count).for_each(|index| match kind {
+                    0 => device.cmd_update_buffer(cmd, buffer.handle, 0, &data),
+                    1 => device.cmd_update_buffer(cmd, buffer.handle, 0, &data[..4]),
+                    2 => {
+                        device.cmd_set_line_width(cmd, index as f32);
+                        device.cmd_draw(cmd, 3, 1, 0, 0);
+                    }
+                    _ => device.cmd_begin_rendering(cmd, &Default::default()),
+                });
+                assert_eq!(device.end_command_buffer(cmd), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY), "{kind}");
             }
         }
         assert_sums(gpu, &code);
