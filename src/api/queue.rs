@@ -41,7 +41,11 @@ impl Queue {
     }
 
     /// Submits the batches in order, and signals the fence after the last.
-    pub fn submit(&self, batches: impl IntoIterator<Item = Submission>, fence: Option<&SyncObject>) -> VkResult<()> {
+    pub unsafe fn submit(
+        &self,
+        batches: impl IntoIterator<Item = Submission>,
+        fence: Option<&SyncObject>,
+    ) -> VkResult<()> {
         let mut batches = batches.into_iter();
         let mut last = batches.next().unwrap_or_default();
         let result = batches.try_for_each(|next| self.inner.submit(std::mem::replace(&mut last, next)));

@@ -42,7 +42,9 @@ struct Executor<'a> {
     queries: Counting<'a>,
 }
 
-pub fn execute(
+/// # Safety
+/// All the memory and objects that the recordings point at are alive.
+pub unsafe fn execute(
     hub: &Hub,
     renderer: &mut Renderer,
     recordings: &[Arc<Recording>],
@@ -51,7 +53,7 @@ pub fn execute(
     hub.begin_submission();
     let (bound, queries) = Default::default();
     let mut executor = Executor { hub, renderer, abandoned, discarding: false, pass_views: None, bound, queries };
-    // SAFETY: Vulkan makes the application keep all that a pending command buffer uses alive.
+    // SAFETY: the caller's guarantee.
     let outcome = with_routines(|| recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) }));
     // What a failed command printed still comes out, and a timeout is the better explanation.
     outcome.map_err(|cause| hub.end_command().err().map_or(cause, |fault| fault.description))

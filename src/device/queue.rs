@@ -92,7 +92,9 @@ impl Queue {
         Err(vk::Result::ERROR_DEVICE_LOST)
     }
 
-    pub fn submit(&self, submission: Submission) -> VkResult<()> {
+    /// # Safety
+    /// All that the recordings point at stays alive until the submission completes.
+    pub unsafe fn submit(&self, submission: Submission) -> VkResult<()> {
         let shared = &*self.shared;
         let mut backlog = shared.backlog.lock();
         let first_in_line = !backlog.running && backlog.pending.is_empty() && submission.is_ready();
@@ -195,7 +197,8 @@ impl Shared {
         let recordings = std::mem::take(&mut submission.recordings);
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
             self.guard(|| {
-                pool::in_driver_context(|| {
+                // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
+                pool::in_driver_context(|| unsafe {
                     executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned)
                 })
             });

@@ -129,7 +129,7 @@ pub unsafe fn queue_present(queue: &Queue, info: &vk::PresentInfoKHR) -> VkResul
     worst.result()
 }
 
-fn present(
+unsafe fn present(
     queue: &Queue,
     rendered: Submission,
     swapchain: Arc<Swapchain>,
