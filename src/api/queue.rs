@@ -50,7 +50,7 @@ impl Queue {
         let mut last = batches.next().unwrap_or_default();
         let result = batches.try_for_each(|next| self.inner.submit(std::mem::replace(&mut last, next)));
         last.signals.extend(fence.map(|fence| fence.point(1)));
-        self.delivering(result.and_then(|()| self.inner.submit(last)))
+        self.delivering(result.and_then(|()| self.inner.submit(last)).and_then(|()| self.inner.status()))
     }
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.

@@ -92,6 +92,8 @@ impl Queue {
         Err(vk::Result::ERROR_DEVICE_LOST)
     }
 
+    /// A lost device still takes the submission, and gives its signals without running its commands.
+    ///
     /// # Safety
     /// All that the recordings point at stays alive until the submission completes.
     pub unsafe fn submit(&self, submission: Submission) -> VkResult<()> {
@@ -113,9 +115,8 @@ impl Queue {
             shared.work_arrived.notify_one();
         } else {
             shared.run(&mut backlog, submission);
-            drop(backlog);
         }
-        self.status()
+        Ok(())
     }
 
     fn start_thread(&self) -> bool {

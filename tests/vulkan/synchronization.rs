@@ -121,3 +121,23 @@ fn an_idle_queue_has_signalled_its_fence() {
         }
     }
 }
+
+#[test]
+fn a_lost_device_gives_the_signals_of_every_batch() {
+    let gpu = gpu();
+    // SAFETY: the command buffer is recording. The driver answers a dispatch with no shader by losing the device.
+    let fatal = gpu.record(|cmd| unsafe { cmd.device.cmd_dispatch(cmd.handle, 1, 1, 1) });
+    assert_eq!(gpu.try_submit(&fatal), Err(vk::Result::ERROR_DEVICE_LOST));
+    let (semaphore, mut value) = (timeline(&gpu), 0);
+    let signals = [1, 2, 3].map(|value| [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value)]);
+    let batches = signals.each_ref().map(|signal| vk::SubmitInfo2::default().signal_semaphore_infos(signal));
+    // SAFETY: the handles belong to this device.
+    unsafe {
+        assert_eq!(
+            gpu.device.queue_submit2(gpu.queue, &batches, vk::Fence::null()),
+            Err(vk::Result::ERROR_DEVICE_LOST)
+        );
+        _ = (gpu.device.fp_v1_2().get_semaphore_counter_value)(gpu.device.handle(), semaphore, &mut value);
+    }
+    assert_eq!(value, 3);
+}
