@@ -1,7 +1,6 @@
 //! The one queue family, and submission to its one queue.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use ash::{prelude::VkResult, vk};
 
@@ -55,7 +54,7 @@ impl Queue {
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
     pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
-        self.delivering(self.inner.wait(Duration::from_nanos(nanoseconds), ready))
+        self.delivering(self.inner.wait(nanoseconds, ready))
     }
 
     /// The result of a status query: `pending` unless the work is `done` or the device is lost.

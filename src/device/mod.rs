@@ -12,4 +12,4 @@ pub use query::{QueryKind, QueryPool, QueryResults, clock};
 pub use queue::{Queue, Submission};
 pub use recording::{Command, Condition, Cost, DrawCount, Grid, IndirectDraw, Query, Recording};
 pub use sync::{SyncObject, SyncPoint};
-pub use timeline::{Timeline, wait_until};
+pub use timeline::{FOREVER, Timeline, deadline_after, wait_until};

@@ -1,26 +1,25 @@
 //! The queue. Submissions run one at a time and in order, on whichever thread gets to them first: the submitter if
-//! they are tiny, a thread that waits without a time limit, or else the queue's own thread.
+//! they are tiny, a thread that waits with ample time, or else the queue's own thread.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::timeline::{notify, wait_until};
+use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
 use crate::kernel::context::STACK_SIZE;
 use crate::render::graphics::Renderer;
 use crate::render::pool;
 
-/// A wait at least this long counts as having no time limit.
-const FOREVER: Duration = Duration::from_secs(3600);
+/// A thread that will wait this many nanoseconds has time to run submissions itself.
+const PATIENT: u64 = 3600 * 1_000_000_000;
 
 #[derive(Default)]
 pub struct Submission {
@@ -130,12 +129,10 @@ impl Queue {
     }
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
-    pub fn wait(&self, timeout: Duration, ready: impl Fn() -> bool) -> VkResult<()> {
-        let deadline = (timeout < FOREVER).then(|| Instant::now() + timeout);
+    pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
+        let deadline = deadline_after(nanoseconds);
         let done = || ready() || self.shared.hub.fault().is_some();
-        if deadline.is_none() {
-            while !done() && self.shared.help() {}
-        }
+        while nanoseconds >= PATIENT && !done() && is_ahead(deadline) && self.shared.help() {}
         let reached = wait_until(deadline, done);
         self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
     }

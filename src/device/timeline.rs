@@ -9,6 +9,8 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::resource::Memory;
 
+/// The timeout that never passes.
+pub const FOREVER: u64 = u64::MAX;
 /// Another process cannot reach our condition variable, so waits poll while any counter is shared.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 /// Waking a thread takes about this long, so a wait first spins for as long.
@@ -110,7 +112,7 @@ pub fn wait_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
     let mut lock = SLEEP.lock();
     SLEEPERS.fetch_add(1, SeqCst);
     fence(SeqCst);
-    while !ready() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+    while !ready() && is_ahead(deadline) {
         let polling = SHARED_TIMELINES.load(SeqCst) != 0;
         match if polling { Some(earliest(deadline, Instant::now() + POLL_INTERVAL)) } else { deadline } {
             Some(wake) => drop(PROGRESS.wait_until(&mut lock, wake)),
@@ -119,6 +121,14 @@ pub fn wait_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
     }
     SLEEPERS.fetch_sub(1, SeqCst);
     ready()
+}
+
+pub fn deadline_after(nanoseconds: u64) -> Option<Instant> {
+    (nanoseconds != FOREVER).then(|| Instant::now() + Duration::from_nanos(nanoseconds))
+}
+
+pub fn is_ahead(deadline: Option<Instant>) -> bool {
+    deadline.is_none_or(|deadline| Instant::now() < deadline)
 }
 
 fn earliest(deadline: Option<Instant>, other: Instant) -> Instant {
@@ -139,6 +149,11 @@ mod tests {
             scope.spawn(|| timeline.set(2));
             assert!(wait_until(None, || timeline.value() >= 2));
         });
+    }
+
+    #[test]
+    fn only_the_longest_timeout_has_no_deadline() {
+        assert_eq!([FOREVER - 1, FOREVER].map(|timeout| deadline_after(timeout).is_some()), [true, false]);
     }
 
     #[test]

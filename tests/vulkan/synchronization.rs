@@ -59,7 +59,7 @@ fn a_wait_for_an_event_does_not_block_the_submitter() {
         start(&gpu, &commands, &[], &[]);
         assert_eq!(wait(&gpu, &commands, 0), Err(vk::Result::TIMEOUT));
         gpu.device.set_event(event).unwrap();
-        wait(&gpu, &commands, u64::MAX).unwrap();
+        wait(&gpu, &commands, u64::MAX - 1).unwrap();
     }
     assert_eq!(buffer.read::<u32>(), [7]);
 }

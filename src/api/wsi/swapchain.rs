@@ -1,7 +1,6 @@
 //! Swapchains: creating them, acquiring images and presenting.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk};
 
@@ -9,12 +8,10 @@ use super::explained;
 use crate::api::args::{enumerate, find, slice, slice_mut};
 use crate::api::handle::{Allocator, Handle, create};
 use crate::api::{Device, Queue};
-use crate::device::{Submission, SyncObject};
+use crate::device::{FOREVER, Submission, SyncObject, deadline_after};
 use crate::format::Format;
 use crate::resource::ImageInfo;
 use crate::wsi::{SURFACE_FORMATS, Swapchain};
-
-const FOREVER: u64 = u64::MAX;
 
 fn image_info(info: &vk::SwapchainCreateInfoKHR) -> Option<ImageInfo> {
     let offered = SURFACE_FORMATS.iter().find(|offered| offered.format == info.image_format)?;
@@ -83,7 +80,7 @@ pub fn acquire_next_image(
     fence: Option<&SyncObject>,
     out: &mut u32,
 ) -> VkResult<()> {
-    let deadline = (timeout != FOREVER).then(|| Instant::now() + Duration::from_nanos(timeout));
+    let deadline = deadline_after(timeout);
     let late = if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT };
     let waited = device.queue.wait(timeout, || swapchain.is_past_the_queue());
     waited.map_err(|code| if code == vk::Result::TIMEOUT { late } else { code })?;
