@@ -7,7 +7,7 @@ use ash::{prelude::VkResult, vk};
 use super::PhysicalDevice;
 use super::args::{enumerate, enumerate_with, find, find_mut, slice};
 use super::handle::{Handle, LoaderSlot, handles};
-use crate::device::{self, Submission, SyncObject};
+use crate::device::{self, Submission, SyncObject, SyncPoint};
 use crate::diag::{Hub, Messengers};
 use crate::render::graphics::Renderer;
 
@@ -55,6 +55,11 @@ impl Queue {
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
     pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
         self.delivering(self.inner.wait(nanoseconds, ready))
+    }
+
+    /// See [`device::Queue::wait_out_of_turn`].
+    pub fn wait_out_of_turn(&self, waits: &[SyncPoint]) -> VkResult<()> {
+        self.delivering(self.inner.wait_out_of_turn(waits))
     }
 
     /// The result of a status query: `pending` unless the work is `done` or the device is lost.

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::thread::JoinHandle;
 
 use ash::{prelude::VkResult, vk};
@@ -107,7 +107,8 @@ impl Queue {
             shared.hub.messengers().report(Level::Error, "cannot start the queue's thread");
             return Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
         }
-        shared.submitted.fetch_add(1, SeqCst);
+        let number = shared.submitted.fetch_add(1, SeqCst) + 1;
+        submission.signals.iter().for_each(|point| point.timeline.signaller.store(number, Relaxed));
         if handed_over {
             backlog.pending.push_back(submission);
             drop(backlog);
@@ -135,6 +136,15 @@ impl Queue {
         while nanoseconds >= PATIENT && !done() && is_ahead(deadline) && self.shared.help() {}
         let reached = wait_until(deadline, done);
         self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
+    }
+
+    /// Does a submission's waits on this thread, so that they do not queue behind work that they do not depend on.
+    pub fn wait_out_of_turn(&self, waits: &[SyncPoint]) -> VkResult<()> {
+        // A semaphore may still hold an earlier signal, which pending work is yet to consume and give again.
+        let last = waits.iter().map(|point| point.timeline.signaller.load(Relaxed)).max().unwrap_or(0);
+        self.wait(FOREVER, || self.shared.completed.load(SeqCst) >= last && waits.iter().all(SyncPoint::is_reached))?;
+        waits.iter().for_each(SyncPoint::consume);
+        Ok(())
     }
 
     pub fn wait_idle(&self) -> VkResult<()> {
@@ -218,5 +228,28 @@ impl Shared {
         {
             self.hub.messengers().report(Level::Error, format!("device lost: {cause}"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::{SyncObject, Timeline};
+
+    #[test]
+    fn a_wait_out_of_turn_takes_the_last_signal_and_passes_blocked_work() {
+        let queue = Queue::new(Hub::new(Arc::default()), Renderer::new(false));
+        let [frame, never] = [1, 0].map(|value| SyncObject::new(Timeline::new(value), true).point(1));
+        let slow = Box::new(|| std::thread::sleep(std::time::Duration::from_millis(20)));
+        let only = |point: &SyncPoint| [point.clone()].into_iter();
+        // SAFETY: there are no recordings.
+        unsafe {
+            queue.submit(Submission { action: Some(slow), ..Default::default() }).unwrap();
+            let (waits, signals) = (only(&frame).collect(), only(&frame).collect());
+            queue.submit(Submission { waits, signals, ..Default::default() }).unwrap();
+            queue.submit(Submission { waits: only(&never).collect(), ..Default::default() }).unwrap();
+        }
+        queue.wait_out_of_turn(std::slice::from_ref(&frame)).unwrap();
+        assert_eq!((queue.shared.completed.load(SeqCst), frame.is_reached()), (2, false));
     }
 }

@@ -21,7 +21,7 @@ pub struct SyncObject {
 /// A value of a timeline that a submission waits for or signals.
 #[derive(Clone)]
 pub struct SyncPoint {
-    timeline: Arc<Timeline>,
+    pub(super) timeline: Arc<Timeline>,
     value: u64,
     binary: bool,
 }

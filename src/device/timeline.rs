@@ -26,13 +26,15 @@ pub struct Timeline {
     local: AtomicU64,
     /// Holds the counter instead of `local` if it can be exported.
     shared: Option<Box<Memory>>,
+    /// The number of the last submission that signals it.
+    pub(super) signaller: AtomicU64,
 }
 
 impl Timeline {
     const SHARED_BYTES: u64 = size_of::<u64>() as u64;
 
     pub fn new(value: u64) -> Self {
-        Self { local: AtomicU64::new(value), shared: None }
+        Self { local: AtomicU64::new(value), shared: None, signaller: AtomicU64::new(0) }
     }
 
     pub fn exportable(value: u64) -> VkResult<Self> {
@@ -50,7 +52,7 @@ impl Timeline {
 
     fn in_memory(memory: Memory) -> Self {
         SHARED_TIMELINES.fetch_add(1, SeqCst);
-        Self { local: AtomicU64::new(0), shared: Some(Box::new(memory)) }
+        Self { local: AtomicU64::new(0), shared: Some(Box::new(memory)), signaller: AtomicU64::new(0) }
     }
 
     pub fn export(&self) -> VkResult<OwnedFd> {

@@ -107,11 +107,14 @@ pub unsafe fn queue_present(queue: &Queue, info: &vk::PresentInfoKHR) -> VkResul
         find::<vk::SwapchainPresentModeInfoEXT>(info.p_next).map_or(&[][..], |it| slice(it.p_present_modes, count));
     let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
     let mut waits = semaphores.iter().map(|semaphore| semaphore.object().wait_point(1));
+    let swapchains = slice(info.p_swapchains, count);
+    if swapchains.iter().any(|swapchain| swapchain.object().shows_during_the_call()) {
+        // Later work in the queue may wait for what the application does after this call. `present` reports a loss.
+        _ = queue.wait_out_of_turn(&Vec::from_iter(waits.by_ref()));
+    }
     let mut results = slice_mut(info.p_results, count).iter_mut();
     let mut worst = vk::Result::SUCCESS;
-    for (at, (swapchain, &index)) in
-        slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate()
-    {
+    for (at, (swapchain, &index)) in swapchains.iter().zip(slice(info.p_image_indices, count)).enumerate() {
         let rendered = Submission { waits: waits.by_ref().collect(), ..Default::default() };
         let fence = fences.get(at).and_then(|fence| fence.get());
         let result = present(queue, rendered, swapchain.share(), index, modes.get(at).copied(), fence);
@@ -136,9 +139,9 @@ unsafe fn present(
 ) -> VkResult<()> {
     let show = swapchain.clone().enqueue(index, mode);
     if swapchain.shows_during_the_call() {
-        let waited = queue.submit([rendered], fence).and_then(|()| crate::api::queue::queue_wait_idle(queue));
         show();
-        waited?;
+        fence.inspect(|fence| fence.point(1).signal());
+        queue.status(true, vk::Result::SUCCESS)?;
     } else {
         let submitted = queue.submit([Submission { action: Some(Box::new(show)), ..rendered }], fence);
         submitted.inspect_err(|_| swapchain.release(index))?;
