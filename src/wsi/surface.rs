@@ -28,7 +28,7 @@ pub enum Surface {
 impl Surface {
     pub fn is_presentable(&self) -> Result<bool> {
         match self {
-            Self::X11(window) => window.is_true_colour(),
+            Self::X11(window) => Ok(matches!(window.depth()?, 24 | 32)),
             Self::Headless | Self::Wayland(_) => Ok(true),
         }
     }
@@ -44,7 +44,12 @@ impl Surface {
     pub fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
         use vk::{CompositeAlphaFlagsKHR as Alpha, ImageUsageFlags as Usage};
         let extent = self.extent()?;
-        let translucency = if let Self::X11(_) = self { Alpha::INHERIT } else { Alpha::PRE_MULTIPLIED };
+        let supported_composite_alpha = match self {
+            // Pixels go to the server as they are, so the window's depth decides whether alpha counts.
+            Self::X11(window) if window.depth()? == 32 => Alpha::INHERIT | Alpha::PRE_MULTIPLIED,
+            Self::X11(_) => Alpha::INHERIT | Alpha::OPAQUE,
+            Self::Headless | Self::Wayland(_) => Alpha::OPAQUE | Alpha::PRE_MULTIPLIED,
+        };
         Ok(vk::SurfaceCapabilitiesKHR {
             min_image_count: 2,
             max_image_count: 0,
@@ -54,7 +59,7 @@ impl Surface {
             max_image_array_layers: 1,
             supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
             current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
-            supported_composite_alpha: Alpha::OPAQUE | translucency,
+            supported_composite_alpha,
             supported_usage_flags: Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST
                 | Usage::SAMPLED

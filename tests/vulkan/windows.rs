@@ -119,6 +119,7 @@ unsafe extern "C" {
         mask: u32,
         values: *const u32,
     ) -> u32;
+    fn xcb_create_pixmap(connection: *mut c_void, depth: u8, id: u32, parent: u32, width: u16, height: u16) -> u32;
     fn xcb_map_window(connection: *mut c_void, id: u32) -> u32;
     fn xcb_destroy_window(connection: *mut c_void, id: u32) -> u32;
     fn xcb_configure_window(connection: *mut c_void, id: u32, mask: u16, values: *const u32) -> u32;
@@ -155,12 +156,14 @@ impl Window {
         }
     }
 
+    fn surface(&self, gpu: &Gpu, drawable: u32) -> vk::SurfaceKHR {
+        let info = vk::XcbSurfaceCreateInfoKHR::default().connection(self.connection).window(drawable);
+        // SAFETY: the connection is live.
+        unsafe { khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance).create_xcb_surface(&info, None) }.unwrap()
+    }
+
     fn swapchain<'a>(&self, gpu: &'a Gpu) -> Swapchain<'a> {
-        let info = vk::XcbSurfaceCreateInfoKHR::default().connection(self.connection).window(self.id);
-        // SAFETY: the window is live.
-        let surface =
-            unsafe { khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance).create_xcb_surface(&info, None) };
-        Swapchain::new(gpu, surface.unwrap(), vk::SwapchainKHR::null())
+        Swapchain::new(gpu, self.surface(gpu, self.id), vk::SwapchainKHR::null())
     }
 
     fn pixels(&self) -> Vec<u32> {
@@ -220,4 +223,22 @@ fn acquiring_times_out_when_the_application_holds_every_image_and_fails_once_rep
     let new = Swapchain::new(&gpu, surface, old.handle);
     assert_eq!(old.acquire(0), Err(vk::Result::ERROR_OUT_OF_DATE_KHR));
     assert_eq!(new.show(&frame(1)), Ok(false));
+}
+
+#[test]
+fn the_depth_of_an_x_window_decides_whether_alpha_counts() {
+    use vk::CompositeAlphaFlagsKHR as Alpha;
+    let (window, gpu) = (Window::new(&[]), presenting_gpu());
+    let surfaces = khr::surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the connection and the instance are live.
+    unsafe {
+        // A pixmap answers the same query as a window, and needs no visual or colour map.
+        let deep = xcb_generate_id(window.connection);
+        xcb_create_pixmap(window.connection, 32, deep, window.id, 1, 1);
+        for (drawable, alpha) in [(window.id, Alpha::OPAQUE), (deep, Alpha::PRE_MULTIPLIED)] {
+            let offered =
+                surfaces.get_physical_device_surface_capabilities(gpu.physical, window.surface(&gpu, drawable));
+            assert_eq!(offered.unwrap().supported_composite_alpha, Alpha::INHERIT | alpha);
+        }
+    }
 }

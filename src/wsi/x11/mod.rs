@@ -46,13 +46,13 @@ impl X11Window {
         Ok(vk::Extent2D { width: geometry.width.into(), height: geometry.height.into() })
     }
 
-    /// Whether the window's pixels have eight bits per channel.
-    pub(super) fn is_true_colour(&self) -> Result<bool> {
-        Ok(matches!(self.geometry()?.depth, 24 | 32))
+    /// The bits in a pixel.
+    pub(super) fn depth(&self) -> Result<u8> {
+        Ok(self.geometry()?.depth)
     }
 
     pub(super) fn open(&self, layout: FrameLayout) -> Result<X11Output> {
-        let depth = self.geometry()?.depth;
+        let depth = self.depth()?;
         let context = self.new_id();
         // SAFETY: the connection is live, and the mask names the one value passed.
         let created = unsafe {
