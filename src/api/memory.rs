@@ -6,6 +6,7 @@ use std::os::fd::IntoRawFd;
 use ash::{prelude::VkResult, vk};
 
 use super::args::{find, find_mut};
+use super::capacity::{available_bytes, heap_size};
 use super::handle::{Allocator, Handle, create, handles};
 use super::{Device, PhysicalDevice};
 use crate::resource::Memory;
@@ -13,15 +14,6 @@ use crate::resource::Memory;
 handles!(DeviceMemory => Memory);
 
 const MEMORY_TYPE_BITS: u32 = 1;
-
-fn system_bytes(pages: libc::c_int) -> u64 {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(pages).max(0) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
-}
-
-pub fn heap_size() -> u64 {
-    system_bytes(libc::_SC_PHYS_PAGES)
-}
 
 pub fn get_physical_device_memory_properties(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceMemoryProperties) {
     use vk::MemoryPropertyFlags as Flags;
@@ -41,14 +33,6 @@ pub unsafe fn get_physical_device_memory_properties2(
         budget.heap_usage[0] = Memory::bytes_in_use();
         budget.heap_budget[0] = (Memory::bytes_in_use() + available_bytes()).clamp(1, heap_size());
     }
-}
-
-/// Memory that is free or that the kernel can reclaim.
-fn available_bytes() -> u64 {
-    let summary = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let line = summary.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.strip_suffix("kB"));
-    let kibibytes = line.and_then(|line| line.trim().parse::<u64>().ok());
-    kibibytes.map_or_else(|| system_bytes(libc::_SC_AVPHYS_PAGES), |kibibytes| kibibytes << 10)
 }
 
 pub unsafe fn allocate_memory(

@@ -12,6 +12,7 @@
 
 mod args;
 mod buffer;
+mod capacity;
 mod command_buffer;
 mod cooperative_matrix;
 mod debug;

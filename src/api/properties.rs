@@ -5,9 +5,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::args::{c_array, chain, enumerate, find_mut};
 use super::buffer::MAX_BUFFER_SIZE;
+use super::capacity::heap_size;
 use super::instance::API_VERSION;
 use super::limits::*;
-use super::memory::heap_size;
 use super::{PhysicalDevice, newer};
 use crate::diag::{Compat, config};
 use crate::render::graphics::{MAX_STREAMS, SUBPIXEL_BITS};
