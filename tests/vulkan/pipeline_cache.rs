@@ -60,3 +60,52 @@ fn damaged_data_is_ignored() {
         assert!(!run(&gpu, &flipped).0);
     }
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_pipeline_that_may_not_compile_needs_a_warm_cache() {
+    use cranepipe_client::Pipeline;
+    use vk::{PipelineCreateFlags as Flags, ShaderStageFlags as Stages};
+
+    use crate::support::{COVERING_VERTEX, debug_shader, draw_once};
+
+    let gpu = gpu();
+    let base = gpu.without_handle(vk::PipelineBindPoint::GRAPHICS, &[]);
+    let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(1); }";
+    let stages = [(Stages::VERTEX, "a.vert", COVERING_VERTEX), (Stages::FRAGMENT, "a.frag", fragment)]
+        .map(|(stage, name, source)| gpu.stage(stage, &debug_shader(name, "-g0", source)).unwrap());
+    let input = Default::default();
+    let viewports = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+    let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let blends = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+    let states = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states);
+    let mut formats =
+        vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[vk::Format::R8G8B8A8_UNORM]);
+    let info = vk::GraphicsPipelineCreateInfo::default()
+        .stages(&stages)
+        .vertex_input_state(&input)
+        .input_assembly_state(&assembly)
+        .viewport_state(&viewports)
+        .rasterization_state(&raster)
+        .multisample_state(&samples)
+        .color_blend_state(&blend)
+        .dynamic_state(&dynamic)
+        .layout(base.layout)
+        .push_next(&mut formats);
+    // SAFETY: each handle was just made on this device.
+    unsafe {
+        let cache = gpu.device.create_pipeline_cache(&Default::default(), None).unwrap();
+        gpu.own(cache, ash::Device::destroy_pipeline_cache);
+        let create_and_draw = |flags| {
+            let handles = gpu.device.create_graphics_pipelines(cache, &[info.flags(flags)], None).map_err(|it| it.1)?;
+            draw_once(&gpu, &Pipeline { handle: gpu.own(handles[0], ash::Device::destroy_pipeline), ..base }, 3, 1)
+        };
+        let strict = Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED;
+        let results = [strict, Flags::empty(), strict].map(create_and_draw);
+        assert_eq!(results, [Err(vk::Result::PIPELINE_COMPILE_REQUIRED), Ok(()), Ok(())]);
+    }
+}

@@ -35,15 +35,10 @@ impl Pipeline {
     pub fn executables(&self) -> &[Arc<Executable>] {
         self.executables.get_or_init(|| {
             // A failure is in the log, and leaves its stage out.
+            _ = self.kind.precompile();
             let libraries = match &self.kind {
-                Kind::Compute(program) => {
-                    _ = program.precompile();
-                    &[][..]
-                }
-                Kind::Graphics(pipeline) => {
-                    _ = pipeline.precompile();
-                    &pipeline.library_logs
-                }
+                Kind::Compute(_) => &[][..],
+                Kind::Graphics(pipeline) => &pipeline.library_logs,
             };
             let mut names = FxHashSet::default();
             let all = [&self.log].into_iter().chain(libraries).flat_map(|log| log.executables());
@@ -55,6 +50,16 @@ impl Pipeline {
 enum Kind {
     Compute(Arc<ComputeProgram>),
     Graphics(Arc<graphics::GraphicsPipeline>),
+}
+
+impl Kind {
+    /// Compiles the kernels that would otherwise wait for their first use.
+    fn precompile(&self) -> VkResult<()> {
+        match self {
+            Self::Compute(program) => program.precompile(),
+            Self::Graphics(pipeline) => pipeline.precompile(),
+        }
+    }
 }
 
 handles!(Pipeline => Pipeline);
@@ -122,6 +127,10 @@ unsafe fn create_one(
         log.attach(caching.clone());
     }
     let kind = pool::in_driver_context(|| build(&log))?;
+    if lookup_only {
+        // Only asking for the kernels shows whether the cache has them.
+        kind.precompile()?;
+    }
     let cache_hit = caching.is_some_and(|caching| caching.end_creation());
     if lookup_only && !cache_hit {
         return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
