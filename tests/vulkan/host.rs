@@ -4,8 +4,8 @@ use ash::vk;
 use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, shader};
 
 use crate::support::{
-    COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, status,
-    texts,
+    COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, mappings,
+    status, texts,
 };
 
 /// Its loop keeps it from running inside `vkQueueSubmit`.
@@ -263,4 +263,31 @@ fn an_image_routine_that_cannot_be_compiled_loses_only_its_own_device() {
         other.run(|cmd| cmd.fill(&buffer, 3));
         assert_eq!(buffer.read::<u32>(), [3]);
     });
+}
+
+/// `PIPELINE_COUNT=100000` makes more.
+#[test]
+fn destroyed_pipelines_give_their_memory_back() {
+    let count: u32 = std::env::var("PIPELINE_COUNT").map_or(50, |text| text.parse().unwrap());
+    let report = in_child(&[("CRANEPIPE_THREADS", "2")], || {
+        let (gpu, source) = (gpu(), "layout(constant_id = 0) const uint N = 0; void main() { data[0] += N; }");
+        let (code, buffer) = (debug_shader("a.comp", "-g0", source), gpu.zeroed_buffer(4));
+        let layout = gpu.compute(&code, &[Binding::Storage(&buffer)]).layout;
+        let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, &code).unwrap();
+        let create = |number: u32| {
+            let (entries, data) = ([vk::SpecializationMapEntry::default().size(4)], number.to_ne_bytes());
+            let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage.specialization_info(&constants));
+            // SAFETY: the module and the layout are live.
+            unsafe { gpu.device.create_compute_pipelines(Default::default(), &[info.layout(layout)], None) }.unwrap()[0]
+        };
+        let usage = || (status("VmRSS"), mappings());
+        let (before, pipelines, alive) = (usage(), Vec::from_iter((0..count).map(create)), usage());
+        // SAFETY: nothing uses them.
+        pipelines.into_iter().for_each(|pipeline| unsafe { gpu.device.destroy_pipeline(pipeline, None) });
+        let after = usage();
+        eprintln!("{count} pipelines: resident KiB and mappings were {before:?}, {alive:?} alive and {after:?} after");
+        assert!(after.0 <= before.0 + (32 << 10) && after.1 <= before.1 + 16);
+    });
+    print!("{report}");
 }
