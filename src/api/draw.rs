@@ -13,18 +13,23 @@ use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
 use crate::render::graphics::{
-    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors, StateFields, VertexBuffers,
+    Draw, GraphicsState, IndexBuffer, MAX_COLOR_TARGETS, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors,
+    StateFields, VertexBuffers,
 };
 use crate::resource::{Buffer, BufferRange};
 
 /// How many pipelines' states are remembered.
 const RECENT_STATES: usize = 16;
+/// About what linking shader objects allocates.
+const PROGRAM_BYTES: usize = 4 << 10;
 
 /// The graphics state, which recorded commands share, and which is copied when it is edited after that.
 #[derive(Default)]
 struct SharedState {
     value: Option<Arc<GraphicsState>>,
     recorded: bool,
+    /// It may be a copy that the recording has not counted.
+    edited: bool,
 }
 
 impl SharedState {
@@ -33,9 +38,13 @@ impl SharedState {
     }
 
     fn edit(&mut self) -> &mut GraphicsState {
-        self.recorded = false;
+        (self.recorded, self.edited) = (false, true);
         Arc::make_mut(self.value.get_or_insert_default())
     }
+}
+
+pub fn identity_locations() -> [Option<u8>; MAX_COLOR_TARGETS] {
+    std::array::from_fn(|index| Some(index as u8))
 }
 
 #[derive(Default)]
@@ -57,9 +66,21 @@ pub struct GraphicsBinding {
     pub pass: Option<PassInstance>,
 }
 
+/// Sets a part of a [`GraphicsBinding`]'s state, unless it has that value: engines set the same ones again for each
+/// draw, and a copy of the state needs a new plan. `$key` stands in for a type that cannot be compared.
+macro_rules! set_state {
+    ($graphics:expr, $($field:ident).+ $([$index:expr])? = $value:expr $(, $key:expr)?) => {{
+        let value = $value;
+        if !$graphics.has(|state| $($key)?(&state.$($field).+ $([$index])?) == $($key)?(&value)) {
+            $graphics.state().$($field).+ $([$index])? = value;
+        }
+    }};
+}
+pub(crate) use set_state;
+
 impl GraphicsBinding {
-    /// Whether the state already has what a command sets: engines set the same values again for each draw. Remembered
-    /// states that lack it are forgotten, as binding their pipeline would bring the old value back.
+    /// Whether the state already has what a command sets. Remembered states that lack it are forgotten, as binding
+    /// their pipeline would bring the old value back.
     pub fn has(&mut self, value: impl Fn(&GraphicsState) -> bool) -> bool {
         self.recent_states.retain(|(_, state)| value(state));
         value(self.state.get())
@@ -84,7 +105,7 @@ impl GraphicsBinding {
         }
         if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
             if !Arc::ptr_eq(self.state.get(), state) {
-                self.state = SharedState { value: Some(state.clone()), recorded: false };
+                (self.state.value, self.state.recorded) = (Some(state.clone()), false);
             }
             return;
         }
@@ -95,10 +116,7 @@ impl GraphicsBinding {
 
     /// Sends each fragment output to the colour attachment of the same number, as at the start of a pass.
     pub fn reset_locations(&mut self) {
-        let identity = std::array::from_fn(|index| Some(index as u8));
-        if self.state.get().color_locations != identity {
-            self.state().color_locations = identity;
-        }
+        set_state!(self, color_locations = identity_locations());
     }
 
     /// Notes that other commands have replaced what the executor holds.
@@ -120,11 +138,15 @@ fn record(cmd: &mut CommandBuffer, draw: impl FnOnce() -> Command) {
 }
 
 fn record_pipeline(cmd: &mut CommandBuffer) {
-    let bound = &mut cmd.graphics;
-    if !std::mem::replace(&mut bound.program_recorded, true) {
-        let program = bound.program.clone().or_else(|| Program::new(bound.stages.iter().flatten().cloned()));
-        bound.program.clone_from(&program);
-        cmd.record(Command::BindProgram(program));
+    if !std::mem::replace(&mut cmd.graphics.program_recorded, true) {
+        if cmd.graphics.program.is_none() {
+            cmd.graphics.program = Program::new(cmd.graphics.stages.iter().flatten().cloned());
+            cmd.count_allocation(PROGRAM_BYTES);
+        }
+        cmd.record(Command::BindProgram(cmd.graphics.program.clone()));
+    }
+    if std::mem::take(&mut cmd.graphics.state.edited) {
+        cmd.count_allocation(size_of::<GraphicsState>());
     }
     if !std::mem::replace(&mut cmd.graphics.state.recorded, true) {
         let state = cmd.graphics.state.get().clone();
@@ -204,9 +226,7 @@ pub unsafe fn cmd_bind_vertex_buffers2(
         }
     }
     for (binding, &stride) in (first as usize..).zip(slice(strides, count)) {
-        if !cmd.graphics.has(|state| state.vertex_strides[binding] == stride as u32) {
-            cmd.graphics.state().vertex_strides[binding] = stride as u32;
-        }
+        set_state!(cmd.graphics, vertex_strides[binding] = stride as u32);
     }
 }
 

@@ -1,14 +1,16 @@
 //! The physical device's identity and properties.
 
 use ash::vk::{self, TRUE, TaggedStructure};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::args::{c_array, chain, enumerate, find_mut};
 use super::buffer::MAX_BUFFER_SIZE;
+use super::capacity::heap_size;
 use super::instance::API_VERSION;
 use super::limits::*;
-use super::memory::heap_size;
 use super::{PhysicalDevice, newer};
 use crate::diag::{Compat, config};
+use crate::render::graphics::{MAX_STREAMS, SUBPIXEL_BITS};
 use crate::resource::{BINDING_ALIGNMENT, MAX_BOUND_SETS, MAX_SET_BYTES, descriptor_size};
 
 /// Neither is registered with Khronos, and neither is anybody else's.
@@ -29,12 +31,12 @@ const ROBUST_BUFFERS: vk::PipelineRobustnessBufferBehaviorEXT =
 
 /// Identifies everything whose format may change from one version of the driver to the next.
 pub fn driver_uuid() -> [u8; vk::UUID_SIZE] {
-    c_array(concat!("Cranepipe ", env!("CARGO_PKG_VERSION"))).map(|byte| byte as u8)
+    xxh3_128(concat!("Cranepipe ", env!("CARGO_PKG_VERSION")).as_bytes()).to_le_bytes()
 }
 
 /// Identifies this very build, since only it may run the code in its pipeline caches.
 pub fn build_uuid() -> [u8; vk::UUID_SIZE] {
-    xxhash_rust::xxh3::xxh3_128(&[&driver_uuid(), crate::jit::image().build_id].concat()).to_le_bytes()
+    xxh3_128(&[&driver_uuid(), crate::jit::image().build_id].concat()).to_le_bytes()
 }
 
 fn driver_version() -> u32 {
@@ -247,7 +249,7 @@ unsafe fn write_vulkan14(link: Link) {
                 dynamic_rendering_local_read_depth_stencil_attachments: TRUE,
                 dynamic_rendering_local_read_multisampled_attachments: TRUE,
             }
-            vk::PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUB_PIXEL_BITS }
+            vk::PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: SUBPIXEL_BITS }
             vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR {
                 max_vertex_attrib_divisor: u32::MAX,
                 supports_non_zero_first_instance: TRUE,
@@ -345,8 +347,8 @@ unsafe fn write_graphics(link: Link) {
     fill!(
         link,
         vk::PhysicalDeviceTransformFeedbackPropertiesEXT {
-            max_transform_feedback_streams: 4,
-            max_transform_feedback_buffers: 4,
+            max_transform_feedback_streams: MAX_STREAMS as u32,
+            max_transform_feedback_buffers: MAX_STREAMS as u32,
             max_transform_feedback_buffer_size: u32::MAX.into(),
             max_transform_feedback_stream_data_size: 512,
             max_transform_feedback_buffer_data_size: 512,

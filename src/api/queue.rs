@@ -1,14 +1,13 @@
 //! The one queue family, and submission to its one queue.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use ash::{prelude::VkResult, vk};
 
 use super::PhysicalDevice;
 use super::args::{enumerate, enumerate_with, find, find_mut, slice};
 use super::handle::{Handle, LoaderSlot, handles};
-use crate::device::{self, Submission, SyncObject};
+use crate::device::{self, Submission, SyncObject, SyncPoint};
 use crate::diag::{Hub, Messengers};
 use crate::render::graphics::Renderer;
 
@@ -41,17 +40,26 @@ impl Queue {
     }
 
     /// Submits the batches in order, and signals the fence after the last.
-    pub fn submit(&self, batches: impl IntoIterator<Item = Submission>, fence: Option<&SyncObject>) -> VkResult<()> {
+    pub unsafe fn submit(
+        &self,
+        batches: impl IntoIterator<Item = Submission>,
+        fence: Option<&SyncObject>,
+    ) -> VkResult<()> {
         let mut batches = batches.into_iter();
         let mut last = batches.next().unwrap_or_default();
         let result = batches.try_for_each(|next| self.inner.submit(std::mem::replace(&mut last, next)));
         last.signals.extend(fence.map(|fence| fence.point(1)));
-        self.delivering(result.and_then(|()| self.inner.submit(last)))
+        self.delivering(result.and_then(|()| self.inner.submit(last)).and_then(|()| self.inner.status()))
     }
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
     pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
-        self.delivering(self.inner.wait(Duration::from_nanos(nanoseconds), ready))
+        self.delivering(self.inner.wait(nanoseconds, ready))
+    }
+
+    /// See [`device::Queue::wait_out_of_turn`].
+    pub fn wait_out_of_turn(&self, waits: &[SyncPoint]) -> VkResult<()> {
+        self.delivering(self.inner.wait_out_of_turn(waits))
     }
 
     /// The result of a status query: `pending` unless the work is `done` or the device is lost.

@@ -1,26 +1,25 @@
 //! The queue. Submissions run one at a time and in order, on whichever thread gets to them first: the submitter if
-//! they are tiny, a thread that waits without a time limit, or else the queue's own thread.
+//! they are tiny, a thread that waits with ample time, or else the queue's own thread.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::timeline::{notify, wait_until};
+use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
 use crate::kernel::context::STACK_SIZE;
 use crate::render::graphics::Renderer;
 use crate::render::pool;
 
-/// A wait at least this long counts as having no time limit.
-const FOREVER: Duration = Duration::from_secs(3600);
+/// A thread that will wait this many nanoseconds has time to run submissions itself.
+const PATIENT: u64 = 3600 * 1_000_000_000;
 
 #[derive(Default)]
 pub struct Submission {
@@ -92,7 +91,11 @@ impl Queue {
         Err(vk::Result::ERROR_DEVICE_LOST)
     }
 
-    pub fn submit(&self, submission: Submission) -> VkResult<()> {
+    /// A lost device still takes the submission, and gives its signals without running its commands.
+    ///
+    /// # Safety
+    /// All that the recordings point at stays alive until the submission completes.
+    pub unsafe fn submit(&self, submission: Submission) -> VkResult<()> {
         let shared = &*self.shared;
         let mut backlog = shared.backlog.lock();
         let first_in_line = !backlog.running && backlog.pending.is_empty() && submission.is_ready();
@@ -104,16 +107,16 @@ impl Queue {
             shared.hub.messengers().report(Level::Error, "cannot start the queue's thread");
             return Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
         }
-        shared.submitted.fetch_add(1, SeqCst);
+        let number = shared.submitted.fetch_add(1, SeqCst) + 1;
+        submission.signals.iter().for_each(|point| point.timeline.signaller.store(number, Relaxed));
         if handed_over {
             backlog.pending.push_back(submission);
             drop(backlog);
             shared.work_arrived.notify_one();
         } else {
             shared.run(&mut backlog, submission);
-            drop(backlog);
         }
-        self.status()
+        Ok(())
     }
 
     fn start_thread(&self) -> bool {
@@ -127,14 +130,21 @@ impl Queue {
     }
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
-    pub fn wait(&self, timeout: Duration, ready: impl Fn() -> bool) -> VkResult<()> {
-        let deadline = (timeout < FOREVER).then(|| Instant::now() + timeout);
+    pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
+        let deadline = deadline_after(nanoseconds);
         let done = || ready() || self.shared.hub.fault().is_some();
-        if deadline.is_none() {
-            while !done() && self.shared.help() {}
-        }
+        while nanoseconds >= PATIENT && !done() && is_ahead(deadline) && self.shared.help() {}
         let reached = wait_until(deadline, done);
         self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
+    }
+
+    /// Does a submission's waits on this thread, so that they do not queue behind work that they do not depend on.
+    pub fn wait_out_of_turn(&self, waits: &[SyncPoint]) -> VkResult<()> {
+        // A semaphore may still hold an earlier signal, which pending work is yet to consume and give again.
+        let last = waits.iter().map(|point| point.timeline.signaller.load(Relaxed)).max().unwrap_or(0);
+        self.wait(FOREVER, || self.shared.completed.load(SeqCst) >= last && waits.iter().all(SyncPoint::is_reached))?;
+        waits.iter().for_each(SyncPoint::consume);
+        Ok(())
     }
 
     pub fn wait_idle(&self) -> VkResult<()> {
@@ -195,7 +205,8 @@ impl Shared {
         let recordings = std::mem::take(&mut submission.recordings);
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
             self.guard(|| {
-                pool::in_driver_context(|| {
+                // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
+                pool::in_driver_context(|| unsafe {
                     executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned)
                 })
             });
@@ -217,5 +228,28 @@ impl Shared {
         {
             self.hub.messengers().report(Level::Error, format!("device lost: {cause}"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::{SyncObject, Timeline};
+
+    #[test]
+    fn a_wait_out_of_turn_takes_the_last_signal_and_passes_blocked_work() {
+        let queue = Queue::new(Hub::new(Arc::default()), Renderer::new(false));
+        let [frame, never] = [1, 0].map(|value| SyncObject::new(Timeline::new(value), true).point(1));
+        let slow = Box::new(|| std::thread::sleep(std::time::Duration::from_millis(20)));
+        let only = |point: &SyncPoint| [point.clone()].into_iter();
+        // SAFETY: there are no recordings.
+        unsafe {
+            queue.submit(Submission { action: Some(slow), ..Default::default() }).unwrap();
+            let (waits, signals) = (only(&frame).collect(), only(&frame).collect());
+            queue.submit(Submission { waits, signals, ..Default::default() }).unwrap();
+            queue.submit(Submission { waits: only(&never).collect(), ..Default::default() }).unwrap();
+        }
+        queue.wait_out_of_turn(std::slice::from_ref(&frame)).unwrap();
+        assert_eq!((queue.shared.completed.load(SeqCst), frame.is_reached()), (2, false));
     }
 }

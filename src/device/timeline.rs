@@ -9,6 +9,8 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::resource::Memory;
 
+/// The timeout that never passes.
+pub const FOREVER: u64 = u64::MAX;
 /// Another process cannot reach our condition variable, so waits poll while any counter is shared.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 /// Waking a thread takes about this long, so a wait first spins for as long.
@@ -24,13 +26,15 @@ pub struct Timeline {
     local: AtomicU64,
     /// Holds the counter instead of `local` if it can be exported.
     shared: Option<Box<Memory>>,
+    /// The number of the last submission that signals it.
+    pub(super) signaller: AtomicU64,
 }
 
 impl Timeline {
     const SHARED_BYTES: u64 = size_of::<u64>() as u64;
 
     pub fn new(value: u64) -> Self {
-        Self { local: AtomicU64::new(value), shared: None }
+        Self { local: AtomicU64::new(value), shared: None, signaller: AtomicU64::new(0) }
     }
 
     pub fn exportable(value: u64) -> VkResult<Self> {
@@ -48,7 +52,7 @@ impl Timeline {
 
     fn in_memory(memory: Memory) -> Self {
         SHARED_TIMELINES.fetch_add(1, SeqCst);
-        Self { local: AtomicU64::new(0), shared: Some(Box::new(memory)) }
+        Self { local: AtomicU64::new(0), shared: Some(Box::new(memory)), signaller: AtomicU64::new(0) }
     }
 
     pub fn export(&self) -> VkResult<OwnedFd> {
@@ -110,7 +114,7 @@ pub fn wait_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
     let mut lock = SLEEP.lock();
     SLEEPERS.fetch_add(1, SeqCst);
     fence(SeqCst);
-    while !ready() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+    while !ready() && is_ahead(deadline) {
         let polling = SHARED_TIMELINES.load(SeqCst) != 0;
         match if polling { Some(earliest(deadline, Instant::now() + POLL_INTERVAL)) } else { deadline } {
             Some(wake) => drop(PROGRESS.wait_until(&mut lock, wake)),
@@ -119,6 +123,14 @@ pub fn wait_until(deadline: Option<Instant>, ready: impl Fn() -> bool) -> bool {
     }
     SLEEPERS.fetch_sub(1, SeqCst);
     ready()
+}
+
+pub fn deadline_after(nanoseconds: u64) -> Option<Instant> {
+    (nanoseconds != FOREVER).then(|| Instant::now() + Duration::from_nanos(nanoseconds))
+}
+
+pub fn is_ahead(deadline: Option<Instant>) -> bool {
+    deadline.is_none_or(|deadline| Instant::now() < deadline)
 }
 
 fn earliest(deadline: Option<Instant>, other: Instant) -> Instant {
@@ -139,6 +151,11 @@ mod tests {
             scope.spawn(|| timeline.set(2));
             assert!(wait_until(None, || timeline.value() >= 2));
         });
+    }
+
+    #[test]
+    fn only_the_longest_timeout_has_no_deadline() {
+        assert_eq!([FOREVER - 1, FOREVER].map(|timeout| deadline_after(timeout).is_some()), [true, false]);
     }
 
     #[test]

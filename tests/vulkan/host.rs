@@ -4,8 +4,8 @@ use ash::vk;
 use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, shader};
 
 use crate::support::{
-    COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, status,
-    texts,
+    COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, mappings,
+    status, texts,
 };
 
 /// Its loop keeps it from running inside `vkQueueSubmit`.
@@ -113,13 +113,22 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
         let (code, buffer, commands) = (summing_shader(), gpu.zeroed_buffer(1 << 16), gpu.record(|_| {}));
         let (device, cmd) = (&gpu.device, commands.handle);
         allow_growth(32 << 20);
-        for (count, bytes) in [(1000, 1 << 16), (500_000, 4)] {
-            // SAFETY: the command buffer is not pending, and the buffer holds each update.
+        let data = vec![0; 1 << 16];
+        // The arena, the list of commands, copies of the graphics state and boxes each run out in turn.
+        for (kind, count) in [(0, 1000), (1, 500_000), (2, 50_000), (3, 100_000)] {
+            // SAFETY: the command buffer is not pending and never runs, and the buffer holds each update.
             unsafe {
                 device.begin_command_buffer(cmd, &Default::default()).unwrap();
-                let data = vec![0; bytes];
-                (0..count).for_each(|_| device.cmd_update_buffer(cmd, buffer.handle, 0, &data));
-                assert_eq!(device.end_command_buffer(cmd), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+                (0..count).for_each(|index| match kind {
+                    0 => device.cmd_update_buffer(cmd, buffer.handle, 0, &data),
+                    1 => device.cmd_update_buffer(cmd, buffer.handle, 0, &data[..4]),
+                    2 => {
+                        device.cmd_set_line_width(cmd, index as f32);
+                        device.cmd_draw(cmd, 3, 1, 0, 0);
+                    }
+                    _ => device.cmd_begin_rendering(cmd, &Default::default()),
+                });
+                assert_eq!(device.end_command_buffer(cmd), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY), "{kind}");
             }
         }
         assert_sums(gpu, &code);
@@ -254,4 +263,31 @@ fn an_image_routine_that_cannot_be_compiled_loses_only_its_own_device() {
         other.run(|cmd| cmd.fill(&buffer, 3));
         assert_eq!(buffer.read::<u32>(), [3]);
     });
+}
+
+/// `PIPELINE_COUNT=100000` makes more.
+#[test]
+fn destroyed_pipelines_give_their_memory_back() {
+    let count: u32 = std::env::var("PIPELINE_COUNT").map_or(50, |text| text.parse().unwrap());
+    let report = in_child(&[("CRANEPIPE_THREADS", "2")], || {
+        let (gpu, source) = (gpu(), "layout(constant_id = 0) const uint N = 0; void main() { data[0] += N; }");
+        let (code, buffer) = (debug_shader("a.comp", "-g0", source), gpu.zeroed_buffer(4));
+        let layout = gpu.compute(&code, &[Binding::Storage(&buffer)]).layout;
+        let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, &code).unwrap();
+        let create = |number: u32| {
+            let (entries, data) = ([vk::SpecializationMapEntry::default().size(4)], number.to_ne_bytes());
+            let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage.specialization_info(&constants));
+            // SAFETY: the module and the layout are live.
+            unsafe { gpu.device.create_compute_pipelines(Default::default(), &[info.layout(layout)], None) }.unwrap()[0]
+        };
+        let usage = || (status("VmRSS"), mappings());
+        let (before, pipelines, alive) = (usage(), Vec::from_iter((0..count).map(create)), usage());
+        // SAFETY: nothing uses them.
+        pipelines.into_iter().for_each(|pipeline| unsafe { gpu.device.destroy_pipeline(pipeline, None) });
+        let after = usage();
+        eprintln!("{count} pipelines: resident KiB and mappings were {before:?}, {alive:?} alive and {after:?} after");
+        assert!(after.0 <= before.0 + (32 << 10) && after.1 <= before.1 + 16);
+    });
+    print!("{report}");
 }

@@ -1,7 +1,6 @@
 //! Swapchains: creating them, acquiring images and presenting.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use ash::{prelude::VkResult, vk};
 
@@ -9,12 +8,10 @@ use super::explained;
 use crate::api::args::{enumerate, find, slice, slice_mut};
 use crate::api::handle::{Allocator, Handle, create};
 use crate::api::{Device, Queue};
-use crate::device::{Submission, SyncObject};
+use crate::device::{FOREVER, Submission, SyncObject, deadline_after};
 use crate::format::Format;
 use crate::resource::ImageInfo;
 use crate::wsi::{SURFACE_FORMATS, Swapchain};
-
-const FOREVER: u64 = u64::MAX;
 
 fn image_info(info: &vk::SwapchainCreateInfoKHR) -> Option<ImageInfo> {
     let offered = SURFACE_FORMATS.iter().find(|offered| offered.format == info.image_format)?;
@@ -83,7 +80,7 @@ pub fn acquire_next_image(
     fence: Option<&SyncObject>,
     out: &mut u32,
 ) -> VkResult<()> {
-    let deadline = (timeout != FOREVER).then(|| Instant::now() + Duration::from_nanos(timeout));
+    let deadline = deadline_after(timeout);
     let late = if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT };
     let waited = device.queue.wait(timeout, || swapchain.is_past_the_queue());
     waited.map_err(|code| if code == vk::Result::TIMEOUT { late } else { code })?;
@@ -110,11 +107,14 @@ pub unsafe fn queue_present(queue: &Queue, info: &vk::PresentInfoKHR) -> VkResul
         find::<vk::SwapchainPresentModeInfoEXT>(info.p_next).map_or(&[][..], |it| slice(it.p_present_modes, count));
     let semaphores = slice(info.p_wait_semaphores, info.wait_semaphore_count);
     let mut waits = semaphores.iter().map(|semaphore| semaphore.object().wait_point(1));
+    let swapchains = slice(info.p_swapchains, count);
+    if swapchains.iter().any(|swapchain| swapchain.object().shows_during_the_call()) {
+        // Later work in the queue may wait for what the application does after this call. `present` reports a loss.
+        _ = queue.wait_out_of_turn(&Vec::from_iter(waits.by_ref()));
+    }
     let mut results = slice_mut(info.p_results, count).iter_mut();
     let mut worst = vk::Result::SUCCESS;
-    for (at, (swapchain, &index)) in
-        slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count)).enumerate()
-    {
+    for (at, (swapchain, &index)) in swapchains.iter().zip(slice(info.p_image_indices, count)).enumerate() {
         let rendered = Submission { waits: waits.by_ref().collect(), ..Default::default() };
         let fence = fences.get(at).and_then(|fence| fence.get());
         let result = present(queue, rendered, swapchain.share(), index, modes.get(at).copied(), fence);
@@ -129,7 +129,7 @@ pub unsafe fn queue_present(queue: &Queue, info: &vk::PresentInfoKHR) -> VkResul
     worst.result()
 }
 
-fn present(
+unsafe fn present(
     queue: &Queue,
     rendered: Submission,
     swapchain: Arc<Swapchain>,
@@ -139,9 +139,9 @@ fn present(
 ) -> VkResult<()> {
     let show = swapchain.clone().enqueue(index, mode);
     if swapchain.shows_during_the_call() {
-        let waited = queue.submit([rendered], fence).and_then(|()| crate::api::queue::queue_wait_idle(queue));
         show();
-        waited?;
+        fence.inspect(|fence| fence.point(1).signal());
+        queue.status(true, vk::Result::SUCCESS)?;
     } else {
         let submitted = queue.submit([Submission { action: Some(Box::new(show)), ..rendered }], fence);
         submitted.inspect_err(|_| swapchain.release(index))?;
