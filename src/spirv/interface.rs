@@ -180,7 +180,7 @@ impl<'b> Translator<'b> {
             let port = variable.ports[start + component];
             self.interfaces.written.extend(port.varyings().map(|varying| (varying.slot, varying)));
             match variable.locals.get(start + component) {
-                Some(&local) if chosen.value.is_constant() => b.set(local, 0, value),
+                Some(&local) if chosen == b.bool(true) => b.set(local, 0, value),
                 Some(&local) => b.set(local, 0, chosen.select(value, b.get(local, 0))),
                 None => b.if_then(chosen, || output(port, place.vertex.unwrap_or(b.u32(0)), value)),
             }

@@ -3,7 +3,7 @@
 use cranepipe_client::Binding::Storage;
 use cranepipe_client::shader;
 
-use crate::support::{compute_shader, gpu, run_on_words};
+use crate::support::*;
 
 /// Runs `body` on sixteen lanes, with `i` as the lane and `x` as a copy of it that the compiler cannot see through.
 /// Returns what each lane leaves in `x`.
@@ -149,4 +149,11 @@ fn cooperative_matrices_multiply() {
     });
     let element = |i: usize| (0..N).map(|k| left[i / N * N + k] * right[k * N + i % N]).sum();
     assert_eq!(buffers[2].read::<f32>(), (0..N * N).map(element).collect::<Vec<f32>>());
+}
+
+#[test]
+fn a_write_to_an_output_spares_the_elements_that_its_index_cannot_reach() {
+    let source = "layout(location = 0) out vec4 c; void main() { c = vec4(0); c[int(gl_FragCoord.x) & 1] = 1; }";
+    let pixels = draw_covering(&gpu(), "", &debug_shader("a.frag", "-g0", source), 2, 1);
+    assert_eq!(pixels[..2], [[255, 0, 0, 0], [0, 255, 0, 0]]);
 }
