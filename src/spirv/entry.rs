@@ -33,7 +33,8 @@ impl Request<'_> {
 
     /// Also says whether every flush of the outputs had them all.
     fn attempt(&self, known_outputs: &[Varying]) -> Result<(Shader, bool)> {
-        let b = Builder::new();
+        // `pow`, `min` and `max` depend on which operands are constants, so no debug flag may change what folds here.
+        let b = Builder::with(true, true);
         let mut translator = Translator::new(&b, self.module, self.specialization, self.options, self.empty_shader());
         translator.interfaces.listed.extend(self.entry.interface);
         translator.interfaces.written = known_outputs.iter().map(|&output| (output.slot, output)).collect();

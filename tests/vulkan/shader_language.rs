@@ -157,3 +157,14 @@ fn a_write_to_an_output_spares_the_elements_that_its_index_cannot_reach() {
     let pixels = draw_covering(&gpu(), "", &debug_shader("a.frag", "-g0", source), 2, 1);
     assert_eq!(pixels[..2], [[255, 0, 0, 0], [0, 255, 0, 0]]);
 }
+
+#[test]
+fn debug_flags_do_not_change_which_exponents_are_constant() {
+    let body = "x = uint(pow(-float(x), 2.0 + float(x * ZERO)) + pow(-float(x), 2.0 + float(gl_LocalInvocationID.x - gl_LocalInvocationID.x)));";
+    for flags in ["", "noopt", "novn"] {
+        in_child(&[("CRANEPIPE_DEBUG", flags)], || {
+            let squares = per_lane("layout(constant_id = 0) const uint ZERO = 0;", body);
+            assert_eq!(squares, lanes(|x| 2 * x * x));
+        });
+    }
+}
