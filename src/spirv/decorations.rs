@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rspirv::spirv::{Decoration, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::reader::{Id, Instruction};
@@ -35,6 +35,7 @@ type List = SmallVec<[(Decoration, u32); 3]>;
 pub struct Decorations<'m> {
     lists: FxHashMap<Target, List>,
     names: FxHashMap<Target, &'m [u8]>,
+    mentioned: FxHashSet<Decoration>,
     copied: u64,
 }
 
@@ -71,6 +72,7 @@ impl<'m> Decorations<'m> {
     }
 
     fn add(&mut self, target: Target, decoration: Decoration, operand: u32) {
+        self.mentioned.insert(decoration);
         let list = self.lists.entry(target).or_default();
         if list.iter().all(|&(known, _)| known != decoration) {
             list.push((decoration, operand));
@@ -98,7 +100,7 @@ impl<'m> Decorations<'m> {
     }
 
     pub fn mentions(&self, decoration: Decoration) -> bool {
-        self.lists.values().flatten().any(|&(known, _)| known == decoration)
+        self.mentioned.contains(&decoration)
     }
 
     /// Whether accesses must reach memory each time, for other invocations to see and be seen.

@@ -201,8 +201,8 @@ impl<'b> Translator<'b> {
                 let alike = variables
                     .filter(|inst| self.pointer_type(inst.operands[0]).is_ok_and(|(_, ty)| ty.id == pointee.id));
                 let candidates = alike.map(|inst| self.binding(inst.operands[1])).collect::<Result<_>>()?;
-                let place =
-                    Place::Descriptor(DescriptorPlace { variable, candidates, index, flags: AccessFlags::SAFE });
+                let flags = AccessFlags::SAFE | self.variable_pointer_flags(class);
+                let place = Place::Descriptor(DescriptorPlace { variable, candidates, index, flags });
                 return Ok(Pointer { pointee, place, path: self.path_from(id) });
             }
             (_, &[base, offset, size]) => {
@@ -210,12 +210,20 @@ impl<'b> Translator<'b> {
                     StorageClass::Workgroup => self.shared_region(size)?,
                     _ => Region::new(Space::Buffer, AccessFlags::empty(), base, Some(size)),
                 };
+                region.flags |= self.variable_pointer_flags(class);
                 region.displace(offset);
                 region
             }
             _ => return Err(malformed!("%{id} is not a pointer")),
         };
         Ok(Pointer { pointee, place: Place::Memory(region), path: self.path_from(id) })
+    }
+
+    /// A variable pointer does not know its variable, so it is volatile if any may be. Shared memory is always coherent.
+    fn variable_pointer_flags(&self, class: StorageClass) -> AccessFlags {
+        let mentions = |decoration| self.module.decorations.mentions(decoration);
+        let coherent = class != StorageClass::Workgroup && mentions(Decoration::Coherent);
+        if coherent || mentions(Decoration::Volatile) { AccessFlags::VOLATILE } else { AccessFlags::empty() }
     }
 
     fn is_array_of_blocks(&self, ty: &Type) -> bool {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use cranepipe::ir::shader::Stage;
-use cranepipe::ir::{Form, Shader, verify};
+use cranepipe::ir::{AccessFlags, Form, Op, Shader, verify};
 use cranepipe::spirv::{self, ErrorKind};
 use cranepipe_client::shader;
 
@@ -142,4 +142,21 @@ fn an_array_of_structures_is_captured_element_after_element() {
     );
     let captures = translate(&code, Stage::Vertex).unwrap().captures;
     assert_eq!(Vec::from_iter(captures.iter().map(|capture| capture.offset)), [8, 12, 16, 20]);
+}
+
+#[test]
+fn a_variable_pointer_stays_coherent() {
+    let is_volatile = |decoration: &str| {
+        let declarations = format!(
+            "{decoration} %zero = OpConstant %uint 0 %block = OpTypeStruct %uint %to_word = OpTypePointer StorageBuffer %uint
+            %to_block = OpTypePointer StorageBuffer %block %a = OpVariable %to_block StorageBuffer"
+        );
+        let body = "%p = OpAccessChain %to_word %a %zero %q = OpSelect %to_word %true %p %p %x = OpLoad %uint %q";
+        let function = translate(&module(&declarations, body, ""), Stage::Compute).unwrap().function;
+        function.contains(|op| matches!(op, Op::Load(access) if access.flags.contains(AccessFlags::VOLATILE)))
+    };
+    assert_eq!(
+        ["", "OpDecorate %a Coherent", "OpMemberDecorate %block 0 Volatile"].map(is_volatile),
+        [false, true, true]
+    );
 }
