@@ -245,8 +245,8 @@ impl Model {
         let variable = self.variables.get(&variable)?;
         Some(indices.iter().fold((variable.name.clone(), Some(variable.source_type)), |(path, source_type), &index| {
             match source_type.and_then(|id| self.source_types.get(&id)?.members.get(index as usize)) {
-                Some((name, member)) => (format!("{path}.{name}"), Some(*member)),
-                None => (format!("{path}[{index}]"), self.element(source_type)),
+                Some((name, member)) => (path + "." + name, Some(*member)),
+                None => (path + &format!("[{index}]"), self.element(source_type)),
             }
         }))
     }

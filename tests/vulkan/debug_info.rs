@@ -59,3 +59,22 @@ fn embedded_source_may_have_crlf_a_byte_order_mark_and_latin_1() {
         &["a.comp:3: ", "3 | void main() { debugPrintfEXT(\"%d\"); } // café\n"],
     );
 }
+
+#[test]
+fn a_string_that_is_used_again_and_again_takes_bounded_memory() {
+    let uses = |i| {
+        format!(
+            "%more{i} = OpExtInst %void %set DebugSourceContinued %long
+            %local{i} = OpExtInst %void %set DebugLocalVariable %long %void %source %void %void %void %void\n"
+        )
+    };
+    let words = shader::assemble(&format!(
+        "%set = OpExtInstImport \"NonSemantic.Shader.DebugInfo.100\" %name = OpString \"a\" %long = OpString \"{}\"
+        %void = OpTypeVoid %source = OpExtInst %void %set DebugSource %name %long {}",
+        "x".repeat(50_000),
+        (0..100).map(uses).collect::<String>()
+    ));
+    let source = cranepipe::spirv::debug_info::source(words[..].into());
+    let names: usize = source.model().variables.values().map(|variable| variable.name.len()).sum();
+    assert!((100_000..=8 * size_of_val(&words[..])).contains(&(source.model().files[0].text.len() + names)));
+}

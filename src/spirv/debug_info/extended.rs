@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Collector, Id, Instruction, line};
 use crate::diag::source::{Assignment, InlinedAt, Line, Scope, SourceType, Variable};
+use crate::spirv::limits::TYPE_NESTING;
 
 /// How many typedefs and qualifiers are looked through, which ends a cycle in a damaged module.
 const MAX_ALIAS_DEPTH: usize = 16;
@@ -67,9 +68,9 @@ impl Collector<'_> {
             Debug::DebugSource => {
                 let file = self.file(operands.word(0)?)?;
                 self.extended.files.insert(operands.id, file);
-                self.texts.begin(file, self.strings.get(&operands.word(1)?)?);
+                self.texts.begin(file, self.strings.get(&operands.word(1)?)?, &self.budget);
             }
-            Debug::DebugSourceContinued => self.texts.append(self.strings.get(&operands.word(0)?)?),
+            Debug::DebugSourceContinued => self.texts.append(self.strings.get(&operands.word(0)?)?, &self.budget),
             Debug::DebugLine => self.span.line = self.line_at(operands, 0),
             Debug::DebugNoLine => self.span.line = None,
             Debug::DebugScope => (self.span.scope, self.span.inlined_at) = (operands.word(0), operands.word(1)),
@@ -119,8 +120,9 @@ impl Collector<'_> {
             }
             Debug::DebugDeclare => self.model.declared.entry(operands.word(1)?).or_default().push(operands.word(0)?),
             Debug::DebugValue => {
-                let indices = operands.words.get(3..)?.iter().map(|id| self.constants.get(id).copied());
-                let indices = indices.collect::<Option<_>>()?;
+                // Each index can add a long member name to the name of the part.
+                let indices = operands.words.get(3..).filter(|ids| TYPE_NESTING.check(ids.len() as u64).is_ok())?;
+                let indices = indices.iter().map(|id| self.constants.get(id).copied()).collect::<Option<_>>()?;
                 let (variable, value) = (operands.word(0)?, operands.word(1)?);
                 let assignment = Assignment { variable, value, is_lost: self.undefined.contains(&value), indices };
                 self.note_prologue(&assignment, operands.offset);

@@ -30,7 +30,7 @@ impl Reader for Words {
     }
 
     fn model(&self) -> Model {
-        let mut collector = Collector::default();
+        let mut collector = Collector { budget: text::Budget::for_module(&self.0), ..Collector::default() };
         for instruction in reader::instructions(&self.0).flatten() {
             collector.instruction(&instruction);
             collector.note_span(instruction.offset);
@@ -69,6 +69,7 @@ struct Collector<'m> {
     is_wgsl: bool,
     /// The first of the spans that wait to be given the next line.
     unplaced: Option<usize>,
+    budget: text::Budget,
     texts: text::Texts,
     layouts: types::Layouts,
     extended: extended::Tables,
@@ -91,9 +92,9 @@ impl<'m> Collector<'m> {
             Op::Source => {
                 self.is_wgsl = word(0)? == SourceLanguage::WGSL as u32;
                 let file = self.file(word(2)?)?;
-                self.texts.begin(file, bytes(3)?);
+                self.texts.begin(file, bytes(3)?, &self.budget);
             }
-            Op::SourceContinued => self.texts.append(bytes(0)?),
+            Op::SourceContinued => self.texts.append(bytes(0)?, &self.budget),
             // naga puts what has no position of its own, such as the load of a local, at the start of the file.
             Op::Line if self.is_wgsl && self.span.function.is_some() && (word(1)?, word(2)?) == (1, 1) => {
                 self.span.line = None;
@@ -114,7 +115,8 @@ impl<'m> Collector<'m> {
     }
 
     fn string(&self, id: Id) -> Option<String> {
-        self.strings.get(&id).map(|bytes| text::decode(bytes))
+        let bytes = self.strings.get(&id)?;
+        self.budget.spend(bytes.len()).map(|()| text::decode(bytes))
     }
 
     /// The file whose name is the string `id`.
@@ -136,6 +138,7 @@ impl<'m> Collector<'m> {
         for (_, to) in assignments.into_iter().filter(|(_, to)| !to.is_lost && !self.constants.contains_key(&to.value))
         {
             let Some((name, _)) = self.model.part_name(to.variable, &to.indices) else { continue };
+            let Some(()) = self.budget.spend(name.len()) else { break };
             for id in [to.value].into_iter().chain(self.stores.get(&to.value).copied()) {
                 names.entry(id).or_insert_with(|| name.clone());
             }

@@ -1,5 +1,6 @@
 //! Source files and the text that a module embeds for them.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -14,6 +15,21 @@ pub fn decode(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().iter().map(|&byte| char::from(byte)));
     }
     text
+}
+
+/// The bytes of text that may still be copied. A module can refer to one long string any number of times.
+#[derive(Default)]
+pub struct Budget(Cell<usize>);
+
+impl Budget {
+    /// Far more than compilers' modules need.
+    pub fn for_module(words: &[u32]) -> Budget {
+        Budget(Cell::new(8 * size_of_val(words)))
+    }
+
+    pub fn spend(&self, bytes: usize) -> Option<()> {
+        self.0.get().checked_sub(bytes).map(|left| self.0.set(left))
+    }
 }
 
 #[derive(Default)]
@@ -38,12 +54,13 @@ impl Texts {
     }
 
     /// Starts a file's text, unless it has one.
-    pub fn begin(&mut self, file: usize, text: &[u8]) {
+    pub fn begin(&mut self, file: usize, text: &[u8], budget: &Budget) {
         self.continued = Some(file).filter(|_| self.files[file].1.is_empty());
-        self.append(text);
+        self.append(text, budget);
     }
 
-    pub fn append(&mut self, text: &[u8]) {
+    pub fn append(&mut self, text: &[u8], budget: &Budget) {
+        self.continued = self.continued.filter(|_| budget.spend(text.len()).is_some());
         if let Some(file) = self.continued {
             self.files[file].1.extend_from_slice(text);
         }
@@ -88,10 +105,10 @@ mod tests {
 
     #[test]
     fn loads_crlf_a_byte_order_mark_latin_1_and_a_split_character() {
-        let mut texts = Texts::default();
+        let (mut texts, budget) = (Texts::default(), Budget(Cell::new(100)));
         let file = texts.file(1, b"a.comp");
-        texts.begin(file, b"// options\n#line 1\n\xef\xbb\xbfone\r\n// caf\xe9 \xc3");
-        texts.append(b"\xa9\r\n#line 1 \"other\"\nforeign\n");
+        texts.begin(file, b"// options\n#line 1\n\xef\xbb\xbfone\r\n// caf\xe9 \xc3", &budget);
+        texts.append(b"\xa9\r\n#line 1 \"other\"\nforeign\n", &budget);
         let File { text, lines, .. } = &texts.finish()[file];
         assert_eq!([1, 2].map(|number| &text[lines[&number].clone()]), ["one", "// café é"]);
     }
