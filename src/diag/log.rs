@@ -135,10 +135,6 @@ impl Log {
         self.report(Level::Warning, None, text);
     }
 
-    pub fn perf(&self, text: impl AsRef<str>) {
-        self.report(Level::Performance, None, text);
-    }
-
     pub fn info(&self, text: impl AsRef<str>) {
         self.report(Level::Info, None, text);
     }

@@ -89,31 +89,12 @@ pub struct Member {
 /// The shape of a SPIR-V type.
 #[derive(Debug)]
 pub enum Type {
-    Scalar {
-        number: Number,
-        bits: u32,
-    },
-    Vector {
-        element: Id,
-        count: u32,
-    },
-    Matrix {
-        column: Id,
-        count: u32,
-    },
-    /// A runtime array has no count.
-    Array {
-        element: Id,
-        count: Option<u32>,
-        stride: Option<u32>,
-    },
-    Struct {
-        members: Vec<Member>,
-    },
-    Pointer {
-        storage: u32,
-        pointee: Id,
-    },
+    Scalar { number: Number, bits: u32 },
+    Vector { element: Id, count: u32 },
+    Matrix { column: Id, count: u32 },
+    Array { element: Id, stride: Option<u32> },
+    Struct { members: Vec<Member> },
+    Pointer { pointee: Id },
 }
 
 /// A type as the source names it.

@@ -21,7 +21,7 @@ mod group;
 mod image;
 mod instruction;
 mod interface;
-pub mod limits;
+mod limits;
 mod module;
 mod path;
 mod pointer;
@@ -40,7 +40,6 @@ mod variables;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use disassemble::disassemble;
 pub use error::{Error, ErrorKind, Result};
 
 use crate::diag::{self, Level, Listing, Log};

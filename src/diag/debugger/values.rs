@@ -160,7 +160,7 @@ impl<'a> View<'a> {
     /// What a device address points at, if that is in a buffer; any other node itself.
     fn dereferenced(self, node: &Node) -> Node {
         let target = || {
-            let &Type::Pointer { pointee, .. } = self.shape(node.ty)? else { return None };
+            let &Type::Pointer { pointee } = self.shape(node.ty)? else { return None };
             let address = self.scalar(node)?.bits;
             let at = At::Memory { address, end: Lookup::new().end(address)?, strides: [None; 2] };
             Some(Node { ty: pointee, source_type: None, at })
@@ -270,7 +270,7 @@ impl<'a> View<'a> {
                     self.program.array_lengths.get(&ty).map_or(String::new(), u32::to_string)
                 )
             }
-            (Some(&Type::Pointer { pointee, .. }), _) => {
+            (Some(&Type::Pointer { pointee }), _) => {
                 self.model().names.get(&pointee).map_or("pointer".into(), |name| format!("{name}*"))
             }
             _ => self.model().names.get(&ty).cloned().unwrap_or_else(|| "struct".into()),

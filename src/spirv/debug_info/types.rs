@@ -58,17 +58,15 @@ impl Collector<'_> {
             Op::TypeFloat => Type::Scalar { number: Number::Float, bits: word(1)? },
             Op::TypeVector => Type::Vector { element: part(1)?, count: word(2)? },
             Op::TypeMatrix => Type::Matrix { column: part(1)?, count: word(2)? },
-            Op::TypeArray | Op::TypeRuntimeArray => Type::Array {
-                element: part(1)?,
-                count: word(2).and_then(|length| self.constants.get(&length).copied()),
-                stride: self.layouts.strides.get(&id).copied(),
-            },
+            Op::TypeArray | Op::TypeRuntimeArray => {
+                Type::Array { element: part(1)?, stride: self.layouts.strides.get(&id).copied() }
+            }
             Op::TypeStruct => {
                 let members = (0..).zip(instruction.rest(1));
                 let mut member = |index| self.layouts.members.remove(&(id, index)).unwrap_or_default();
                 Type::Struct { members: members.map(|(index, &ty)| Member { ty, ..member(index) }).collect() }
             }
-            Op::TypePointer => Type::Pointer { storage: word(1)?, pointee: word(2)? },
+            Op::TypePointer => Type::Pointer { pointee: word(2)? },
             _ => return None,
         })
     }
