@@ -81,7 +81,6 @@ pub enum Number {
 pub struct Member {
     pub name: Option<String>,
     pub ty: Id,
-    pub offset: Option<u32>,
     pub matrix_stride: Option<u32>,
     pub row_major: bool,
 }
@@ -92,7 +91,7 @@ pub enum Type {
     Scalar { number: Number, bits: u32 },
     Vector { element: Id, count: u32 },
     Matrix { column: Id, count: u32 },
-    Array { element: Id, stride: Option<u32> },
+    Array { element: Id },
     Struct { members: Vec<Member> },
     Pointer { pointee: Id },
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Local;
 
 #[derive(Clone, Debug)]
@@ -21,6 +23,20 @@ pub enum Site {
     /// Stands before an instruction. It holds the byte offsets of the calls that lead there, outermost first.
     Step(Arc<[u32]>),
     Variable(VariableSite),
+    /// Stands once in a shader that is debugged, and describes each composite type by its id.
+    Types(FxHashMap<u32, TypeLayout>),
+}
+
+/// A composite type after specialisation, as the translator lays it out in memory.
+#[derive(Clone, Debug, Default)]
+pub struct TypeLayout {
+    /// The size of its largest scalar.
+    pub alignment: u32,
+    /// Of a vector, a matrix or an array. A runtime array has no length.
+    pub length: Option<u32>,
+    pub stride: u32,
+    /// Of the members of a structure.
+    pub offsets: Vec<u32>,
 }
 
 /// Stands before the access of one scalar or vector, and gives whether an access by device address may go ahead.
@@ -136,8 +152,7 @@ pub enum Storage {
     /// The probe's operands are its scalars, in order.
     Operands,
     /// The probe's operands are an `I64` base, an `I32` offset and an `I32` size that counts from the base: once, or for
-    /// each of the first descriptors of an array. Types without explicit layout are packed with each scalar aligned
-    /// to its size, and a boolean takes four bytes.
+    /// each of the first descriptors of an array. [`Site::Types`] has the layout, and a boolean takes four bytes.
     Memory,
 }
 

@@ -116,14 +116,12 @@ impl<'b> Translator<'b> {
         if !self.options.debugs {
             return;
         }
+        self.trace_types();
         let used = self.pointers_used(entry);
         for inst in &self.module.globals {
-            let Some(id) = inst.optional(usize::from(inst.op != Op::TypeArray)) else { continue };
+            let Some(id) = inst.optional(1) else { continue };
             // What cannot be read whole, such as a built-in array that is declared too long, is not shown.
             match (inst.op, self.item(id).cloned()) {
-                (Op::TypeArray, Ok(Item::Type(ty))) => {
-                    self.shader.array_lengths.extend(ty.part_count().ok().map(|length| (id, length)));
-                }
                 (Op::Variable, Ok(Item::Resource(resource))) if used.contains(&id) => {
                     _ = self.trace_resource(&resource)
                 }
@@ -136,6 +134,14 @@ impl<'b> Translator<'b> {
                 _ => {}
             }
         }
+    }
+
+    fn trace_types(&mut self) {
+        use Op::*;
+        let is_composite = |op| matches!(op, TypeVector | TypeMatrix | TypeArray | TypeRuntimeArray | TypeStruct);
+        let types = self.module.globals.iter().filter(|inst| is_composite(inst.op));
+        let layouts = types.filter_map(|inst| self.ty(inst.optional(0)?).ok()).map(|ty| (ty.id, ty.layout())).collect();
+        self.probe(|| Site::Types(layouts), &[]);
     }
 
     fn is_named_constant(&self, op: Op, id: Id) -> bool {

@@ -9,6 +9,7 @@ use super::error::{malformed, require, unsupported};
 use super::reader::{Id, Instruction};
 use super::translator::{Item, Translator};
 use super::{Result, limits};
+use crate::ir::probe::TypeLayout;
 use crate::ir::{self, LANES};
 
 pub struct Type {
@@ -157,6 +158,17 @@ impl Type {
         match &self.kind {
             Kind::Sequence(sequence) if sequence.shape == shape => Some(sequence),
             _ => None,
+        }
+    }
+
+    pub fn layout(&self) -> TypeLayout {
+        let layout = TypeLayout { alignment: self.alignment as u32, ..TypeLayout::default() };
+        match &self.kind {
+            &Kind::Sequence(Sequence { length, stride, .. }) => TypeLayout { length, stride, ..layout },
+            Kind::Struct(members) => {
+                TypeLayout { offsets: members.iter().map(|member| member.offset).collect(), ..layout }
+            }
+            _ => layout,
         }
     }
 

@@ -395,3 +395,27 @@ fn pauses_a_loop_that_is_all_on_one_line() {
         });
     });
 }
+
+#[test]
+fn reads_memory_by_its_implicit_or_explicit_layout() {
+    let source = "struct S { bool on; double wide; vec3 v; mat2 m; }; shared S both[2];
+        layout(binding = 0, std140) buffer Matrix { layout(row_major) mat2 rows; };
+        void main() { both[1] = S(true, 2, vec3(3), mat2(4, 5, 6, 7)); rows = both[1].m;
+            data[0] = 0; }";
+    debug(
+        "",
+        || _ = dispatch(&gpu(), &debug_shader("a.comp", "-g", source), 8, 1),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("a.comp", 4, "");
+            client.go("configurationDone");
+            assert_eq!(
+                ["both[1]", "rows"].map(|it| client.evaluate(it)),
+                [
+                    "{on = true, wide = 2.0, v = (3.0, 3.0, 3.0), m = ((4.0, 5.0), (6.0, 7.0))}",
+                    "((4.0, 5.0), (6.0, 7.0))"
+                ]
+            );
+        },
+    );
+}

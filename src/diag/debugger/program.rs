@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diag::Source;
 use crate::diag::source::{Id, Line, Member, Model, Type};
-use crate::ir::probe::Role;
+use crate::ir::probe::{Role, TypeLayout};
 
 /// The bytes that one scalar takes in a subgroup's mirror: a row of low words, then a row of high words.
 pub const SLOT_BYTES: u32 = 128;
@@ -166,8 +166,7 @@ pub struct Layout {
 
 pub struct Program {
     pub lines: Lines,
-    /// The length of each array type, after specialisation.
-    pub array_lengths: FxHashMap<Id, u32>,
+    pub types: FxHashMap<Id, TypeLayout>,
     /// For each step, whether the code must call the debugger there.
     pub armed: Box<[AtomicU32]>,
     pub layout: OnceLock<Layout>,
@@ -182,7 +181,7 @@ impl Program {
     pub fn elements(&self, ty: Id) -> Option<(Id, Option<u32>)> {
         match *self.lines.model().types.get(&ty)? {
             Type::Vector { element, count } | Type::Matrix { column: element, count } => Some((element, Some(count))),
-            Type::Array { element, .. } => Some((element, self.array_lengths.get(&ty).copied())),
+            Type::Array { element } => Some((element, self.types.get(&ty)?.length)),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::program::{Binding, Held, Program, SLOT_BYTES, Slots};
 use crate::diag::addresses::Lookup;
 use crate::diag::format::Scalar;
-use crate::diag::source::{Id, Member, Model, Number, Type};
+use crate::diag::source::{Id, Model, Number, Type};
 use crate::ir::probe::Role;
 
 /// How many parts of a composite its one-line summary shows, and how deep it goes.
@@ -102,27 +102,6 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The size and alignment of a type that has no explicit layout.
-    fn packed(self, ty: Id) -> (u32, u32) {
-        if let Some((element, count)) = self.program.elements(ty) {
-            let (size, alignment) = self.packed(element);
-            return (size.saturating_mul(count.unwrap_or(0)), alignment);
-        }
-        match self.shape(ty) {
-            Some(Type::Struct { members }) => {
-                let (end, alignment) = self.packed_prefix(members);
-                (end.next_multiple_of(alignment), alignment)
-            }
-            _ => self.number(ty).map_or((0, 1), |(_, bits)| (stored_bytes(bits), stored_bytes(bits))),
-        }
-    }
-
-    fn packed_prefix(self, members: &[Member]) -> (u32, u32) {
-        members.iter().map(|member| self.packed(member.ty)).fold((0, 1), |(end, most), (size, alignment)| {
-            (end.next_multiple_of(alignment).saturating_add(size), most.max(alignment))
-        })
-    }
-
     fn number(self, ty: Id) -> Option<(Number, u32)> {
         match *self.shape(ty)? {
             Type::Scalar { number, bits } => Some((number, bits)),
@@ -131,13 +110,14 @@ impl<'a> View<'a> {
         }
     }
 
-    fn stride(self, ty: Id, element: Id, strides: [Option<u32>; 2]) -> (u32, [Option<u32>; 2]) {
-        let (explicit, inner) = match self.shape(ty) {
-            Some(Type::Array { stride, .. }) => (*stride, strides),
+    /// `strides` are those of a structure's member, which override those of its matrices.
+    fn stride(self, ty: Id, strides: [Option<u32>; 2]) -> (u32, [Option<u32>; 2]) {
+        let (of_member, inner) = match self.shape(ty) {
+            Some(Type::Array { .. }) => (None, strides),
             Some(Type::Matrix { .. }) => (strides[0], strides),
             _ => (strides[1], [None; 2]),
         };
-        (explicit.unwrap_or_else(|| self.packed(element).0), inner)
+        (of_member.or_else(|| Some(self.program.types.get(&ty)?.stride)).unwrap_or(0), inner)
     }
 
     pub fn scalar(self, node: &Node) -> Option<Scalar> {
@@ -181,8 +161,8 @@ impl<'a> View<'a> {
         match (self.program.elements(node.ty), &node.at) {
             (None, _) => self.program.members(node.ty).len() as u32,
             (_, At::Descriptors(slots)) => slots.count / MEMORY_SLOTS,
-            (Some((element, None)), &At::Memory { address, end, strides }) => {
-                let stride = self.stride(node.ty, element, strides).0.max(1);
+            (Some((_, None)), &At::Memory { address, end, strides }) => {
+                let stride = self.stride(node.ty, strides).0.max(1);
                 (end.saturating_sub(address) / u64::from(stride)).try_into().unwrap_or(u32::MAX)
             }
             (Some((_, count)), _) => count.unwrap_or(0),
@@ -202,7 +182,7 @@ impl<'a> View<'a> {
             }
             At::Descriptors(slots) => self.memory(slots, index),
             At::Memory { address, end, strides } => {
-                let (stride, strides) = self.stride(node.ty, element, strides);
+                let (stride, strides) = self.stride(node.ty, strides);
                 At::Memory { address: address.saturating_add(u64::from(index) * u64::from(stride)), end, strides }
             }
         };
@@ -223,15 +203,11 @@ impl<'a> View<'a> {
             At::Locals { locals, leaf, index } => At::Locals { locals, leaf: leaf + skipped(false), index },
             At::Scalars { slots, first } => At::Scalars { slots, first: first + skipped(true) },
             At::Memory { address, end, .. } => {
-                let packed = || self.packed_prefix(before).0.next_multiple_of(self.packed(member.ty).1);
-                let scalar_bytes = Some(self.packed(member.ty).1);
+                let offset = self.program.types.get(&node.ty).and_then(|layout| layout.offsets.get(index).copied());
+                let scalar_bytes = self.program.types.get(&member.ty).map(|layout| layout.alignment);
                 let strides =
                     if member.row_major { [scalar_bytes, member.matrix_stride] } else { [member.matrix_stride, None] };
-                At::Memory {
-                    address: address.saturating_add(member.offset.unwrap_or_else(packed).into()),
-                    end,
-                    strides,
-                }
+                At::Memory { address: address.saturating_add(offset.unwrap_or(0).into()), end, strides }
             }
             descriptors @ At::Descriptors(_) => descriptors,
         };
@@ -262,13 +238,11 @@ impl<'a> View<'a> {
                 let (scalar, rows) = self.program.elements(column).unwrap_or_default();
                 format!("{}mat{count}x{}", prefix(scalar), rows.unwrap_or(0))
             }
-            (Some(&Type::Array { element, .. }), _) => {
+            (Some(&Type::Array { element }), _) => {
                 let inner = self.name_of(element, self.model().element(source_type));
                 let (base, dimensions) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
-                format!(
-                    "{base}[{}]{dimensions}",
-                    self.program.array_lengths.get(&ty).map_or(String::new(), u32::to_string)
-                )
+                let length = self.program.elements(ty).and_then(|(_, length)| length);
+                format!("{base}[{}]{dimensions}", length.map_or(String::new(), |length| length.to_string()))
             }
             (Some(&Type::Pointer { pointee }), _) => {
                 self.model().names.get(&pointee).map_or("pointer".into(), |name| format!("{name}*"))

@@ -91,9 +91,10 @@ fn interleaved_subgroups<'b>(tool: &Instrumenter, b: &'b Builder) -> (Expr<'b>, 
 fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
     let name = format!("pipeline-{}-{:?}.spvasm", tool.log.number(), shader.stage).to_lowercase();
     let most_steps = shader.function.iter().filter(|(_, inst)| matches!(inst.op, Op::Probe(_) | Op::Call(_))).count();
+    let types = shader.sites.iter().find_map(|site| if let Site::Types(types) = site { Some(types) } else { None });
     Arc::new(Program {
         lines: Lines::new(shader.source.clone(), name),
-        array_lengths: shader.array_lengths.clone(),
+        types: types.cloned().unwrap_or_default(),
         armed: (0..=most_steps).map(|_| AtomicU32::new(0)).collect(),
         layout: Default::default(),
     })

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::disassemble::disassemble;
 use super::reader::{self, Id, Instruction};
 use crate::diag::Source;
-use crate::diag::source::{Line, Model, Reader, Span};
+use crate::diag::source::{Line, Member, Model, Reader, Span};
 
 /// The source model of a module. Nothing is read yet.
 pub fn source(words: Arc<[u32]>) -> Arc<Source> {
@@ -71,7 +71,8 @@ struct Collector<'m> {
     unplaced: Option<usize>,
     budget: text::Budget,
     texts: text::Texts,
-    layouts: types::Layouts,
+    /// Names and decorations, which come before the structures that they describe.
+    members: FxHashMap<(Id, u32), Member>,
     extended: extended::Tables,
 }
 

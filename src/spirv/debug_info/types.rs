@@ -1,17 +1,9 @@
-//! The shapes, layouts and member names of a module's types.
+//! The shapes and member names of a module's types.
 
 use rspirv::spirv::{BuiltIn, Decoration, Op};
-use rustc_hash::FxHashMap;
 
-use super::{Collector, Id, Instruction, text};
+use super::{Collector, Instruction, text};
 use crate::diag::source::{Member, Number, Type};
-
-/// Names and decorations, which come before the types that they describe.
-#[derive(Default)]
-pub struct Layouts {
-    members: FxHashMap<(Id, u32), Member>,
-    strides: FxHashMap<Id, u32>,
-}
 
 impl Collector<'_> {
     pub(super) fn type_instruction(&mut self, instruction: &Instruction) -> Option<()> {
@@ -19,12 +11,11 @@ impl Collector<'_> {
         match instruction.op {
             Op::MemberName => {
                 let name = instruction.bytes(2).ok().filter(|(name, _)| !name.is_empty())?.0;
-                self.layouts.members.entry((word(0)?, word(1)?)).or_default().name = Some(text::decode(name));
+                self.members.entry((word(0)?, word(1)?)).or_default().name = Some(text::decode(name));
             }
             Op::MemberDecorate => {
-                let member = self.layouts.members.entry((word(0)?, word(1)?)).or_default();
+                let member = self.members.entry((word(0)?, word(1)?)).or_default();
                 match Decoration::from_u32(word(2)?)? {
-                    Decoration::Offset => member.offset = word(3),
                     Decoration::MatrixStride => member.matrix_stride = word(3),
                     Decoration::RowMajor => member.row_major = true,
                     _ => {}
@@ -33,9 +24,6 @@ impl Collector<'_> {
             Op::Decorate if word(1)? == Decoration::BuiltIn as u32 => {
                 let builtin = BuiltIn::from_u32(word(2)?)?;
                 self.model.names.entry(word(0)?).or_insert_with(|| format!("{builtin:?}"));
-            }
-            Op::Decorate if word(1)? == Decoration::ArrayStride as u32 => {
-                self.layouts.strides.insert(word(0)?, word(2)?);
             }
             _ => {
                 let shape = self.shape(instruction)?;
@@ -58,12 +46,10 @@ impl Collector<'_> {
             Op::TypeFloat => Type::Scalar { number: Number::Float, bits: word(1)? },
             Op::TypeVector => Type::Vector { element: part(1)?, count: word(2)? },
             Op::TypeMatrix => Type::Matrix { column: part(1)?, count: word(2)? },
-            Op::TypeArray | Op::TypeRuntimeArray => {
-                Type::Array { element: part(1)?, stride: self.layouts.strides.get(&id).copied() }
-            }
+            Op::TypeArray | Op::TypeRuntimeArray => Type::Array { element: part(1)? },
             Op::TypeStruct => {
                 let members = (0..).zip(instruction.rest(1));
-                let mut member = |index| self.layouts.members.remove(&(id, index)).unwrap_or_default();
+                let mut member = |index| self.members.remove(&(id, index)).unwrap_or_default();
                 Type::Struct { members: members.map(|(index, &ty)| Member { ty, ..member(index) }).collect() }
             }
             Op::TypePointer => Type::Pointer { pointee: word(2)? },
