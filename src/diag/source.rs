@@ -88,12 +88,29 @@ pub struct Member {
 /// The shape of a SPIR-V type.
 #[derive(Debug)]
 pub enum Type {
-    Scalar { number: Number, bits: u32 },
-    Vector { element: Id, count: u32 },
-    Matrix { column: Id, count: u32 },
-    Array { element: Id },
-    Struct { members: Vec<Member> },
-    Pointer { pointee: Id },
+    /// A part of a composite that has no shape, such as an image.
+    Opaque,
+    Scalar {
+        number: Number,
+        bits: u32,
+    },
+    Vector {
+        element: Id,
+        count: u32,
+    },
+    Matrix {
+        column: Id,
+        count: u32,
+    },
+    Array {
+        element: Id,
+    },
+    Struct {
+        members: Vec<Member>,
+    },
+    Pointer {
+        pointee: Id,
+    },
 }
 
 /// A type as the source names it.

@@ -1,5 +1,6 @@
 //! Each form of debug information gives lines and names, and none changes the code.
 
+use cranepipe::diag::source::Type;
 use cranepipe_client::shader;
 
 use crate::support::*;
@@ -77,4 +78,18 @@ fn a_string_that_is_used_again_and_again_takes_bounded_memory() {
     let source = cranepipe::spirv::debug_info::source(words[..].into());
     let names: usize = source.model().variables.values().map(|variable| variable.name.len()).sum();
     assert!((100_000..=8 * size_of_val(&words[..])).contains(&(source.model().files[0].text.len() + names)));
+}
+
+#[test]
+fn an_array_of_forward_pointers_has_a_shape_and_a_structure_that_holds_itself_has_none() {
+    let words = shader::assemble(
+        "OpTypeForwardPointer %1 PhysicalStorageBuffer %2 = OpTypeRuntimeArray %1 %3 = OpTypeStruct %2
+        %1 = OpTypePointer PhysicalStorageBuffer %3 %4 = OpTypeStruct %4",
+    );
+    let source = cranepipe::spirv::debug_info::source(words.into());
+    let shapes = [1, 2, 4].map(|id| source.model().types.get(&id));
+    assert!(
+        matches!(shapes, [Some(Type::Pointer { pointee: 3 }), Some(Type::Array { element: 1 }), Some(Type::Opaque)]),
+        "{shapes:?}"
+    );
 }

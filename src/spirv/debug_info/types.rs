@@ -25,6 +25,8 @@ impl Collector<'_> {
                 let builtin = BuiltIn::from_u32(word(2)?)?;
                 self.model.names.entry(word(0)?).or_insert_with(|| format!("{builtin:?}"));
             }
+            // A forward pointer is opaque until here. Pointers have no parts, so this closes no cycle.
+            Op::TypePointer => _ = self.model.types.insert(word(0)?, Type::Pointer { pointee: word(2)? }),
             _ => {
                 let shape = self.shape(instruction)?;
                 self.model.types.entry(word(0)?).or_insert(shape);
@@ -35,8 +37,11 @@ impl Collector<'_> {
 
     fn shape(&mut self, instruction: &Instruction) -> Option<Type> {
         let word = |index| instruction.optional(index);
-        // Parts must come before the whole, which rules out cycles.
-        let part = |index| word(index).filter(|id| self.model.types.contains_key(id));
+        // A part that has no shape yet never gets one with parts, which rules out cycles.
+        let mut part = |id| {
+            self.model.types.entry(id).or_insert(Type::Opaque);
+            id
+        };
         let id = word(0)?;
         Some(match instruction.op {
             Op::TypeBool => Type::Scalar { number: Number::Bool, bits: 1 },
@@ -44,15 +49,14 @@ impl Collector<'_> {
                 Type::Scalar { number: if word(2)? == 0 { Number::Unsigned } else { Number::Signed }, bits: word(1)? }
             }
             Op::TypeFloat => Type::Scalar { number: Number::Float, bits: word(1)? },
-            Op::TypeVector => Type::Vector { element: part(1)?, count: word(2)? },
-            Op::TypeMatrix => Type::Matrix { column: part(1)?, count: word(2)? },
-            Op::TypeArray | Op::TypeRuntimeArray => Type::Array { element: part(1)? },
+            Op::TypeVector => Type::Vector { element: part(word(1)?), count: word(2)? },
+            Op::TypeMatrix => Type::Matrix { column: part(word(1)?), count: word(2)? },
+            Op::TypeArray | Op::TypeRuntimeArray => Type::Array { element: part(word(1)?) },
             Op::TypeStruct => {
                 let members = (0..).zip(instruction.rest(1));
                 let mut member = |index| self.members.remove(&(id, index)).unwrap_or_default();
-                Type::Struct { members: members.map(|(index, &ty)| Member { ty, ..member(index) }).collect() }
+                Type::Struct { members: members.map(|(index, &ty)| Member { ty: part(ty), ..member(index) }).collect() }
             }
-            Op::TypePointer => Type::Pointer { pointee: word(2)? },
             _ => return None,
         })
     }
