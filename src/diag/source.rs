@@ -19,7 +19,8 @@ const QUOTED_CHARS: usize = 240;
 
 /// Knows SPIR-V, on behalf of [`Source`].
 pub trait Reader: Send + Sync {
-    fn words(&self) -> &[u32];
+    /// The byte offset of each instruction.
+    fn offsets(&self) -> Vec<u32>;
     fn model(&self) -> Model;
     /// The instruction that starts at `offset`.
     fn disassemble(&self, model: &Model, offset: u32) -> Option<String>;
@@ -266,8 +267,8 @@ impl Source {
         Arc::new(Source { reader: Some(Box::new(reader)), model: OnceLock::new() })
     }
 
-    pub fn words(&self) -> &[u32] {
-        self.reader.as_ref().map_or(&[], |reader| reader.words())
+    pub fn offsets(&self) -> Vec<u32> {
+        self.reader.as_ref().map(|reader| reader.offsets()).unwrap_or_default()
     }
 
     pub fn model(&self) -> &Model {
@@ -282,7 +283,7 @@ impl Source {
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Source({} words)", self.words().len())
+        f.debug_struct("Source").finish_non_exhaustive()
     }
 }
 

@@ -87,11 +87,7 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(source: Arc<Source>, disassembly_name: String) -> Lines {
-        let words = source.words();
-        let next = |&word: &usize| Some(word + (*words.get(word)? as usize >> 16).max(1));
-        let starts = std::iter::successors(Some(5), next).take_while(|&word| word < words.len());
-        let disassembly =
-            (!source.model().has_lines()).then(|| (disassembly_name, starts.map(|word| word as u32 * 4).collect()));
+        let disassembly = (!source.model().has_lines()).then(|| (disassembly_name, source.offsets()));
         Lines { source, disassembly }
     }
 

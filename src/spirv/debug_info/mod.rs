@@ -25,8 +25,8 @@ pub fn source(words: Arc<[u32]>) -> Arc<Source> {
 struct Words(Arc<[u32]>);
 
 impl Reader for Words {
-    fn words(&self) -> &[u32] {
-        &self.0
+    fn offsets(&self) -> Vec<u32> {
+        reader::instructions(&self.0).flatten().map(|instruction| instruction.offset).collect()
     }
 
     fn model(&self) -> Model {

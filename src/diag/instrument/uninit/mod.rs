@@ -212,12 +212,12 @@ impl<'a, 'b> Pass<'a, 'b> {
 
 /// How many of the four components of a written texel its declared format lacks.
 fn dropped_components(image: ImageOp) -> usize {
-    let format = ImageFormat::from_u32(image.format.into()).filter(|_| image.action == ImageAction::Write);
-    match format.map(|format| format!("{format:?}")).unwrap_or_default().as_bytes() {
-        [b'R', b'g', b'b', ..] => 0,
-        [b'R', b'1', b'1', ..] => 1,
-        [b'R', b'g', ..] => 2,
-        [b'R', ..] => 3,
+    use ImageFormat::*;
+    match ImageFormat::from_u32(image.format.into()).filter(|_| image.action == ImageAction::Write) {
+        Some(R11fG11fB10f) => 1,
+        Some(Rg8 | Rg8Snorm | Rg8i | Rg8ui | Rg16 | Rg16Snorm | Rg16i | Rg16ui | Rg16f | Rg32i | Rg32ui | Rg32f) => 2,
+        Some(R8 | R8Snorm | R8i | R8ui | R16 | R16Snorm | R16i | R16ui | R16f) => 3,
+        Some(R32i | R32ui | R32f | R64i | R64ui) => 3,
         _ => 0,
     }
 }
