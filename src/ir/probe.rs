@@ -4,7 +4,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Local;
+use super::{Local, Op, Shader};
+
+impl Shader {
+    /// What `op` marks, if it is a probe.
+    pub fn site(&self, op: Op) -> Option<&Site> {
+        if let Op::Probe(number) = op { Some(&self.sites[number as usize]) } else { None }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub enum Site {

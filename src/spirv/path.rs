@@ -137,8 +137,8 @@ fn declared_count(place: &Place, sequence: &Sequence) -> u32 {
 /// How many elements of an array of no fixed length start inside its buffer.
 fn element_count<'b>(place: &Place<'b>, sequence: &Sequence) -> Option<Expr<'b>> {
     let Place::Memory(region) = place else { return None };
-    let size = region.size.filter(|_| declared_count(place, sequence) == 0 && sequence.stride != 0)?;
-    Some((size.umax(region.offset(0)) - region.offset(0) + (sequence.stride - 1)) / sequence.stride)
+    let bytes = (declared_count(place, sequence) == 0 && sequence.stride != 0).then(|| region.bytes_left())??;
+    Some((bytes + (sequence.stride - 1)) / sequence.stride)
 }
 
 fn index_name(index: Expr<'_>) -> Option<String> {

@@ -277,8 +277,9 @@ impl<'b> Translator<'b> {
         let mut pointer = self.pointer(block)?;
         self.descend(&mut pointer, self.b.u32(member))?;
         let (region, array) = (pointer.region()?, pointer.pointee.sequence(Shape::Array));
-        let (size, array) = region.size.zip(array).ok_or_else(|| malformed!("this is not an array in a buffer"))?;
-        let length = (size.umax(region.offset(0)) - region.offset(0)) / array.stride.max(1);
+        let (bytes, array) =
+            region.bytes_left().zip(array).ok_or_else(|| malformed!("this is not an array in a buffer"))?;
+        let length = bytes / array.stride.max(1);
         self.define(inst, [length.uconvert(self.integer_result(inst)?)])
     }
 

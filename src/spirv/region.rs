@@ -137,6 +137,11 @@ impl<'b> Region<'b> {
         self.variable_offset() + self.constant.wrapping_add(bytes)
     }
 
+    /// The bytes from the position to the end of the memory, if that has a size.
+    pub fn bytes_left(&self) -> Option<Expr<'b>> {
+        self.size.map(|size| size.umax(self.offset(0)) - self.offset(0))
+    }
+
     /// Whether all of the next `bytes` may be touched.
     pub fn guard(&self, bytes: u32) -> Expr<'b> {
         let Some(size) = self.size else { return self.guard };

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::finding::Finding;
-use super::{Instrumenter, Invocation, callback};
+use super::{Instrumenter, Invocation, builtin, callback};
 use crate::diag::Checks;
 use crate::ir::shader::{Builtin, Stage};
 use crate::ir::{AccessFlags, Builder, Expr, Function, Op, Type, Value, Var};
@@ -54,7 +54,7 @@ impl<'a, 'b> Barriers<'a, 'b> {
         let (state, partners) = (b.scratch(4 * (Word::IsOutOfStep as u32 + 1)), function.partners());
         let this = Barriers { tool, state, is_checked, partners, barriers, loops: Vec::new() };
         let subgroup = if this.lanes_are_patches() { Builtin::InvocationId } else { Builtin::SubgroupId };
-        b.if_then(b.op(Op::Builtin(subgroup), Type::I32, &[]).equals(0), || {
+        b.if_then(builtin(b, subgroup).equals(0), || {
             (0..=Word::IsOutOfStep as u32).for_each(|word| b.store(FLAGS, state, 4 * word, true, b.u32(0)));
         });
         this.set(Word::Started, this.get(Word::Started) + 1);

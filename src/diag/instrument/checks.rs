@@ -27,7 +27,7 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             results.check(tool, &b);
         }
         replay.locate(value);
-        let Op::Probe(number) = inst.op else {
+        let Some(site) = shader.site(inst.op) else {
             match (inst.op, &mut barriers) {
                 (Op::Barrier, Some(barriers)) => {
                     barriers.emit(value, || races.iter().for_each(|races| races.barrier(tool, &b, value)));
@@ -38,7 +38,7 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             continue;
         };
         let operands = replay.args(value);
-        match &shader.sites[number as usize] {
+        match site {
             Site::Access(site) => {
                 let access = Operands::new(&operands);
                 let allowed =

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::builtin;
 use super::callback::{Arguments, Row};
 use crate::diag::order::Key;
 use crate::ir::shader::{Builtin, Stage, slot};
@@ -24,7 +25,7 @@ impl Grid {
     /// The operands that [`Grid::read`] turns into invocations.
     pub fn emit(self, b: &Builder) -> [Expr<'_>; WORDS] {
         use Builtin::*;
-        let get = |builtin| b.op(Op::Builtin(builtin), Type::I32, &[]);
+        let get = |which| builtin(b, which);
         let pixel = |axis| b.op(Op::Input, Type::F32, &[b.u32(slot::POSITION + axis), b.u32(0)]).to_signed(Type::I32);
         let coordinate = |axis| b.op(Op::Builtin(TessCoord(axis)), Type::F32, &[]).raw_bits();
         let [first, second, third] = match self.stage {

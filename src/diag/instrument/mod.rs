@@ -29,7 +29,7 @@ use self::finding::Finding;
 use self::invocation::Grid;
 pub(super) use self::invocation::{Invocation, Invocations};
 use super::{Checks, Log, Source, config, debugger};
-use crate::ir::shader::{Stage, Varying, slot};
+use crate::ir::shader::{Builtin, Stage, Varying, slot};
 use crate::ir::{AccessFlags, Builder, Expr, Function, Local, Location, Op, Replay, Shader, Type, Values};
 
 /// The subgroups in the largest workgroup.
@@ -73,6 +73,10 @@ fn lower_probes(tool: &Instrumenter, shader: &mut Shader) {
     }
 
     shader.sites = Vec::new();
+}
+
+fn builtin(b: &Builder, builtin: Builtin) -> Expr<'_> {
+    b.op(Op::Builtin(builtin), Type::I32, &[])
 }
 
 /// Reads a flag that other threads may change. It must outlive the code.

@@ -10,7 +10,7 @@ use crate::diag::Checks;
 use crate::diag::format::Scalar;
 use crate::diag::source::Number;
 use crate::ir::probe::{ArithmeticSite, Site};
-use crate::ir::{Builder, Expr, Location, Op, Replay, Shader, Type, Value, Values};
+use crate::ir::{Builder, Expr, Location, Replay, Shader, Type, Value, Values};
 
 /// How many operations share one test. Their operands stay alive until then.
 const MAX_PENDING: usize = 8;
@@ -33,8 +33,7 @@ impl Operations {
         let (function, mut powers, mut operations) = (&shader.function, Powers::find(shader), Operations::default());
         let selections = Selections::find(function);
         for (probe, inst) in function.iter().filter(|(probe, _)| !powers.logarithms.contains(probe)) {
-            let Op::Probe(number) = inst.op else { continue };
-            let Site::Arithmetic(site) = &shader.sites[number as usize] else { continue };
+            let Some(Site::Arithmetic(site)) = shader.site(inst.op) else { continue };
             let (mut site, operands) =
                 powers.exponentials.remove(&probe).unwrap_or_else(|| (site.clone(), function.args(probe).to_vec()));
             let conditions: Vec<Conditions> =

@@ -20,8 +20,7 @@ impl Powers {
         // For each result: the logarithm's probe and `x`, and then `y`.
         let (mut logarithms, mut products) = (FxHashMap::default(), FxHashMap::default());
         for (probe, inst) in function.iter() {
-            let Op::Probe(number) = inst.op else { continue };
-            let Site::Arithmetic(site) = &shader.sites[number as usize] else { continue };
+            let Some(Site::Arithmetic(site)) = shader.site(inst.op) else { continue };
             let operands: Vec<_> = function.args(probe).iter().map(|&operand| uncast(function, operand)).collect();
             let (inputs, results) = operands.split_at(site.inputs as usize);
             match &*site.operation {

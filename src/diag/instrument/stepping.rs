@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use rustc_hash::FxHashMap;
 
 use super::mirror::{Mirror, Plan};
-use super::{Instrumenter, is_set, replay_keeping_locals};
+use super::{Instrumenter, builtin, is_set, replay_keeping_locals};
 use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slots, Step};
 use crate::diag::debugger::{Debugger, Subgroup};
 use crate::diag::source::{Assignment, Id, Line, Model, Type as Shape};
@@ -61,13 +61,11 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
     let mut replay = replay_keeping_locals(function, &b);
     for (value, inst) in function.iter() {
         replay.locate(value);
-        match inst.op {
-            Op::Probe(number) => match &shader.sites[number as usize] {
-                Site::Step(calls) => pass.step(calls),
-                Site::Variable(site) => pass.variable(site, &held[&value], &replay.args(value)),
-                _ => {}
-            },
-            op => pass.copy(&mut replay, &plan, value, op),
+        match shader.site(inst.op) {
+            Some(Site::Step(calls)) => pass.step(calls),
+            Some(Site::Variable(site)) => pass.variable(site, &held[&value], &replay.args(value)),
+            Some(_) => {}
+            None => pass.copy(&mut replay, &plan, value, inst.op),
         }
     }
     pass.last_step();
@@ -79,11 +77,13 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
 
 /// The running subgroup's number among those that take turns at barriers, and how many there can be.
 fn interleaved_subgroups<'b>(tool: &Instrumenter, b: &'b Builder) -> (Expr<'b>, u32) {
-    let (grid, get) = (tool.context.grid, |builtin| b.op(Op::Builtin(builtin), Type::I32, &[]));
+    let grid = tool.context.grid;
     match grid.stage {
-        Stage::Compute => (get(Builtin::SubgroupId), grid.invocations().div_ceil(LANES as u32)),
+        Stage::Compute => (builtin(b, Builtin::SubgroupId), grid.invocations().div_ceil(LANES as u32)),
         // Each lane has a patch of its own.
-        Stage::TessellationControl => (get(Builtin::InvocationId).umin(MAX_PATCH_VERTICES - 1), MAX_PATCH_VERTICES),
+        Stage::TessellationControl => {
+            (builtin(b, Builtin::InvocationId).umin(MAX_PATCH_VERTICES - 1), MAX_PATCH_VERTICES)
+        }
         _ => (b.u32(0), 1),
     }
 }
@@ -106,8 +106,7 @@ fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>
     let mut plan = Plan::new(subgroups);
     let (mut held, mut parts, mut interface) = (FxHashMap::default(), Parts::default(), FxHashMap::default());
     for (value, inst) in function.iter() {
-        let Op::Probe(number) = inst.op else { continue };
-        let Site::Variable(site) = &shader.sites[number as usize] else { continue };
+        let Some(Site::Variable(site)) = shader.site(inst.op) else { continue };
         let operands = function.args(value).len() as u32;
         let place = match (&site.storage, model.assignments.get(&inst.location.0)) {
             (Storage::Locals(locals), _) => {

@@ -22,7 +22,7 @@ use self::intervals::Intervals;
 use self::survey::{Survey, stores_constants};
 use super::access::Operands;
 use super::callback::{self, Arguments};
-use super::{Instrumenter, MAX_SUBGROUPS, smallest_access};
+use super::{Instrumenter, MAX_SUBGROUPS, builtin, smallest_access};
 use crate::ir::probe::{AccessKind, AccessSite, Reach, Scope, Site, Space};
 use crate::ir::shader::{Builtin, DescriptorSlot};
 use crate::ir::{Builder, Expr, Function, Op, Shader, Type, Value};
@@ -69,8 +69,7 @@ impl Checker {
         let (mut sites, mut probes, mut uses) = (Vec::new(), FxHashMap::default(), BTreeMap::new());
         let hands_over = survey.hands_over();
         for (value, inst) in function.iter() {
-            if let Op::Probe(number) = inst.op
-                && let Site::Access(site) = &shader.sites[number as usize]
+            if let Some(Site::Access(site)) = shader.site(inst.op)
                 && let Some(region) = region(function, site, function.args(value)[1])
             {
                 let kind = survey.kind(site);
@@ -192,10 +191,6 @@ impl Checker {
             body(Caller { active: who as u16, subgroup: (who >> u16::BITS) as usize % MAX_SUBGROUPS }, arguments);
         });
     }
-}
-
-fn builtin(b: &Builder, builtin: Builtin) -> Expr<'_> {
-    b.op(Op::Builtin(builtin), Type::I32, &[])
 }
 
 /// A workgroup's first subgroup is the first to run.

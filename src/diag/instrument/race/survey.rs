@@ -19,10 +19,6 @@ pub struct Survey {
     used: FxHashSet<Value>,
 }
 
-fn site_of(shader: &Shader, op: Op) -> Option<&Site> {
-    if let Op::Probe(number) = op { shader.sites.get(number as usize) } else { None }
-}
-
 impl Survey {
     pub fn new(shader: &Shader) -> Survey {
         let function = &shader.function;
@@ -38,7 +34,7 @@ impl Survey {
     fn find_fences(&mut self, shader: &Shader) {
         let (mut barriers, mut fences) = (Vec::new(), Vec::new());
         for (value, inst) in shader.function.iter() {
-            let ends_run = match site_of(shader, inst.op) {
+            let ends_run = match shader.site(inst.op) {
                 Some(Site::Access(site)) => matches!(site.space, Space::Shared | Space::Buffer | Space::DeviceAddress),
                 Some(&Site::Fence { releases, acquires }) => {
                     fences.extend((!releases.is_empty()).then_some((value, releases)));
@@ -94,7 +90,7 @@ pub fn stores_constants(function: &Function, probe: Value) -> bool {
 fn polls(shader: &Shader) -> bool {
     let (partners, mut loops) = (shader.function.partners(), Vec::new());
     shader.function.iter().any(|(value, inst)| {
-        match (site_of(shader, inst.op), loops.last_mut()) {
+        match (shader.site(inst.op), loops.last_mut()) {
             _ if inst.op == Op::Loop => loops.push((partners[value.index()], false, false)),
             (Some(Site::Access(site)), Some((_, reads, writes))) if site.is_volatile => {
                 *reads |= site.kind == AccessKind::Read;

@@ -53,10 +53,9 @@ fn tracked_variables<'a>(shader: &'a Shader, flow: &Flow) -> Vec<Variable<'a>> {
                 }
                 variable.loops.truncate(variable.loops.iter().zip(&loops).take_while(|(a, b)| a == b).count());
             }
-            Op::Probe(number)
-                if let Site::Variable(site) = &shader.sites[number as usize]
-                    && let (Storage::Locals(locals), Role::Local) = (&site.storage, site.role)
-                    && locals.iter().any(|&local| flow.held(Holder::Local(local)) != Doubt::None) =>
+            op if let Some(Site::Variable(site)) = shader.site(op)
+                && let (Storage::Locals(locals), Role::Local) = (&site.storage, site.role)
+                && locals.iter().any(|&local| flow.held(Holder::Local(local)) != Doubt::None) =>
             {
                 if let Some(&owner) = owners.get(&locals[0]) {
                     variables[owner].is_passed = true;

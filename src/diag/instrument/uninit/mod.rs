@@ -83,10 +83,8 @@ impl<'a, 'b> Pass<'a, 'b> {
         for (holder, passed) in flow::passed(self.function(), value) {
             self.shadows.set(holder, self.b.u32(0), self.taint(passed), self.function().ty(passed));
         }
-        match op {
-            Op::Probe(number) if matches!(self.shader.sites[number as usize], Site::Undefined(_)) => {
-                self.replay.define(value, self.b.zero(self.function().ty(value)));
-            }
+        match self.shader.site(op) {
+            Some(Site::Undefined(_)) => self.replay.define(value, self.b.zero(self.function().ty(value))),
             _ => self.replay.copy(value),
         }
         if self.flow.of(value) != Doubt::None {

@@ -35,8 +35,8 @@ pub fn find(shader: &Shader) -> Origins<'_> {
         if let Some((site, probe)) = probed.filter(|(site, _)| may_be_unwritten(site)) {
             origins.insert(value, Origin::Read { site, probe });
         }
-        let Op::Probe(number) = inst.op else { continue };
-        match &shader.sites[number as usize] {
+        let Some(site) = shader.site(inst.op) else { continue };
+        match site {
             Site::Access(site) => latest = Some((site, value)),
             Site::Undefined(name) => _ = origins.insert(value, Origin::Undefined { name, reader: None }),
             Site::Variable(site) if let (Storage::Locals(locals), true) = (&site.storage, site.initialised) => {
