@@ -11,7 +11,8 @@ use crate::ir::{Builder, Function, Op, Shader, Value};
 
 /// The debugger's probes stay if `debugging`.
 pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bool) -> Function {
-    let (b, operations) = (Builder::new(), nan::Operations::find(shader));
+    let b = Builder::new();
+    let operations = if checks.contains(Checks::NAN) { nan::Operations::find(shader) } else { Default::default() };
     let finds_races = checks.contains(Checks::RACE) && shader.stage == Stage::Compute;
     let races = finds_races.then(|| race::Checker::new(tool, &b, shader));
     let watches_barriers =
