@@ -258,6 +258,9 @@ fn steps_through_wgsl() {
             client.break_at("a.wgsl", 3, "");
             assert_eq!(["configurationDone", "next"].map(|it| client.go(it)), ["breakpoint main:3", "step main:4"]);
             assert_contains(&client.variables(0), &["Locals: uint sum = 2\n", "Buffers: uint[] words = [0, 0]\n"]);
+            // This lane has never run.
+            client.thread = json!(9);
+            assert_contains(&client.variables(0), &["Buffers: uint[] words = [0, 0]\n"]);
         },
     );
 }

@@ -13,15 +13,14 @@ use crate::ir::shader::Stage;
 const COMPONENT_NAMES: [&str; 3] = ["xyzw", "rgba", "stpq"];
 
 /// A subgroup that is waiting in the debugger. It exists only during that call.
-#[derive(Clone)]
 pub struct Subgroup {
-    pub program: Arc<Program>,
-    pub step: usize,
-    pub invocations: Invocations,
-    pub active: u16,
-    pub helpers: u16,
+    pub(super) program: Arc<Program>,
+    pub(super) step: usize,
+    pub(super) invocations: Invocations,
+    pub(super) active: u16,
+    pub(super) helpers: u16,
     /// The address of its copy of its variables.
-    pub mirror: u64,
+    mirror: u64,
 }
 
 /// A frame of one lane.
@@ -38,9 +37,22 @@ pub enum Value {
 }
 
 impl Subgroup {
+    /// # Safety
+    /// `mirror` and `active` are those of a subgroup of `program`, which waits for as long as the result exists.
+    pub unsafe fn new(
+        program: Arc<Program>,
+        step: usize,
+        invocations: Invocations,
+        active: u16,
+        helpers: u16,
+        mirror: u64,
+    ) -> Self {
+        Subgroup { program, step, invocations, active, helpers, mirror }
+    }
+
     pub fn view(&self, lane: usize) -> View<'_> {
-        // SAFETY: the shader waits for as long as `self` exists.
-        unsafe { View::new(&self.program, self.mirror, lane) }
+        // SAFETY: whoever made `self` promised the same, and the view does not outlive it.
+        unsafe { View::new(&self.program, self.mirror, self.active, lane) }
     }
 
     pub fn is_at_end(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::program::{Binding, Held, Program, SLOT_BYTES, Slots};
 use crate::diag::addresses::Lookup;
 use crate::diag::format::Scalar;
+use crate::diag::instrument::lanes;
 use crate::diag::source::{Id, Model, Number, Type};
 use crate::ir::probe::Role;
 
@@ -49,14 +50,15 @@ pub struct View<'a> {
     pub program: &'a Program,
     /// The address of the subgroup's mirror.
     mirror: u64,
+    active: u16,
     lane: usize,
 }
 
 impl<'a> View<'a> {
     /// # Safety
-    /// `mirror` is that of a subgroup of `program`, which waits for as long as the view lives.
-    pub unsafe fn new(program: &'a Program, mirror: u64, lane: usize) -> Self {
-        View { program, mirror, lane }
+    /// `mirror` and `active` are those of a subgroup of `program`, which waits for as long as the view lives.
+    pub unsafe fn new(program: &'a Program, mirror: u64, active: u16, lane: usize) -> Self {
+        View { program, mirror, active, lane }
     }
 
     fn model(self) -> &'a Model {
@@ -77,8 +79,12 @@ impl<'a> View<'a> {
         Some(word(low) | word(low + u64::from(SLOT_BYTES / 2)) << 32)
     }
 
-    fn memory(self, slots: Slots, element: u32) -> At {
-        let [base, offset, size] = [0, 1, 2].map(|part| self.slot(slots, element * MEMORY_SLOTS + part).unwrap_or(0));
+    /// An inactive lane's slots may hold leftover bytes, so it takes what all lanes share from an active one, and has
+    /// no other memory.
+    fn memory(self, slots: Slots, element: u32, is_uniform: bool) -> At {
+        let lane = lanes(self.active).find(|&lane| is_uniform || lane == self.lane);
+        let slot = |part| View { lane: lane?, ..self }.slot(slots, element * MEMORY_SLOTS + part);
+        let [base, offset, size] = [0, 1, 2].map(|part| slot(part).unwrap_or(0));
         let (address, end) = (base.wrapping_add(u64::from(offset as u32)), base.wrapping_add(u64::from(size as u32)));
         At::Memory { address, end, strides: [None; 2] }
     }
@@ -89,7 +95,7 @@ impl<'a> View<'a> {
             Held::Locals(ref locals) => At::Locals { locals: locals.clone(), leaf: 0, index: 0 },
             Held::Scalars(slots) => At::Scalars { slots, first: 0 },
             Held::Memory(slots) if is_array && binding.role == Role::Buffer => At::Descriptors(slots),
-            Held::Memory(slots) => self.memory(slots, 0),
+            Held::Memory(slots) => self.memory(slots, 0, binding.role != Role::Local),
         };
         let node = Node { ty: binding.ty, source_type: binding.source_type, at };
         if binding.role == Role::Buffer
@@ -180,7 +186,7 @@ impl<'a> View<'a> {
             At::Scalars { slots, first } => {
                 At::Scalars { slots, first: first + index * self.program.scalars(element, true) }
             }
-            At::Descriptors(slots) => self.memory(slots, index),
+            At::Descriptors(slots) => self.memory(slots, index, true),
             At::Memory { address, end, strides } => {
                 let (stride, strides) = self.stride(node.ty, strides);
                 At::Memory { address: address.saturating_add(u64::from(index) * u64::from(stride)), end, strides }

@@ -55,9 +55,10 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
         in_new_loop: false,
         temporaries: vec![Vec::new()],
     };
-    for flags in pass.parts.values().flat_map(|parts| parts.values()).filter_map(|slots| slots.flags()) {
-        pass.mirror.clear(flags, Type::I32);
-    }
+    // Until a lane assigns them, optional slots have no value and memory has no bytes.
+    let flags = pass.parts.values().flat_map(|parts| parts.values()).filter_map(|slots| slots.flags());
+    let memories = held.values().filter_map(|held| if let Held::Memory(slots) = *held { Some(slots) } else { None });
+    flags.chain(memories).for_each(|slots| pass.mirror.clear(slots, Type::I32));
     let mut replay = replay_keeping_locals(function, &b);
     for (value, inst) in function.iter() {
         replay.locate(value);
@@ -195,7 +196,9 @@ impl<'b> Pass<'_, 'b> {
             self.tool.call_with_invocations(b, &operands, 0, move |arguments, invocations| {
                 let (mirror, helpers) = (arguments.longs()[arguments.first_lane()], arguments.uniform() as u16);
                 let (program, invocations) = (program.clone(), invocations.clone());
-                enter(debugger, Subgroup { program, step, invocations, active: arguments.active, helpers, mirror });
+                // SAFETY: the subgroup waits in this call, and `enter` returns only once the debugger has dropped it.
+                let subgroup = unsafe { Subgroup::new(program, step, invocations, arguments.active, helpers, mirror) };
+                enter(debugger, subgroup);
                 // Time in the debugger does not count towards a timeout.
                 context.log.upgrade().inspect(|log| log.hub().begin_submission());
             });
