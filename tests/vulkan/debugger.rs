@@ -422,3 +422,17 @@ fn reads_memory_by_its_implicit_or_explicit_layout() {
         },
     );
 }
+
+#[test]
+fn a_breakpoint_that_never_stops_does_not_put_off_a_timeout() {
+    let code = debug_shader("spin.comp", "-g", "void main() { while (data[0] == 0)\n data[1]++; }");
+    in_child(&[("CRANEPIPE_DAP_PORT", "0"), ("CRANEPIPE_TIMEOUT", "0.3")], || {
+        let mut client = Client::connect(debugger::start().unwrap().port());
+        client.break_at("spin.comp", 2, "false");
+        let gpu = gpu();
+        let data = gpu.zeroed_buffer(8);
+        let pipeline = gpu.compute(&code, &[cranepipe_client::Binding::Storage(&data)]);
+        let commands = gpu.record(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
+    });
+}

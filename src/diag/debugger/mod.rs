@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 pub(super) use self::evaluate::Subgroup;
 use self::program::Program;
@@ -125,24 +125,22 @@ impl Debugger {
         self.session.lock().add(program);
     }
 
-    /// Waits until the client is ready and no other device's shader is stopped.
-    fn turn(&self) -> MutexGuard<'_, Session> {
+    /// Waits until the client is ready and no other device's shader is stopped, then holds the subgroup if there is a
+    /// cause. Says whether it waited for either.
+    fn hold(&self, subgroup: Subgroup, cause: impl FnOnce(&mut Session, &Subgroup) -> Option<Cause>) -> bool {
+        let is_busy = |session: &mut Session| session.awaits_client || session.client.stop.is_some();
         let mut session = self.session.lock();
-        self.changed.wait_while(&mut session, |session| session.awaits_client || session.client.stop.is_some());
-        session
-    }
-
-    fn hold(&self, mut session: MutexGuard<Session>, subgroup: Subgroup, cause: Cause) {
+        let was_busy = is_busy(&mut session);
+        self.changed.wait_while(&mut session, is_busy);
+        let Some(cause) = cause(&mut session, &subgroup) else { return was_busy };
         session.stop(subgroup, cause);
         self.changed.wait_while(&mut session, |session| session.client.stop.is_some());
+        true
     }
 
-    /// A subgroup has come to an armed step.
-    pub fn step(&self, subgroup: Subgroup) {
-        let mut session = self.turn();
-        if let Some(cause) = session.cause(&subgroup) {
-            self.hold(session, subgroup, cause);
-        }
+    /// A subgroup has come to an armed step. Says whether it waited.
+    pub fn step(&self, subgroup: Subgroup) -> bool {
+        self.hold(subgroup, Session::cause)
     }
 
     /// A checker has something new to report. The shader calls [`Debugger::stop_for_finding`] next.
@@ -154,13 +152,14 @@ impl Debugger {
         }
     }
 
-    pub fn stop_for_finding(&self, subgroup: Subgroup) {
-        let mut session = self.turn();
-        self.has_finding.store(0, Ordering::Relaxed);
-        if let Some((invocation, text)) = session.finding.take().filter(|_| session.client.breaks_on_findings) {
+    /// Says whether the subgroup waited.
+    pub fn stop_for_finding(&self, subgroup: Subgroup) -> bool {
+        self.hold(subgroup, |session, subgroup| {
+            self.has_finding.store(0, Ordering::Relaxed);
+            let (invocation, text) = session.finding.take().filter(|_| session.client.breaks_on_findings)?;
             let guilty = lanes(subgroup.active).find(|&lane| subgroup.invocations.lane(lane) == invocation);
             let lane = guilty.unwrap_or(subgroup.active.trailing_zeros() as usize);
-            self.hold(session, subgroup, Cause { reason: "exception", lane, breakpoint: None, text: Some(text) });
-        }
+            Some(Cause { reason: "exception", lane, breakpoint: None, text: Some(text) })
+        })
     }
 }

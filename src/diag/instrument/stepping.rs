@@ -188,7 +188,7 @@ impl<'b> Pass<'_, 'b> {
     }
 
     /// Hands the subgroup to the debugger, at the latest step, if `flag` is set. The callback keeps `flag` alive.
-    fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup)) {
+    fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup) -> bool) {
         let (b, debugger, program, context) = (self.b, self.debugger, self.program.clone(), self.tool.context.clone());
         let step = self.layout.steps.len().saturating_sub(1);
         b.if_then(is_set(b, flag), || {
@@ -198,9 +198,10 @@ impl<'b> Pass<'_, 'b> {
                 let (program, invocations) = (program.clone(), invocations.clone());
                 // SAFETY: the subgroup waits in this call, and `enter` returns only once the debugger has dropped it.
                 let subgroup = unsafe { Subgroup::new(program, step, invocations, arguments.active, helpers, mirror) };
-                enter(debugger, subgroup);
-                // Time in the debugger does not count towards a timeout.
-                context.log.upgrade().inspect(|log| log.hub().begin_submission());
+                if enter(debugger, subgroup) {
+                    // Time spent waiting for the client does not count towards a timeout.
+                    context.log.upgrade().inspect(|log| log.hub().begin_submission());
+                }
             });
         });
     }
