@@ -436,3 +436,12 @@ fn a_breakpoint_that_never_stops_does_not_put_off_a_timeout() {
         assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
     });
 }
+
+#[test]
+fn a_silent_connection_gives_way_to_a_client() {
+    in_child(&[("CRANEPIPE_DAP_PORT", "0")], || {
+        let address = debugger::start().unwrap();
+        let _silent = TcpStream::connect(address).unwrap();
+        Client::connect(address.port());
+    });
+}

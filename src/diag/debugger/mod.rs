@@ -27,6 +27,8 @@ use super::{Level, Messengers, config};
 
 /// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Connections are served one at a time, so one that is slow with its first message gives way to the next.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(3);
 const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Debugger {
@@ -102,6 +104,7 @@ impl Debugger {
 
     fn connection(&self, stream: TcpStream) {
         let mut input = BufReader::new(&stream);
+        let _ = stream.set_read_timeout(Some(GREETING_TIMEOUT));
         // A connection that says nothing was only looking for the port.
         if !input.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
             return;
@@ -111,6 +114,7 @@ impl Debugger {
         self.session.lock().client.stream = stream.try_clone().ok();
         let _ = catch_unwind(AssertUnwindSafe(|| {
             while wire::read_message(&mut input).is_ok_and(|request| self.session.lock().serve(&request)) {
+                let _ = stream.set_read_timeout(None);
                 self.changed.notify_all();
             }
         }));
