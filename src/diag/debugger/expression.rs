@@ -86,17 +86,17 @@ impl Operator {
     /// `invocation == 5` tests x alone.
     pub fn test(self, left: &Numbers, right: &Numbers) -> Option<bool> {
         // Shaders mostly hold singles, which a decimal literal matches only after rounding.
-        let equal = |a: f64, b: f64| a == b || (b.fract() != 0.0 && a as f32 == b as f32);
+        let equal = |a: f64, b: f64| a == b || (a.fract() != 0.0 && b.fract() != 0.0 && a as f32 == b as f32);
         let all = |test: &dyn Fn(f64, f64) -> bool| left.values.iter().zip(&right.values).all(|(&a, &b)| test(a, b));
         Some(match self {
             Operator::Or => left.is_true() || right.is_true(),
             Operator::And => left.is_true() && right.is_true(),
             Operator::Equal => all(&equal),
             Operator::Unequal => !all(&equal),
-            Operator::AtMost => all(&|a, b| a <= b),
-            Operator::AtLeast => all(&|a, b| a >= b),
-            Operator::Less => all(&|a, b| a < b),
-            Operator::Greater => all(&|a, b| a > b),
+            Operator::AtMost => all(&|a, b| a < b || equal(a, b)),
+            Operator::AtLeast => all(&|a, b| a > b || equal(a, b)),
+            Operator::Less => all(&|a, b| a < b && !equal(a, b)),
+            Operator::Greater => all(&|a, b| a > b && !equal(a, b)),
             _ => return None,
         })
     }
@@ -254,6 +254,17 @@ mod tests {
         let test = Binary(Operator::AtLeast, Box::new([path, Vector(vec![Float(0.05), Integer(16.0)])]));
         let whole = Binary(Operator::Or, Box::new([Integer(0.0), test]));
         assert_eq!(Expression::parse(" false||lights[1u].x >= vec2(5e-2, 0x10) "), Ok(whole));
+    }
+
+    #[test]
+    fn comparisons_agree_that_a_single_equals_its_literal() {
+        use Operator::*;
+        let outcomes = |pair: [f64; 2]| {
+            let [a, b] = pair.map(|value| Numbers { values: vec![value], are_integers: false });
+            [Less, AtMost, Equal, AtLeast, Greater].map(|operator| operator.test(&a, &b).unwrap())
+        };
+        assert_eq!([[0.1f32.into(), 0.1], [0.1, 0.1f32.into()]].map(outcomes), [[false, true, true, true, false]; 2]);
+        assert_eq!(outcomes([0.0, 1e-60]), [true, true, false, false, false]);
     }
 
     #[test]
