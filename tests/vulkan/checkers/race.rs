@@ -158,3 +158,14 @@ fn volatile_accesses_race_unless_the_shader_waits_on_them() {
         &["a.comp:2: data race on a buffer"],
     )]);
 }
+
+#[test]
+fn shadow_memory_goes_with_the_last_pipeline() {
+    // A word in each of 8192 pages, which take 64 MiB.
+    let code = debug_shader("a.comp", "-g0", "void main() { data[gl_WorkGroupID.x * 1024] = 1; }");
+    in_child(&[("CRANEPIPE_CHECK", "race"), ("CRANEPIPE_THREADS", "1"), ("MALLOC_ARENA_MAX", "1")], || {
+        let before = heap();
+        dispatch(&gpu(), &code, 8192 * 1024, 8192);
+        assert!(heap() < before + (32 << 20), "{before} bytes, then {}", heap());
+    });
+}

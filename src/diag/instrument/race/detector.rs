@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::cell::Cell;
 use super::handover::{Event, Handovers, MAX_RECORDS, Word};
 use super::order::{Channel, Workgroup};
-use super::shadow::{BUDGET_BYTES, PAGE_GRANULES, Page, Shadow, SharedPage};
+use super::shadow::{BUDGET_BYTES, Lease, PAGE_GRANULES, Page, Shadow, SharedPage};
 use crate::diag::hub::CommandState;
 use crate::diag::instrument::Context;
 use crate::diag::instrument::access::{name, verb};
@@ -115,6 +115,7 @@ pub struct Detector {
     handovers: Mutex<Handovers>,
     /// By the statements of the two accesses.
     findings: Mutex<FxHashMap<[Statement; 2], Arc<Finding>>>,
+    _pages: Lease,
 }
 
 fn next_dispatch() -> u64 {
@@ -141,6 +142,7 @@ impl Detector {
             ran_out: AtomicBool::new(false),
             handovers: Mutex::default(),
             findings: Mutex::default(),
+            _pages: Lease::new(),
         }
     }
 

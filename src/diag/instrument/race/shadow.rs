@@ -99,6 +99,28 @@ pub type SharedPage = Arc<Mutex<Page>>;
 static PAGES: RwLock<FxHashMap<u64, SharedPage>> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 static BYTES: AtomicUsize = AtomicUsize::new(0);
 
+/// Keeps the pages, which outlive a dispatch so that the next need not make them again.
+pub struct Lease(());
+
+static LEASES: AtomicUsize = AtomicUsize::new(0);
+
+impl Lease {
+    pub fn new() -> Lease {
+        LEASES.fetch_add(1, Ordering::Relaxed);
+        Lease(())
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        // The lock comes first, so that a new holder's pages are not freed.
+        let mut pages = PAGES.write();
+        if LEASES.fetch_sub(1, Ordering::Relaxed) == 1 {
+            *pages = FxHashMap::default();
+        }
+    }
+}
+
 fn is_full() -> bool {
     BYTES.load(Ordering::Relaxed) >= BUDGET_BYTES
 }
