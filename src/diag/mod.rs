@@ -8,7 +8,6 @@ pub mod format;
 mod hub;
 mod instrument;
 mod log;
-mod log_file;
 mod message;
 mod messengers;
 mod order;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use super::message::{printable, to_stderr};
+use crate::diag::message::{printable, to_stderr};
 
 const MAX_NAME_CHARS: usize = 48;
 /// Processes in different containers can have one id, so a taken name is tried again with a suffix.

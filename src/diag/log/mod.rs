@@ -1,21 +1,20 @@
 //! A pipeline's log: the one path that every message about a shader takes.
 
-use std::any::Any;
-use std::collections::VecDeque;
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+mod file;
+mod history;
+mod kernels;
+mod work;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::hub::Suspect;
-use super::log_file::LogFile;
+use self::file::LogFile;
+pub use self::history::History;
+use self::kernels::Kernels;
 use super::message::{entry, printable, printable_lines, to_stderr};
-use super::perf::Symbol;
-use super::{DebugFlags, Executable, Hub, Level, Listing, Place, Subject, config};
-
-/// How much text a log keeps in memory for queries.
-const KEPT_BYTES: usize = 4 << 20;
+use super::{DebugFlags, Hub, Level, Place, Subject, config};
 
 /// What owns a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,26 +35,6 @@ impl ObjectKind {
     }
 }
 
-/// The newest entries of a log.
-#[derive(Clone, Default)]
-pub struct History {
-    pub entries: VecDeque<String>,
-    /// How many older entries are no longer held.
-    pub dropped: u64,
-    bytes: usize,
-}
-
-impl History {
-    fn push(&mut self, entry: String) {
-        self.bytes += entry.len();
-        self.entries.push_back(entry);
-        while self.bytes > KEPT_BYTES && self.entries.len() > 1 {
-            self.bytes -= self.entries.pop_front().map_or(0, |oldest| oldest.len());
-            self.dropped += 1;
-        }
-    }
-}
-
 #[derive(Default)]
 struct State {
     name: Option<String>,
@@ -63,11 +42,8 @@ struct State {
     failed: bool,
     file: Option<LogFile>,
     history: History,
-    /// What the compiler said and built while the object was created. Queries about it must not change later.
+    /// What the compiler said while the object was created. Queries about it must not change later.
     compile_log: String,
-    executables: Vec<Arc<Executable>>,
-    /// What instrumented code points at.
-    probes: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// The messages of one pipeline or shader object.
@@ -76,9 +52,7 @@ pub struct Log {
     hub: Arc<Hub>,
     kind: ObjectKind,
     number: u64,
-    captures_listings: AtomicBool,
-    instrumented: AtomicBool,
-    attachment: OnceLock<Arc<dyn Any + Send + Sync>>,
+    kernels: Kernels,
     state: Mutex<State>,
 }
 
@@ -94,9 +68,7 @@ impl Log {
             hub: hub.clone(),
             kind,
             number,
-            captures_listings: AtomicBool::new(false),
-            instrumented: AtomicBool::new(false),
-            attachment: OnceLock::new(),
+            kernels: Kernels::default(),
             state: Mutex::new(State { file, ..State::default() }),
         });
         if number != 0 {
@@ -112,15 +84,6 @@ impl Log {
 
     pub fn hub(&self) -> &Arc<Hub> {
         &self.hub
-    }
-
-    /// Keeps one value for whoever compiles the object's kernels later.
-    pub fn attach(&self, value: Arc<dyn Any + Send + Sync>) {
-        self.attachment.get_or_init(|| value);
-    }
-
-    pub fn attachment<T: Any>(&self) -> Option<&T> {
-        self.attachment.get()?.downcast_ref()
     }
 
     pub fn number(&self) -> u64 {
@@ -184,49 +147,6 @@ impl Log {
         }
     }
 
-    /// Makes the compiler keep every listing, for the application to query.
-    pub fn capture_listings(&self) {
-        self.captures_listings.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether the compiler should put `listing` in the next [`Executable`].
-    pub fn wants(&self, listing: Listing) -> bool {
-        self.captures_listings.load(Ordering::Relaxed) || self.prints(listing)
-    }
-
-    fn prints(&self, listing: Listing) -> bool {
-        match listing {
-            Listing::Ir => config().debug.contains(DebugFlags::IR),
-            Listing::Clif => false,
-            Listing::Asm => config().debug.contains(DebugFlags::ASM),
-        }
-    }
-
-    /// Notes a kernel that was compiled for this object.
-    pub fn record(&self, executable: Executable) {
-        self.info(executable.summary());
-        for (listing, text) in executable.listings.iter().filter(|(listing, _)| self.prints(*listing)) {
-            self.write(Level::Info, true, [format!("{} of {}:\n{text}", listing.name(), executable.name).as_str()]);
-        }
-        let mut state = self.state.lock();
-        if state.executables.iter().all(|known| known.name != executable.name) {
-            state.executables.push(Arc::new(executable));
-        }
-    }
-
-    /// Tells profilers where a kernel's code is, if the settings ask for that.
-    pub fn record_code(&self, kernel: &str, code: Range<usize>) {
-        if config().debug.contains(DebugFlags::PERF) {
-            let symbol = Symbol { log: self.this.clone(), kernel: kernel.to_owned(), code };
-            if self.kind == ObjectKind::Internal { symbol.write() } else { self.hub.touch(Arc::new(symbol)) }
-        }
-    }
-
-    /// The first kernel that was compiled for each stage.
-    pub fn executables(&self) -> Vec<Arc<Executable>> {
-        self.state.lock().executables.clone()
-    }
-
     /// The errors and warnings from the object's creation.
     pub fn compile_log(&self) -> String {
         self.state.lock().compile_log.clone()
@@ -269,38 +189,6 @@ impl Log {
             (None, _) => format!("{} {}", self.kind.label(), self.number),
         }
     }
-
-    /// Keeps `probe` alive for the code that points at it.
-    pub(super) fn adopt(&self, probe: Arc<dyn Any + Send + Sync>) {
-        self.instrumented.store(true, Ordering::Relaxed);
-        self.state.lock().probes.push(probe);
-    }
-
-    /// Whether the object's shaders call back into this log, so that their code serves no other object.
-    pub fn is_instrumented(&self) -> bool {
-        self.instrumented.load(Ordering::Relaxed)
-    }
-
-    /// Whether `CRANEPIPE_TIMEOUT` has passed, so that no more of `work` should start.
-    #[inline]
-    pub fn times_out(&self, work: &str) -> bool {
-        let Some(log) = self.hub.is_late().then(|| self.this.upgrade()).flatten() else { return false };
-        self.hub.suspect(0, || Suspect { log, source: Arc::default(), offset: 0, what: work.to_owned() });
-        true
-    }
-
-    /// Runs one job of a dispatch: `run` executes the workgroups with these linear indices, in order.
-    #[inline]
-    pub fn run_workgroups(&self, workgroups: Range<u64>, run: impl FnOnce()) {
-        if !self.is_instrumented() {
-            return run();
-        }
-        self.hub.begin_workgroups(&workgroups);
-        if !self.times_out("a dispatch") {
-            run();
-        }
-        self.hub.end_workgroups(&workgroups);
-    }
 }
 
 impl Drop for Log {
@@ -308,17 +196,5 @@ impl Drop for Log {
         if self.number != 0 {
             self.hub.unregister(self.number, self.state.get_mut().handle);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn history_is_bounded_and_counts_what_it_dropped() {
-        let mut history = History::default();
-        (0..10).for_each(|_| history.push("x".repeat(KEPT_BYTES / 4)));
-        assert_eq!((history.entries.len(), history.dropped), (4, 6));
     }
 }
