@@ -9,6 +9,16 @@ fail() {
     exit 1
 }
 
+# Where cargo builds, which CARGO_TARGET_DIR or its configuration may change.
+target_folder() {
+    (cd "$root" && cargo metadata --no-deps --format-version 1) | sed -E 's/.*"target_directory":"([^"]*)".*/\1/'
+}
+
+# manifest LIBRARY: the driver's manifest, with this path in it.
+manifest() {
+    sed -E "s|(\"library_path\": *)\"[^\"]*\"|\1\"$1\"|" "$root/vk_icd.json"
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then
