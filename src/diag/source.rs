@@ -19,7 +19,8 @@ const QUOTED_CHARS: usize = 240;
 
 /// Knows SPIR-V, on behalf of [`Source`].
 pub trait Reader: Send + Sync {
-    fn words(&self) -> &[u32];
+    /// The byte offset of each instruction.
+    fn offsets(&self) -> Vec<u32>;
     fn model(&self) -> Model;
     /// The instruction that starts at `offset`.
     fn disassemble(&self, model: &Model, offset: u32) -> Option<String>;
@@ -81,7 +82,6 @@ pub enum Number {
 pub struct Member {
     pub name: Option<String>,
     pub ty: Id,
-    pub offset: Option<u32>,
     pub matrix_stride: Option<u32>,
     pub row_major: bool,
 }
@@ -89,6 +89,8 @@ pub struct Member {
 /// The shape of a SPIR-V type.
 #[derive(Debug)]
 pub enum Type {
+    /// A part of a composite that has no shape, such as an image.
+    Opaque,
     Scalar {
         number: Number,
         bits: u32,
@@ -101,17 +103,13 @@ pub enum Type {
         column: Id,
         count: u32,
     },
-    /// A runtime array has no count.
     Array {
         element: Id,
-        count: Option<u32>,
-        stride: Option<u32>,
     },
     Struct {
         members: Vec<Member>,
     },
     Pointer {
-        storage: u32,
         pointee: Id,
     },
 }
@@ -245,8 +243,8 @@ impl Model {
         let variable = self.variables.get(&variable)?;
         Some(indices.iter().fold((variable.name.clone(), Some(variable.source_type)), |(path, source_type), &index| {
             match source_type.and_then(|id| self.source_types.get(&id)?.members.get(index as usize)) {
-                Some((name, member)) => (format!("{path}.{name}"), Some(*member)),
-                None => (format!("{path}[{index}]"), self.element(source_type)),
+                Some((name, member)) => (path + "." + name, Some(*member)),
+                None => (path + &format!("[{index}]"), self.element(source_type)),
             }
         }))
     }
@@ -269,8 +267,8 @@ impl Source {
         Arc::new(Source { reader: Some(Box::new(reader)), model: OnceLock::new() })
     }
 
-    pub fn words(&self) -> &[u32] {
-        self.reader.as_ref().map_or(&[], |reader| reader.words())
+    pub fn offsets(&self) -> Vec<u32> {
+        self.reader.as_ref().map(|reader| reader.offsets()).unwrap_or_default()
     }
 
     pub fn model(&self) -> &Model {
@@ -285,7 +283,7 @@ impl Source {
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Source({} words)", self.words().len())
+        f.debug_struct("Source").finish_non_exhaustive()
     }
 }
 

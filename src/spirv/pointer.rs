@@ -201,8 +201,8 @@ impl<'b> Translator<'b> {
                 let alike = variables
                     .filter(|inst| self.pointer_type(inst.operands[0]).is_ok_and(|(_, ty)| ty.id == pointee.id));
                 let candidates = alike.map(|inst| self.binding(inst.operands[1])).collect::<Result<_>>()?;
-                let place =
-                    Place::Descriptor(DescriptorPlace { variable, candidates, index, flags: AccessFlags::SAFE });
+                let flags = AccessFlags::SAFE | self.variable_pointer_flags(class);
+                let place = Place::Descriptor(DescriptorPlace { variable, candidates, index, flags });
                 return Ok(Pointer { pointee, place, path: self.path_from(id) });
             }
             (_, &[base, offset, size]) => {
@@ -210,12 +210,20 @@ impl<'b> Translator<'b> {
                     StorageClass::Workgroup => self.shared_region(size)?,
                     _ => Region::new(Space::Buffer, AccessFlags::empty(), base, Some(size)),
                 };
+                region.flags |= self.variable_pointer_flags(class);
                 region.displace(offset);
                 region
             }
             _ => return Err(malformed!("%{id} is not a pointer")),
         };
         Ok(Pointer { pointee, place: Place::Memory(region), path: self.path_from(id) })
+    }
+
+    /// A variable pointer does not know its variable, so it is volatile if any may be. Shared memory is always coherent.
+    fn variable_pointer_flags(&self, class: StorageClass) -> AccessFlags {
+        let mentions = |decoration| self.module.decorations.mentions(decoration);
+        let coherent = class != StorageClass::Workgroup && mentions(Decoration::Coherent);
+        if coherent || mentions(Decoration::Volatile) { AccessFlags::VOLATILE } else { AccessFlags::empty() }
     }
 
     fn is_array_of_blocks(&self, ty: &Type) -> bool {
@@ -269,8 +277,9 @@ impl<'b> Translator<'b> {
         let mut pointer = self.pointer(block)?;
         self.descend(&mut pointer, self.b.u32(member))?;
         let (region, array) = (pointer.region()?, pointer.pointee.sequence(Shape::Array));
-        let (size, array) = region.size.zip(array).ok_or_else(|| malformed!("this is not an array in a buffer"))?;
-        let length = (size.umax(region.offset(0)) - region.offset(0)) / array.stride.max(1);
+        let (bytes, array) =
+            region.bytes_left().zip(array).ok_or_else(|| malformed!("this is not an array in a buffer"))?;
+        let length = bytes / array.stride.max(1);
         self.define(inst, [length.uconvert(self.integer_result(inst)?)])
     }
 

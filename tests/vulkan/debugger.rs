@@ -258,6 +258,9 @@ fn steps_through_wgsl() {
             client.break_at("a.wgsl", 3, "");
             assert_eq!(["configurationDone", "next"].map(|it| client.go(it)), ["breakpoint main:3", "step main:4"]);
             assert_contains(&client.variables(0), &["Locals: uint sum = 2\n", "Buffers: uint[] words = [0, 0]\n"]);
+            // This lane has never run.
+            client.thread = json!(9);
+            assert_contains(&client.variables(0), &["Buffers: uint[] words = [0, 0]\n"]);
         },
     );
 }
@@ -393,5 +396,52 @@ fn pauses_a_loop_that_is_all_on_one_line() {
             data.write(&[1u32]);
             assert_eq!((stop.as_str(), rounds), ("pause main:1", stored.to_string()));
         });
+    });
+}
+
+#[test]
+fn reads_memory_by_its_implicit_or_explicit_layout() {
+    let source = "struct S { bool on; double wide; vec3 v; mat2 m; }; shared S both[2];
+        layout(binding = 0, std140) buffer Matrix { layout(row_major) mat2 rows; };
+        void main() { both[1] = S(true, 2, vec3(3), mat2(4, 5, 6, 7)); rows = both[1].m;
+            data[0] = 0; }";
+    debug(
+        "",
+        || _ = dispatch(&gpu(), &debug_shader("a.comp", "-g", source), 8, 1),
+        |port| {
+            let mut client = Client::connect(port);
+            client.break_at("a.comp", 4, "");
+            client.go("configurationDone");
+            assert_eq!(
+                ["both[1]", "rows"].map(|it| client.evaluate(it)),
+                [
+                    "{on = true, wide = 2.0, v = (3.0, 3.0, 3.0), m = ((4.0, 5.0), (6.0, 7.0))}",
+                    "((4.0, 5.0), (6.0, 7.0))"
+                ]
+            );
+        },
+    );
+}
+
+#[test]
+fn a_breakpoint_that_never_stops_does_not_put_off_a_timeout() {
+    let code = debug_shader("spin.comp", "-g", "void main() { while (data[0] == 0)\n data[1]++; }");
+    in_child(&[("CRANEPIPE_DAP_PORT", "0"), ("CRANEPIPE_TIMEOUT", "0.3")], || {
+        let mut client = Client::connect(debugger::start().unwrap().port());
+        client.break_at("spin.comp", 2, "false");
+        let gpu = gpu();
+        let data = gpu.zeroed_buffer(8);
+        let pipeline = gpu.compute(&code, &[cranepipe_client::Binding::Storage(&data)]);
+        let commands = gpu.record(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        assert_eq!(gpu.try_submit(&commands), Err(vk::Result::ERROR_DEVICE_LOST));
+    });
+}
+
+#[test]
+fn a_silent_connection_gives_way_to_a_client() {
+    in_child(&[("CRANEPIPE_DAP_PORT", "0")], || {
+        let address = debugger::start().unwrap();
+        let _silent = TcpStream::connect(address).unwrap();
+        Client::connect(address.port());
     });
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use cranepipe::ir::shader::Stage;
-use cranepipe::ir::{Form, Shader, verify};
+use cranepipe::ir::{AccessFlags, Form, Op, Shader, verify};
 use cranepipe::spirv::{self, ErrorKind};
 use cranepipe_client::shader;
 
@@ -53,10 +53,14 @@ fn exponential_inlining_is_refused() {
 
 #[test]
 fn a_huge_private_array_is_refused() {
-    let declarations =
-        "%n = OpConstant %uint 1073741824 %array = OpTypeArray %uint %n %p = OpTypePointer Function %array";
-    let (kind, message) = refusal(&module(declarations, "%v = OpVariable %p Function", ""));
-    assert!(kind == ErrorKind::TooLarge && message.contains("private"), "{message}");
+    for (bits, length) in [(32, 1 << 30), (8, (1 << 18) + 1)] {
+        let declarations = format!(
+            "%n = OpConstant %uint {length} %int = OpTypeInt {bits} 1 %array = OpTypeArray %int %n
+            %p = OpTypePointer Function %array"
+        );
+        let (kind, message) = refusal(&module(&declarations, "%v = OpVariable %p Function", ""));
+        assert!(kind == ErrorKind::TooLarge && message.contains("private"), "{message}");
+    }
 }
 
 #[test]
@@ -142,4 +146,21 @@ fn an_array_of_structures_is_captured_element_after_element() {
     );
     let captures = translate(&code, Stage::Vertex).unwrap().captures;
     assert_eq!(Vec::from_iter(captures.iter().map(|capture| capture.offset)), [8, 12, 16, 20]);
+}
+
+#[test]
+fn a_variable_pointer_stays_coherent() {
+    let is_volatile = |decoration: &str| {
+        let declarations = format!(
+            "{decoration} %zero = OpConstant %uint 0 %block = OpTypeStruct %uint %to_word = OpTypePointer StorageBuffer %uint
+            %to_block = OpTypePointer StorageBuffer %block %a = OpVariable %to_block StorageBuffer"
+        );
+        let body = "%p = OpAccessChain %to_word %a %zero %q = OpSelect %to_word %true %p %p %x = OpLoad %uint %q";
+        let function = translate(&module(&declarations, body, ""), Stage::Compute).unwrap().function;
+        function.contains(|op| matches!(op, Op::Load(access) if access.flags.contains(AccessFlags::VOLATILE)))
+    };
+    assert_eq!(
+        ["", "OpDecorate %a Coherent", "OpMemberDecorate %block 0 Volatile"].map(is_volatile),
+        [false, true, true]
+    );
 }

@@ -3,7 +3,7 @@
 use cranepipe_client::Binding::Storage;
 use cranepipe_client::shader;
 
-use crate::support::{compute_shader, gpu, run_on_words};
+use crate::support::*;
 
 /// Runs `body` on sixteen lanes, with `i` as the lane and `x` as a copy of it that the compiler cannot see through.
 /// Returns what each lane leaves in `x`.
@@ -149,4 +149,22 @@ fn cooperative_matrices_multiply() {
     });
     let element = |i: usize| (0..N).map(|k| left[i / N * N + k] * right[k * N + i % N]).sum();
     assert_eq!(buffers[2].read::<f32>(), (0..N * N).map(element).collect::<Vec<f32>>());
+}
+
+#[test]
+fn a_write_to_an_output_spares_the_elements_that_its_index_cannot_reach() {
+    let source = "layout(location = 0) out vec4 c; void main() { c = vec4(0); c[int(gl_FragCoord.x) & 1] = 1; }";
+    let pixels = draw_covering(&gpu(), "", &debug_shader("a.frag", "-g0", source), 2, 1);
+    assert_eq!(pixels[..2], [[255, 0, 0, 0], [0, 255, 0, 0]]);
+}
+
+#[test]
+fn debug_flags_do_not_change_which_exponents_are_constant() {
+    let body = "x = uint(pow(-float(x), 2.0 + float(x * ZERO)) + pow(-float(x), 2.0 + float(gl_LocalInvocationID.x - gl_LocalInvocationID.x)));";
+    for flags in ["", "noopt", "novn"] {
+        in_child(&[("CRANEPIPE_DEBUG", flags)], || {
+            let squares = per_lane("layout(constant_id = 0) const uint ZERO = 0;", body);
+            assert_eq!(squares, lanes(|x| 2 * x * x));
+        });
+    }
 }

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 pub(super) use self::evaluate::Subgroup;
 use self::program::Program;
@@ -27,6 +27,8 @@ use super::{Level, Messengers, config};
 
 /// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Connections are served one at a time, so one that is slow with its first message gives way to the next.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(3);
 const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) struct Debugger {
@@ -102,6 +104,7 @@ impl Debugger {
 
     fn connection(&self, stream: TcpStream) {
         let mut input = BufReader::new(&stream);
+        let _ = stream.set_read_timeout(Some(GREETING_TIMEOUT));
         // A connection that says nothing was only looking for the port.
         if !input.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
             return;
@@ -111,6 +114,7 @@ impl Debugger {
         self.session.lock().client.stream = stream.try_clone().ok();
         let _ = catch_unwind(AssertUnwindSafe(|| {
             while wire::read_message(&mut input).is_ok_and(|request| self.session.lock().serve(&request)) {
+                let _ = stream.set_read_timeout(None);
                 self.changed.notify_all();
             }
         }));
@@ -125,24 +129,22 @@ impl Debugger {
         self.session.lock().add(program);
     }
 
-    /// Waits until the client is ready and no other device's shader is stopped.
-    fn turn(&self) -> MutexGuard<'_, Session> {
+    /// Waits until the client is ready and no other device's shader is stopped, then holds the subgroup if there is a
+    /// cause. Says whether it waited for either.
+    fn hold(&self, subgroup: Subgroup, cause: impl FnOnce(&mut Session, &Subgroup) -> Option<Cause>) -> bool {
+        let is_busy = |session: &mut Session| session.awaits_client || session.client.stop.is_some();
         let mut session = self.session.lock();
-        self.changed.wait_while(&mut session, |session| session.awaits_client || session.client.stop.is_some());
-        session
-    }
-
-    fn hold(&self, mut session: MutexGuard<Session>, subgroup: Subgroup, cause: Cause) {
+        let was_busy = is_busy(&mut session);
+        self.changed.wait_while(&mut session, is_busy);
+        let Some(cause) = cause(&mut session, &subgroup) else { return was_busy };
         session.stop(subgroup, cause);
         self.changed.wait_while(&mut session, |session| session.client.stop.is_some());
+        true
     }
 
-    /// A subgroup has come to an armed step.
-    pub fn step(&self, subgroup: Subgroup) {
-        let mut session = self.turn();
-        if let Some(cause) = session.cause(&subgroup) {
-            self.hold(session, subgroup, cause);
-        }
+    /// A subgroup has come to an armed step. Says whether it waited.
+    pub fn step(&self, subgroup: Subgroup) -> bool {
+        self.hold(subgroup, Session::cause)
     }
 
     /// A checker has something new to report. The shader calls [`Debugger::stop_for_finding`] next.
@@ -154,13 +156,14 @@ impl Debugger {
         }
     }
 
-    pub fn stop_for_finding(&self, subgroup: Subgroup) {
-        let mut session = self.turn();
-        self.has_finding.store(0, Ordering::Relaxed);
-        if let Some((invocation, text)) = session.finding.take().filter(|_| session.client.breaks_on_findings) {
+    /// Says whether the subgroup waited.
+    pub fn stop_for_finding(&self, subgroup: Subgroup) -> bool {
+        self.hold(subgroup, |session, subgroup| {
+            self.has_finding.store(0, Ordering::Relaxed);
+            let (invocation, text) = session.finding.take().filter(|_| session.client.breaks_on_findings)?;
             let guilty = lanes(subgroup.active).find(|&lane| subgroup.invocations.lane(lane) == invocation);
             let lane = guilty.unwrap_or(subgroup.active.trailing_zeros() as usize);
-            self.hold(session, subgroup, Cause { reason: "exception", lane, breakpoint: None, text: Some(text) });
-        }
+            Some(Cause { reason: "exception", lane, breakpoint: None, text: Some(text) })
+        })
     }
 }

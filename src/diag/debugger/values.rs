@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::program::{Binding, Held, Program, SLOT_BYTES, Slots};
 use crate::diag::addresses::Lookup;
 use crate::diag::format::Scalar;
-use crate::diag::source::{Id, Member, Model, Number, Type};
+use crate::diag::instrument::lanes;
+use crate::diag::source::{Id, Model, Number, Type};
 use crate::ir::probe::Role;
 
 /// How many parts of a composite its one-line summary shows, and how deep it goes.
@@ -49,14 +50,15 @@ pub struct View<'a> {
     pub program: &'a Program,
     /// The address of the subgroup's mirror.
     mirror: u64,
+    active: u16,
     lane: usize,
 }
 
 impl<'a> View<'a> {
     /// # Safety
-    /// `mirror` is that of a subgroup of `program`, which waits for as long as the view lives.
-    pub unsafe fn new(program: &'a Program, mirror: u64, lane: usize) -> Self {
-        View { program, mirror, lane }
+    /// `mirror` and `active` are those of a subgroup of `program`, which waits for as long as the view lives.
+    pub unsafe fn new(program: &'a Program, mirror: u64, active: u16, lane: usize) -> Self {
+        View { program, mirror, active, lane }
     }
 
     fn model(self) -> &'a Model {
@@ -77,8 +79,12 @@ impl<'a> View<'a> {
         Some(word(low) | word(low + u64::from(SLOT_BYTES / 2)) << 32)
     }
 
-    fn memory(self, slots: Slots, element: u32) -> At {
-        let [base, offset, size] = [0, 1, 2].map(|part| self.slot(slots, element * MEMORY_SLOTS + part).unwrap_or(0));
+    /// An inactive lane's slots may hold leftover bytes, so it takes what all lanes share from an active one, and has
+    /// no other memory.
+    fn memory(self, slots: Slots, element: u32, is_uniform: bool) -> At {
+        let lane = lanes(self.active).find(|&lane| is_uniform || lane == self.lane);
+        let slot = |part| View { lane: lane?, ..self }.slot(slots, element * MEMORY_SLOTS + part);
+        let [base, offset, size] = [0, 1, 2].map(|part| slot(part).unwrap_or(0));
         let (address, end) = (base.wrapping_add(u64::from(offset as u32)), base.wrapping_add(u64::from(size as u32)));
         At::Memory { address, end, strides: [None; 2] }
     }
@@ -89,7 +95,7 @@ impl<'a> View<'a> {
             Held::Locals(ref locals) => At::Locals { locals: locals.clone(), leaf: 0, index: 0 },
             Held::Scalars(slots) => At::Scalars { slots, first: 0 },
             Held::Memory(slots) if is_array && binding.role == Role::Buffer => At::Descriptors(slots),
-            Held::Memory(slots) => self.memory(slots, 0),
+            Held::Memory(slots) => self.memory(slots, 0, binding.role != Role::Local),
         };
         let node = Node { ty: binding.ty, source_type: binding.source_type, at };
         if binding.role == Role::Buffer
@@ -102,27 +108,6 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The size and alignment of a type that has no explicit layout.
-    fn packed(self, ty: Id) -> (u32, u32) {
-        if let Some((element, count)) = self.program.elements(ty) {
-            let (size, alignment) = self.packed(element);
-            return (size.saturating_mul(count.unwrap_or(0)), alignment);
-        }
-        match self.shape(ty) {
-            Some(Type::Struct { members }) => {
-                let (end, alignment) = self.packed_prefix(members);
-                (end.next_multiple_of(alignment), alignment)
-            }
-            _ => self.number(ty).map_or((0, 1), |(_, bits)| (stored_bytes(bits), stored_bytes(bits))),
-        }
-    }
-
-    fn packed_prefix(self, members: &[Member]) -> (u32, u32) {
-        members.iter().map(|member| self.packed(member.ty)).fold((0, 1), |(end, most), (size, alignment)| {
-            (end.next_multiple_of(alignment).saturating_add(size), most.max(alignment))
-        })
-    }
-
     fn number(self, ty: Id) -> Option<(Number, u32)> {
         match *self.shape(ty)? {
             Type::Scalar { number, bits } => Some((number, bits)),
@@ -131,13 +116,14 @@ impl<'a> View<'a> {
         }
     }
 
-    fn stride(self, ty: Id, element: Id, strides: [Option<u32>; 2]) -> (u32, [Option<u32>; 2]) {
-        let (explicit, inner) = match self.shape(ty) {
-            Some(Type::Array { stride, .. }) => (*stride, strides),
+    /// `strides` are those of a structure's member, which override those of its matrices.
+    fn stride(self, ty: Id, strides: [Option<u32>; 2]) -> (u32, [Option<u32>; 2]) {
+        let (of_member, inner) = match self.shape(ty) {
+            Some(Type::Array { .. }) => (None, strides),
             Some(Type::Matrix { .. }) => (strides[0], strides),
             _ => (strides[1], [None; 2]),
         };
-        (explicit.unwrap_or_else(|| self.packed(element).0), inner)
+        (of_member.or_else(|| Some(self.program.types.get(&ty)?.stride)).unwrap_or(0), inner)
     }
 
     pub fn scalar(self, node: &Node) -> Option<Scalar> {
@@ -160,7 +146,7 @@ impl<'a> View<'a> {
     /// What a device address points at, if that is in a buffer; any other node itself.
     fn dereferenced(self, node: &Node) -> Node {
         let target = || {
-            let &Type::Pointer { pointee, .. } = self.shape(node.ty)? else { return None };
+            let &Type::Pointer { pointee } = self.shape(node.ty)? else { return None };
             let address = self.scalar(node)?.bits;
             let at = At::Memory { address, end: Lookup::new().end(address)?, strides: [None; 2] };
             Some(Node { ty: pointee, source_type: None, at })
@@ -181,8 +167,8 @@ impl<'a> View<'a> {
         match (self.program.elements(node.ty), &node.at) {
             (None, _) => self.program.members(node.ty).len() as u32,
             (_, At::Descriptors(slots)) => slots.count / MEMORY_SLOTS,
-            (Some((element, None)), &At::Memory { address, end, strides }) => {
-                let stride = self.stride(node.ty, element, strides).0.max(1);
+            (Some((_, None)), &At::Memory { address, end, strides }) => {
+                let stride = self.stride(node.ty, strides).0.max(1);
                 (end.saturating_sub(address) / u64::from(stride)).try_into().unwrap_or(u32::MAX)
             }
             (Some((_, count)), _) => count.unwrap_or(0),
@@ -200,9 +186,9 @@ impl<'a> View<'a> {
             At::Scalars { slots, first } => {
                 At::Scalars { slots, first: first + index * self.program.scalars(element, true) }
             }
-            At::Descriptors(slots) => self.memory(slots, index),
+            At::Descriptors(slots) => self.memory(slots, index, true),
             At::Memory { address, end, strides } => {
-                let (stride, strides) = self.stride(node.ty, element, strides);
+                let (stride, strides) = self.stride(node.ty, strides);
                 At::Memory { address: address.saturating_add(u64::from(index) * u64::from(stride)), end, strides }
             }
         };
@@ -223,15 +209,11 @@ impl<'a> View<'a> {
             At::Locals { locals, leaf, index } => At::Locals { locals, leaf: leaf + skipped(false), index },
             At::Scalars { slots, first } => At::Scalars { slots, first: first + skipped(true) },
             At::Memory { address, end, .. } => {
-                let packed = || self.packed_prefix(before).0.next_multiple_of(self.packed(member.ty).1);
-                let scalar_bytes = Some(self.packed(member.ty).1);
+                let offset = self.program.types.get(&node.ty).and_then(|layout| layout.offsets.get(index).copied());
+                let scalar_bytes = self.program.types.get(&member.ty).map(|layout| layout.alignment);
                 let strides =
                     if member.row_major { [scalar_bytes, member.matrix_stride] } else { [member.matrix_stride, None] };
-                At::Memory {
-                    address: address.saturating_add(member.offset.unwrap_or_else(packed).into()),
-                    end,
-                    strides,
-                }
+                At::Memory { address: address.saturating_add(offset.unwrap_or(0).into()), end, strides }
             }
             descriptors @ At::Descriptors(_) => descriptors,
         };
@@ -262,15 +244,13 @@ impl<'a> View<'a> {
                 let (scalar, rows) = self.program.elements(column).unwrap_or_default();
                 format!("{}mat{count}x{}", prefix(scalar), rows.unwrap_or(0))
             }
-            (Some(&Type::Array { element, .. }), _) => {
+            (Some(&Type::Array { element }), _) => {
                 let inner = self.name_of(element, self.model().element(source_type));
                 let (base, dimensions) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
-                format!(
-                    "{base}[{}]{dimensions}",
-                    self.program.array_lengths.get(&ty).map_or(String::new(), u32::to_string)
-                )
+                let length = self.program.elements(ty).and_then(|(_, length)| length);
+                format!("{base}[{}]{dimensions}", length.map_or(String::new(), |length| length.to_string()))
             }
-            (Some(&Type::Pointer { pointee, .. }), _) => {
+            (Some(&Type::Pointer { pointee }), _) => {
                 self.model().names.get(&pointee).map_or("pointer".into(), |name| format!("{name}*"))
             }
             _ => self.model().names.get(&ty).cloned().unwrap_or_else(|| "struct".into()),

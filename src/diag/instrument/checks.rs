@@ -11,7 +11,8 @@ use crate::ir::{Builder, Function, Op, Shader, Value};
 
 /// The debugger's probes stay if `debugging`.
 pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bool) -> Function {
-    let (b, operations) = (Builder::new(), nan::Operations::find(shader));
+    let b = Builder::new();
+    let operations = if checks.contains(Checks::NAN) { nan::Operations::find(shader) } else { Default::default() };
     let finds_races = checks.contains(Checks::RACE) && shader.stage == Stage::Compute;
     let races = finds_races.then(|| race::Checker::new(tool, &b, shader));
     let watches_barriers =
@@ -27,7 +28,7 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             results.check(tool, &b);
         }
         replay.locate(value);
-        let Op::Probe(number) = inst.op else {
+        let Some(site) = shader.site(inst.op) else {
             match (inst.op, &mut barriers) {
                 (Op::Barrier, Some(barriers)) => {
                     barriers.emit(value, || races.iter().for_each(|races| races.barrier(tool, &b, value)));
@@ -38,7 +39,7 @@ pub fn lower(tool: &Instrumenter, shader: &Shader, checks: Checks, debugging: bo
             continue;
         };
         let operands = replay.args(value);
-        match &shader.sites[number as usize] {
+        match site {
             Site::Access(site) => {
                 let access = Operands::new(&operands);
                 let allowed =

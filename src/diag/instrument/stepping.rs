@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use rustc_hash::FxHashMap;
 
 use super::mirror::{Mirror, Plan};
-use super::{Instrumenter, is_set, replay_keeping_locals};
+use super::{Instrumenter, builtin, is_set, replay_keeping_locals};
 use crate::diag::debugger::program::{Binding, Held, Layout, Lines, Program, Slots, Step};
 use crate::diag::debugger::{Debugger, Subgroup};
 use crate::diag::source::{Assignment, Id, Line, Model, Type as Shape};
@@ -55,19 +55,18 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
         in_new_loop: false,
         temporaries: vec![Vec::new()],
     };
-    for flags in pass.parts.values().flat_map(|parts| parts.values()).filter_map(|slots| slots.flags()) {
-        pass.mirror.clear(flags, Type::I32);
-    }
+    // Until a lane assigns them, optional slots have no value and memory has no bytes.
+    let flags = pass.parts.values().flat_map(|parts| parts.values()).filter_map(|slots| slots.flags());
+    let memories = held.values().filter_map(|held| if let Held::Memory(slots) = *held { Some(slots) } else { None });
+    flags.chain(memories).for_each(|slots| pass.mirror.clear(slots, Type::I32));
     let mut replay = replay_keeping_locals(function, &b);
     for (value, inst) in function.iter() {
         replay.locate(value);
-        match inst.op {
-            Op::Probe(number) => match &shader.sites[number as usize] {
-                Site::Step(calls) => pass.step(calls),
-                Site::Variable(site) => pass.variable(site, &held[&value], &replay.args(value)),
-                _ => {}
-            },
-            op => pass.copy(&mut replay, &plan, value, op),
+        match shader.site(inst.op) {
+            Some(Site::Step(calls)) => pass.step(calls),
+            Some(Site::Variable(site)) => pass.variable(site, &held[&value], &replay.args(value)),
+            Some(_) => {}
+            None => pass.copy(&mut replay, &plan, value, inst.op),
         }
     }
     pass.last_step();
@@ -79,11 +78,13 @@ pub fn instrument(tool: &Instrumenter, shader: &Shader, debugger: &'static Debug
 
 /// The running subgroup's number among those that take turns at barriers, and how many there can be.
 fn interleaved_subgroups<'b>(tool: &Instrumenter, b: &'b Builder) -> (Expr<'b>, u32) {
-    let (grid, get) = (tool.context.grid, |builtin| b.op(Op::Builtin(builtin), Type::I32, &[]));
+    let grid = tool.context.grid;
     match grid.stage {
-        Stage::Compute => (get(Builtin::SubgroupId), grid.invocations().div_ceil(LANES as u32)),
+        Stage::Compute => (builtin(b, Builtin::SubgroupId), grid.invocations().div_ceil(LANES as u32)),
         // Each lane has a patch of its own.
-        Stage::TessellationControl => (get(Builtin::InvocationId).umin(MAX_PATCH_VERTICES - 1), MAX_PATCH_VERTICES),
+        Stage::TessellationControl => {
+            (builtin(b, Builtin::InvocationId).umin(MAX_PATCH_VERTICES - 1), MAX_PATCH_VERTICES)
+        }
         _ => (b.u32(0), 1),
     }
 }
@@ -91,9 +92,10 @@ fn interleaved_subgroups<'b>(tool: &Instrumenter, b: &'b Builder) -> (Expr<'b>, 
 fn new_program(tool: &Instrumenter, shader: &Shader) -> Arc<Program> {
     let name = format!("pipeline-{}-{:?}.spvasm", tool.log.number(), shader.stage).to_lowercase();
     let most_steps = shader.function.iter().filter(|(_, inst)| matches!(inst.op, Op::Probe(_) | Op::Call(_))).count();
+    let types = shader.sites.iter().find_map(|site| if let Site::Types(types) = site { Some(types) } else { None });
     Arc::new(Program {
         lines: Lines::new(shader.source.clone(), name),
-        array_lengths: shader.array_lengths.clone(),
+        types: types.cloned().unwrap_or_default(),
         armed: (0..=most_steps).map(|_| AtomicU32::new(0)).collect(),
         layout: Default::default(),
     })
@@ -105,8 +107,7 @@ fn plan_mirror(shader: &Shader, subgroups: u32) -> (Plan, FxHashMap<Value, Held>
     let mut plan = Plan::new(subgroups);
     let (mut held, mut parts, mut interface) = (FxHashMap::default(), Parts::default(), FxHashMap::default());
     for (value, inst) in function.iter() {
-        let Op::Probe(number) = inst.op else { continue };
-        let Site::Variable(site) = &shader.sites[number as usize] else { continue };
+        let Some(Site::Variable(site)) = shader.site(inst.op) else { continue };
         let operands = function.args(value).len() as u32;
         let place = match (&site.storage, model.assignments.get(&inst.location.0)) {
             (Storage::Locals(locals), _) => {
@@ -187,7 +188,7 @@ impl<'b> Pass<'_, 'b> {
     }
 
     /// Hands the subgroup to the debugger, at the latest step, if `flag` is set. The callback keeps `flag` alive.
-    fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup)) {
+    fn when_set(&self, flag: &AtomicU32, enter: fn(&Debugger, Subgroup) -> bool) {
         let (b, debugger, program, context) = (self.b, self.debugger, self.program.clone(), self.tool.context.clone());
         let step = self.layout.steps.len().saturating_sub(1);
         b.if_then(is_set(b, flag), || {
@@ -195,9 +196,12 @@ impl<'b> Pass<'_, 'b> {
             self.tool.call_with_invocations(b, &operands, 0, move |arguments, invocations| {
                 let (mirror, helpers) = (arguments.longs()[arguments.first_lane()], arguments.uniform() as u16);
                 let (program, invocations) = (program.clone(), invocations.clone());
-                enter(debugger, Subgroup { program, step, invocations, active: arguments.active, helpers, mirror });
-                // Time in the debugger does not count towards a timeout.
-                context.log.upgrade().inspect(|log| log.hub().begin_submission());
+                // SAFETY: the subgroup waits in this call, and `enter` returns only once the debugger has dropped it.
+                let subgroup = unsafe { Subgroup::new(program, step, invocations, arguments.active, helpers, mirror) };
+                if enter(debugger, subgroup) {
+                    // Time spent waiting for the client does not count towards a timeout.
+                    context.log.upgrade().inspect(|log| log.hub().begin_submission());
+                }
             });
         });
     }
