@@ -11,7 +11,7 @@ use super::pointer::{Binding, DescriptorPlace, Place, Pointer, PrivatePlace};
 use super::reader::{Id, Instruction};
 use super::region::Region;
 use super::translator::{Item, Resource, Translator};
-use super::types::{Kind, Type};
+use super::types::{Kind, Type, stored_type};
 use super::{Result, limits};
 use crate::ir::probe::{Role, Space};
 use crate::ir::shader::{PUSH_CONSTANT_BYTES, Stage};
@@ -86,8 +86,7 @@ impl<'b> Translator<'b> {
                 for &part in ty.parts() {
                     // What is no larger than a matrix will live in registers.
                     if count > 16 {
-                        // The code generator gives each element at least a word.
-                        self.spent.private_bytes += u64::from(count) * u64::from(part.bytes().max(4));
+                        self.spent.private_bytes += u64::from(count) * u64::from(stored_type(part).bytes());
                         limits::PRIVATE_BYTES.check(self.spent.private_bytes)?;
                     }
                     let local = self.b.local(part, count, name.clone());
