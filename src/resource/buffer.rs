@@ -67,25 +67,25 @@ pub struct Buffer {
     /// Bytes of memory to bind.
     pub memory_size: u64,
     address: AtomicU64,
+    /// Zero until memory is bound.
+    bound_size: AtomicU64,
 }
 
 impl Buffer {
     pub fn new(size: u64, memory_size: u64) -> Self {
-        Self { size, memory_size, address: AtomicU64::new(0) }
+        Self { size, memory_size, address: AtomicU64::new(0), bound_size: AtomicU64::new(0) }
     }
 
     pub fn bind(&self, address: u64) {
         self.address.store(address, Ordering::Relaxed);
+        self.bound_size.store(self.size, Ordering::Relaxed);
         addresses::register(std::ptr::from_ref(self) as u64, address, self.size);
     }
 
     /// The whole buffer; null until memory is bound.
     #[inline]
     pub fn range(&self) -> BufferRange {
-        match self.address.load(Ordering::Relaxed) {
-            0 => BufferRange::NULL,
-            address => BufferRange { address, size: self.size },
-        }
+        BufferRange { address: self.address.load(Ordering::Relaxed), size: self.bound_size.load(Ordering::Relaxed) }
     }
 
     #[inline]

@@ -13,6 +13,7 @@ pub const BINDING_ALIGNMENT: u32 = 16;
 pub const SAMPLER_OFFSET: u32 = size_of::<ImageDescriptor>() as u32;
 /// The largest set: kernels address descriptors with 32-bit offsets.
 pub const MAX_SET_BYTES: u64 = 1 << 30;
+const MOST_UNUSED_NUMBERS: usize = 64;
 
 /// Bytes of one descriptor. An inline uniform block counts in bytes, and a mutable descriptor can hold any type.
 pub const fn descriptor_size(kind: vk::DescriptorType) -> u32 {
@@ -64,10 +65,21 @@ impl BindingLayout {
     }
 }
 
+/// What writing a descriptor needs of a [`BindingLayout`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BindingPlace {
+    pub offset: u32,
+    pub stride: u32,
+    pub count: u32,
+    pub has_immutable_samplers: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SetLayout {
     /// Sorted by number.
     pub bindings: Vec<BindingLayout>,
+    /// Indexed by number, as far as the numbers are dense.
+    pub places: Arc<[BindingPlace]>,
     /// Bytes of a set in which every binding has its full count.
     pub size: u32,
     pub dynamic_count: u32,
@@ -87,7 +99,13 @@ impl SetLayout {
                 dynamic_count += binding.count;
             }
         }
-        Some(Self { bindings, size, dynamic_count })
+        let mut places = Vec::new();
+        for binding in bindings.iter().take_while(|it| it.number as usize <= bindings.len() + MOST_UNUSED_NUMBERS) {
+            let (&BindingLayout { offset, stride, count, .. }, samplers) = (binding, &binding.immutable_samplers);
+            places.resize(binding.number as usize, BindingPlace::default());
+            places.push(BindingPlace { offset, stride, count, has_immutable_samplers: !samplers.is_empty() });
+        }
+        Some(Self { bindings, places: places.into(), size, dynamic_count })
     }
 
     /// The index in `bindings` of the first binding numbered `number` or higher.

@@ -1,14 +1,17 @@
 //! The bytes of a descriptor set, and the one writer behind updates, templates, copies and push descriptors.
 
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ash::{prelude::VkResult, vk};
 
-use super::{BindingLayout, BoundSet, BufferDescriptor, BufferRange, READ_PADDING, SAMPLER_OFFSET, SetLayout};
+use super::{BindingPlace, BoundSet, BufferDescriptor, BufferRange, READ_PADDING, SAMPLER_OFFSET, SetLayout};
 
 pub struct DescriptorSet {
     pub layout: Arc<SetLayout>,
+    /// The layout's own, one pointer nearer.
+    places: Arc<[BindingPlace]>,
     size: u32,
     words: Box<[UnsafeCell<u64>]>,
 }
@@ -19,9 +22,9 @@ unsafe impl Sync for DescriptorSet {}
 /// The place of one descriptor, or of one byte of an inline uniform block.
 #[derive(Clone, Copy)]
 pub struct Slot<'a> {
-    pub binding: &'a BindingLayout,
-    pub element: u32,
-    pub bytes: BufferRange,
+    bytes: BufferRange,
+    pub has_immutable_sampler: bool,
+    set: PhantomData<&'a DescriptorSet>,
 }
 
 impl DescriptorSet {
@@ -29,9 +32,11 @@ impl DescriptorSet {
     pub fn new(layout: Arc<SetLayout>, variable_count: u32) -> VkResult<Self> {
         let size = layout.size_with(variable_count);
         let words = bytemuck::try_zeroed_slice_box((size as usize + READ_PADDING).div_ceil(size_of::<u64>()));
-        let set = Self { layout, size, words: words.map_err(|()| vk::Result::ERROR_OUT_OF_HOST_MEMORY)? };
+        let words = words.map_err(|()| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        let set = Self { places: layout.places.clone(), layout, size, words };
         for binding in &set.layout.bindings {
-            set.slots(binding.number, 0).take(binding.immutable_samplers.len()).for_each(Slot::restore_sampler);
+            let samplers = binding.immutable_samplers.iter().zip(set.slots(binding.number, 0));
+            samplers.for_each(|(&sampler, slot)| slot.write(SAMPLER_OFFSET, sampler));
         }
         Ok(set)
     }
@@ -47,14 +52,17 @@ impl DescriptorSet {
         BoundSet { address: self.range().address, size: self.size, ..Default::default() }
     }
 
-    /// One element's slot, if the bindings up to it are numbered without gaps.
+    /// One element's slot, where that takes no search.
     #[inline(always)]
     pub fn direct_slot(&self, number: u32, element: u32) -> Option<Slot<'_>> {
-        let binding =
-            self.layout.bindings.get(number as usize).filter(|it| it.number == number && element < it.count)?;
-        let offset = binding.offset + element * binding.stride;
-        let bytes = BufferRange { address: self.range().address + u64::from(offset), size: binding.stride.into() };
-        (offset < self.size).then_some(Slot { binding, element, bytes })
+        let place = self.places.get(number as usize).filter(|place| element < place.count)?;
+        let offset = place.offset + element * place.stride;
+        let bytes = BufferRange { address: self.range().address + u64::from(offset), size: place.stride.into() };
+        (offset < self.size).then_some(Slot {
+            bytes,
+            has_immutable_sampler: place.has_immutable_samplers,
+            set: PhantomData,
+        })
     }
 
     /// The slots from one array element on, running over into the following bindings as Vulkan's updates do.
@@ -69,7 +77,7 @@ impl DescriptorSet {
             let binding = &bindings[0];
             let bytes = self.range().slice((binding.offset + element * binding.stride).into(), binding.stride.into());
             element += 1;
-            Some(Slot { binding, element: element - 1, bytes })
+            Some(Slot { bytes, has_immutable_sampler: !binding.immutable_samplers.is_empty(), set: PhantomData })
         })
     }
 
@@ -94,29 +102,25 @@ impl Slot<'_> {
     }
 
     pub fn copy_from(self, source: Slot<'_>) {
-        let size = self.bytes.size.min(source.bytes.size) as usize;
+        let room = if self.has_immutable_sampler { SAMPLER_OFFSET.into() } else { u64::MAX };
+        let size = self.bytes.size.min(source.bytes.size).min(room) as usize;
         // SAFETY: both slots borrow their sets and hold at least `size` bytes.
         unsafe { std::ptr::copy(source.bytes.as_ptr(), self.bytes.as_ptr(), size) };
-        self.restore_sampler();
-    }
-
-    fn restore_sampler(self) {
-        if let Some(&sampler) = self.binding.immutable_samplers.get(self.element as usize) {
-            self.write(SAMPLER_OFFSET, sampler);
-        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::resource::BindingLayout;
 
     #[test]
     fn slots_run_over_empty_bindings_into_the_next() {
         let binding = |number, count| BindingLayout::new(number, vk::DescriptorType::STORAGE_BUFFER, count);
         let layout = SetLayout::new(vec![binding(0, 2), binding(1, 0), binding(2, 2)]).unwrap();
         let set = DescriptorSet::new(Arc::new(layout), 0).unwrap();
-        let slots: Vec<_> = set.slots(0, 1).map(|slot| (slot.binding.number, slot.element)).collect();
-        assert_eq!(slots, [(0, 1), (2, 0), (2, 1)]);
+        let direct = [(0, 1), (2, 0), (2, 1)].map(|(number, element)| set.direct_slot(number, element).unwrap().bytes);
+        assert_eq!(Vec::from_iter(set.slots(0, 1).map(|slot| slot.bytes)), direct);
+        assert_eq!(direct.map(|bytes| bytes.address - set.range().address), [16, 32, 48]);
     }
 }

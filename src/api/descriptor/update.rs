@@ -39,7 +39,7 @@ unsafe fn write_slot(slot: Slot, kind: Type, data: *const c_void) {
     let image_info = || data.cast::<vk::DescriptorImageInfo>().read_unaligned();
     let write_image = || slot.write(0, image_descriptor(image_info().image_view));
     let write_sampler = || {
-        if slot.binding.immutable_samplers.is_empty() {
+        if !slot.has_immutable_sampler {
             slot.write(SAMPLER_OFFSET, sampler_descriptor(image_info().sampler));
         }
     };
@@ -81,22 +81,31 @@ unsafe fn write_each(set: &DescriptorSet, entry: Entry, data: *const c_void) {
     }
 }
 
-/// Applies the commonest kind of write, and says whether this was one.
+/// Applies the commonest kinds of write, of one buffer or image, and says whether this was one.
 #[inline(always)]
-unsafe fn apply_to_one_buffer(set: &DescriptorSet, write: &vk::WriteDescriptorSet) -> bool {
-    let is_one_buffer =
-        write.descriptor_count == 1 && matches!(write.descriptor_type, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER);
-    let slot = is_one_buffer.then(|| set.direct_slot(write.dst_binding, write.dst_array_element)).flatten();
-    slot.inspect(|&slot| write_buffer(slot, *write.p_buffer_info)).is_some()
+unsafe fn apply_directly(set: &DescriptorSet, write: &vk::WriteDescriptorSet) -> bool {
+    let slot = set.direct_slot(write.dst_binding, write.dst_array_element).filter(|_| write.descriptor_count == 1);
+    match (slot, write.descriptor_type) {
+        (Some(slot), Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER) => write_buffer(slot, *write.p_buffer_info),
+        (
+            Some(slot),
+            kind @ (Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER | Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE),
+        ) => {
+            write_slot(slot, kind, write.p_image_info.cast());
+        }
+        _ => return false,
+    }
+    true
 }
 
 #[inline(always)]
 pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
-    if !apply_to_one_buffer(set, write) {
+    if !apply_directly(set, write) {
         apply_any_write(set, write);
     }
 }
 
+#[cold]
 #[inline(never)]
 unsafe fn apply_any_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     fn array<T>(items: *const T) -> (*const c_void, usize) {
@@ -127,7 +136,7 @@ pub unsafe fn update_descriptor_sets(
     copies: *const vk::CopyDescriptorSet,
 ) {
     // Setting up the loops takes as long as one write.
-    if (write_count, copy_count) != (1, 0) || !apply_to_one_buffer((*writes).dst_set.object(), &*writes) {
+    if (write_count, copy_count) != (1, 0) || !apply_directly((*writes).dst_set.object(), &*writes) {
         apply_all(slice(writes, write_count), slice(copies, copy_count));
     }
 }
