@@ -10,8 +10,10 @@ use crate::resource::Surface;
 const PIECE_BYTES: usize = 192 << 10;
 /// A whole number of texels of every size, and of cache lines.
 const PATTERN_BYTES: usize = 192;
-/// A transfer that touches this much gains nothing from a cache of 32 MiB, so its stores go past it.
+/// A transfer that touches this much would flush a cache of 32 MiB, so its stores go past it.
 const STREAMED_BYTES: usize = 48 << 20;
+/// The start of such a fill still goes into the cache, which is faster and where its reader will begin.
+const CACHED_FILL_BYTES: usize = 24 << 20;
 
 /// Where the rows of a box of bytes are.
 #[derive(Clone, Copy, Debug)]
@@ -72,19 +74,22 @@ impl Shape {
         }
     }
 
-    fn is_streamed(self, boxes: usize) -> bool {
-        self.row_bytes >= 1024 && boxes * self.row_bytes * self.rows * self.slices >= STREAMED_BYTES
+    /// How many of the first bytes go through the cache, if the transfer touches this many boxes.
+    fn cached_bytes(self, boxes: usize, if_streamed: usize) -> usize {
+        let streams = self.row_bytes >= 1024 && boxes * self.row_bytes * self.rows * self.slices >= STREAMED_BYTES;
+        if streams { if_streamed } else { usize::MAX }
     }
 
-    /// Calls `work` with the start and the length of runs of bytes that cover the box.
-    fn for_each_run(self, streams: bool, work: impl Fn([usize; 3], usize) + Sync) {
+    /// Calls `work` with the start and the length of runs of bytes that cover the box, and whether each is to stream.
+    fn for_each_run(self, cached_bytes: usize, work: impl Fn([usize; 3], usize, bool) + Sync) {
         let parts = self.row_bytes.div_ceil(PIECE_BYTES);
         let runs = parts * self.rows * self.slices;
         in_pieces(runs, PIECE_BYTES / self.row_bytes.max(1), |piece| {
             let (mut part, mut row, mut slice) =
                 (piece.start % parts, piece.start / parts % self.rows, piece.start / parts / self.rows);
+            let streams = (slice * self.rows + row) * self.row_bytes + part * PIECE_BYTES >= cached_bytes;
             for _ in piece {
-                work([part * PIECE_BYTES, row, slice], (self.row_bytes - part * PIECE_BYTES).min(PIECE_BYTES));
+                work([part * PIECE_BYTES, row, slice], (self.row_bytes - part * PIECE_BYTES).min(PIECE_BYTES), streams);
                 (part, row, slice) = match (part + 1 < parts, row + 1 < self.rows) {
                     (true, _) => (part + 1, row, slice),
                     (_, true) => (0, row + 1, slice),
@@ -112,8 +117,7 @@ fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync)
 /// Both boxes are valid memory.
 pub(super) unsafe fn copy(from: Rows, to: Rows, shape: Shape) {
     let shape = shape.joined(&[from, to]);
-    let streams = shape.is_streamed(2);
-    shape.for_each_run(streams, |at, bytes| {
+    shape.for_each_run(shape.cached_bytes(2, 0), |at, bytes, streams| {
         let (from, to) = (from.at(at).cast_const(), to.at(at));
         // SAFETY: each run lies within both boxes.
         unsafe { if streams { stream::write(to, bytes, |offset| from.add(offset)) } else { to.copy_from(from, bytes) } }
@@ -131,8 +135,7 @@ pub(super) unsafe fn fill(to: Rows, shape: Shape, texel: &[u8]) {
     patterns[1] = patterns[0];
     let (pattern, shape) = (patterns[0], shape.joined(&[to]));
     let is_one_byte = texel.iter().all(|&byte| byte == texel[0]);
-    let streams = shape.is_streamed(1);
-    shape.for_each_run(streams, |at, bytes| {
+    shape.for_each_run(shape.cached_bytes(1, CACHED_FILL_BYTES), |at, bytes, streams| {
         if streams {
             let source = |offset| patterns.as_flattened()[offset % PATTERN_BYTES..].as_ptr();
             // SAFETY: each run lies within the box.
