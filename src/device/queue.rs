@@ -140,6 +140,12 @@ impl Queue {
 
     /// Does a submission's waits on this thread, so that they do not queue behind work that they do not depend on.
     pub fn wait_out_of_turn(&self, waits: &[SyncPoint]) -> VkResult<()> {
+        if waits.is_empty() {
+            // Some applications rely on a GPU's implicit order. The limit keeps those that do not from hanging.
+            const SECOND: u64 = 1_000_000_000;
+            let submitted = self.shared.submitted.load(SeqCst);
+            return self.wait(SECOND, || self.shared.completed.load(SeqCst) >= submitted);
+        }
         // A semaphore may still hold an earlier signal, which pending work is yet to consume and give again.
         let last = waits.iter().map(|point| point.timeline.signaller.load(Relaxed)).max().unwrap_or(0);
         self.wait(FOREVER, || self.shared.completed.load(SeqCst) >= last && waits.iter().all(SyncPoint::is_reached))?;
