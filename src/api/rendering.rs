@@ -154,8 +154,7 @@ impl PassInstance {
         let subpass = &self.pass.subpasses[self.subpass];
         let mut rendering = self.empty_rendering(subpass.view_mask);
         for (slot, index) in subpass.colors.iter().enumerate().filter_map(|(slot, index)| Some((slot, (*index)?))) {
-            let is_integer = self.views[index].info.format.is_integer();
-            let mode = if is_integer { vk::ResolveModeFlags::SAMPLE_ZERO } else { vk::ResolveModeFlags::AVERAGE };
+            let mode = vk::ResolveModeFlags::AVERAGE;
             let resolve = self.resolve(subpass.resolves.get(slot).copied().flatten(), Aspects::COLOR, mode);
             rendering.colors[slot] =
                 Some(Attachment { resolve, ..self.attachment(index, MAIN, first_uses.contains(&index)) });

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::probe::Site;
 use super::{AtomicOp, Function, Type};
 use crate::diag::Source;
@@ -45,8 +43,6 @@ pub struct Shader {
     pub formats: Vec<PrintFormat>,
     /// Indexed by `Op::Probe`.
     pub sites: Vec<Site>,
-    /// For the debugger: the length of each array type, after specialisation.
-    pub array_lengths: FxHashMap<u32, u32>,
     /// What each `Location`, a byte offset in the module, stands for.
     pub source: Arc<Source>,
 }

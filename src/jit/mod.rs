@@ -126,6 +126,11 @@ impl Code {
     }
 }
 
+/// Fails where the system would not take any code now.
+pub fn check_code_memory() -> Result<(), Error> {
+    CodeMemory::load(&[0]).map(drop)
+}
+
 /// Compiles a function that has been promoted and holds no shader ops.
 pub fn compile(source: &Function, options: &Options) -> Result<Code, Error> {
     let started = Instant::now();

@@ -54,6 +54,12 @@ pub fn compile_internal(function: Function, name: &str) -> Result<Compiled, vk::
     compile(function, Request { name, log: &Log::detached(), source: None, independent_rounds: false })
 }
 
+/// Finds a ban on executable memory while that can still fail a pipeline. Many kernels are compiled only when they run.
+pub fn check_code_memory(log: &Log) -> Result<(), vk::Result> {
+    let request = Request { name: "shader's", log, source: None, independent_rounds: false };
+    jit::check_code_memory().map_err(|error| request.refuse(error))
+}
+
 /// Builds the code generator's tables and pages in its code, by compiling a kernel that is never run.
 pub fn warm_up() {
     jit::build_tables();

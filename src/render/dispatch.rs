@@ -37,7 +37,7 @@ pub struct ComputeProgram {
 }
 
 enum Kernels {
-    Fixed(Compiled),
+    Fixed(Box<Compiled>),
     /// A shader that uses images is compiled once their states are known.
     ByImages(Box<Variants>),
 }
@@ -92,7 +92,7 @@ impl ComputeProgram {
 
             Kernels::ByImages(Box::new(variants))
         } else {
-            Kernels::Fixed(compile_shader(shader, layout, packing, log)?)
+            Kernels::Fixed(Box::new(compile_shader(shader, layout, packing, log)?))
         };
         let granule = match packing {
             Packing::Workgroup | Packing::Columns => 1,
@@ -133,7 +133,7 @@ impl ComputeProgram {
         }
         let variant;
         let code = match &self.kernels {
-            Kernels::Fixed(code) => code,
+            Kernels::Fixed(code) => &**code,
             Kernels::ByImages(variants) => {
                 let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
                 // SAFETY: the caller vouches for `bindings`.

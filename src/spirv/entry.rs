@@ -60,7 +60,6 @@ impl Request<'_> {
             capture_strides: [0; 4],
             formats: Vec::new(),
             sites: Vec::new(),
-            array_lengths: Default::default(),
             source: self.source.clone(),
         }
     }

@@ -164,6 +164,25 @@ fn a_shader_past_the_process_limit_is_refused() {
 }
 
 #[test]
+fn a_dispatch_runs_although_no_thread_can_get_scratch() {
+    with_little_memory(|gpu| {
+        // Each workgroup takes 64 MiB, and waits for the one before it.
+        let source = "layout(local_size_x = 256) in; void main() {
+            uint own[65536], group = gl_WorkGroupID.x;
+            own[data[0]] = group;
+            while (atomicOr(data[1], 0) != group) {}
+            barrier();
+            if (gl_LocalInvocationIndex == 0) atomicExchange(data[1], own[data[2]] + 1);
+        }";
+        let buffer = gpu.zeroed_buffer(16);
+        let pipeline = gpu.compute(&debug_shader("a.comp", "-g0", source), &[Binding::Storage(&buffer)]);
+        allow_growth(8 << 20);
+        gpu.run(|cmd| cmd.dispatch(&pipeline, [4, 1, 1]));
+        assert_eq!(buffer.read::<u32>()[1], 4);
+    });
+}
+
+#[test]
 fn geometry_past_the_process_limit_loses_the_device() {
     with_little_memory(|gpu| {
         let compile = |stage, source| shader::glsl(stage, &format!("#version 460\n{source}"));
@@ -235,6 +254,9 @@ fn a_ban_on_executable_memory_fails_the_pipeline_and_spares_the_device() {
         ban_executable_memory();
         assert_eq!(gpu.try_compute(&code, &[], |info| info).err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         assert!(gpu.take_messages().iter().any(|message| message.text.contains("no executable memory")));
+        let vertex = debug_shader("a.vert", "-g0", COVERING_VERTEX);
+        let created = gpu.try_graphics(&Graphics::new(&vertex, &[]), &[]);
+        assert_eq!(created.err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         let buffer = gpu.buffer(&[0u32]);
         gpu.run(|cmd| cmd.fill(&buffer, 3));
         assert_eq!(buffer.read::<u32>(), [3]);

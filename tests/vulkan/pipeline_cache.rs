@@ -1,7 +1,7 @@
 //! Pipeline caches, across processes and when damaged.
 
 use ash::vk;
-use cranepipe_client::{Binding, Gpu};
+use cranepipe_client::{Binding, Gpu, Pipeline};
 
 use crate::support::{compute_shader, gpu};
 
@@ -15,26 +15,37 @@ const SHADER: &str = "#extension GL_EXT_shader_explicit_arithmetic_types : requi
         data[i] = uint((uint64_t(PRIMES[data[i]]) << 40) / (uint64_t(data[4]) << 36)) + data[9999];
     }";
 
-/// Runs the shader through a cache. Returns whether the cache had it, and what the cache then holds.
-fn run(gpu: &Gpu, initial: &[u8]) -> (bool, Vec<u8>) {
-    let buffer = gpu.buffer(&[5u32, 0, 3, 1, 2]);
-    let mut pipeline = gpu.without_handle(vk::PipelineBindPoint::COMPUTE, &[Binding::Storage(&buffer)]);
-    let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, &compute_shader(SHADER)).unwrap();
+/// Creates a pipeline with a new cache, and says whether that had it.
+fn create(gpu: &Gpu, code: &[u32], bindings: &[Binding], initial: &[u8]) -> (Pipeline, vk::PipelineCache, bool) {
+    let mut pipeline = gpu.without_handle(vk::PipelineBindPoint::COMPUTE, bindings);
+    let stage = gpu.stage(vk::ShaderStageFlags::COMPUTE, code).unwrap();
     let mut feedback = vk::PipelineCreationFeedback::default();
     let mut chain = vk::PipelineCreationFeedbackCreateInfo::default().pipeline_creation_feedback(&mut feedback);
     let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout).push_next(&mut chain);
     // SAFETY: each handle was just made on this device.
-    let data = unsafe {
+    let cache = unsafe {
         let cache =
             gpu.device.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(initial), None);
         let cache = gpu.own(cache.unwrap(), ash::Device::destroy_pipeline_cache);
         let handle = gpu.device.create_compute_pipelines(cache, &[info], None).unwrap()[0];
         pipeline.handle = gpu.own(handle, ash::Device::destroy_pipeline);
-        gpu.device.get_pipeline_cache_data(cache).unwrap()
+        cache
     };
+    (pipeline, cache, feedback.flags.contains(vk::PipelineCreationFeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT))
+}
+
+fn data_of(gpu: &Gpu, cache: vk::PipelineCache) -> Vec<u8> {
+    // SAFETY: the cache is this device's.
+    unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap()
+}
+
+/// Runs the shader through a cache. Returns whether the cache had it, and what the cache then holds.
+fn run(gpu: &Gpu, initial: &[u8]) -> (bool, Vec<u8>) {
+    let buffer = gpu.buffer(&[5u32, 0, 3, 1, 2]);
+    let (pipeline, cache, hit) = create(gpu, &compute_shader(SHADER), &[Binding::Storage(&buffer)], initial);
     gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
     assert_eq!(buffer.read::<u32>(), [104, 16, 56, 24, 2]);
-    (feedback.flags.contains(vk::PipelineCreationFeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT), data)
+    (hit, data_of(gpu, cache))
 }
 
 #[test]
@@ -46,6 +57,31 @@ fn code_from_one_process_runs_in_another() {
     std::fs::write(&file, data).unwrap();
     crate::support::in_child(&[("SAVED_CACHE", file.path().to_str().unwrap())], || {
         assert!(run(&gpu(), &std::fs::read(std::env::var("SAVED_CACHE").unwrap()).unwrap()).0);
+    });
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_kernel_that_calls_image_routines_is_found_by_another_process() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let grown = |initial: &[u8]| {
+        let gpu = gpu();
+        let code = compute_shader(
+            "layout(binding = 0) buffer B { vec4 t; }; layout(binding = 1) uniform sampler2D image;
+            void main() { t += textureLod(image, t.xy, 0) + textureLod(image, t.yz, 0) + textureLod(image, t.zw, 0); }",
+        );
+        let image = gpu.texture(cranepipe_client::ImageInfo::texture(vk::Format::R32_SFLOAT, 1, 1), &[2f32]);
+        let (buffer, sampler) = (gpu.zeroed_buffer(16), gpu.sampler(vk::SamplerAddressMode::REPEAT));
+        let (pipeline, cache, _) =
+            create(&gpu, &code, &[Binding::Storage(&buffer), Binding::Sampled(&image, sampler)], initial);
+        gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
+        assert_eq!(buffer.read::<f32>(), [6.0, 0.0, 0.0, 3.0]);
+        data_of(&gpu, cache)
+    };
+    std::fs::write(&file, grown(&[])).unwrap();
+    crate::support::in_child(&[("SAVED_CACHE", file.path().to_str().unwrap())], || {
+        let saved = std::fs::read(std::env::var("SAVED_CACHE").unwrap()).unwrap();
+        assert!(saved.len() > 200 && grown(&saved).len() == saved.len());
     });
 }
 
@@ -64,7 +100,6 @@ fn damaged_data_is_ignored() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_pipeline_that_may_not_compile_needs_a_warm_cache() {
-    use cranepipe_client::Pipeline;
     use vk::{PipelineCreateFlags as Flags, ShaderStageFlags as Stages};
 
     use crate::support::{COVERING_VERTEX, debug_shader, draw_once};

@@ -32,7 +32,7 @@ fn the_optimiser_switches_each_change_the_ir() {
     let [plain, novn, noopt, nosched] = ["ir", "ir,novn", "ir,noopt", "ir,nosched"].map(stderr_with);
     assert_contains(&plain, &["IR of compute:", "data[", "a.comp:4"]);
     assert!(novn.matches("arg(1)").count() > plain.matches("arg(1)").count(), "{novn}");
-    assert!(noopt.contains("urem") && !plain.contains("urem"), "{noopt}");
+    assert!(noopt.matches("loop").count() > plain.matches("loop").count(), "{noopt}");
     assert_ne!(nosched, plain);
 }
 

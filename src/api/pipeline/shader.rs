@@ -88,6 +88,7 @@ impl Code {
             log.error(format!("the {stage:?} stage is not supported"));
             return Err(vk::Result::ERROR_UNKNOWN);
         };
+        crate::kernel::compile::check_code_memory(log)?;
         let mut specialization = Specialization::default();
         for &[id, low, high] in &self.constants {
             specialization.insert(id, u64::from(high) << 32 | u64::from(low));

@@ -165,7 +165,9 @@ fn find_or_compile(key: Key, slots: &[AtomicPtr<Routine>]) -> Option<*const Rout
     let routine = ROUTINES.lock().entry(key).or_insert_with(new).clone();
     let compile = || {
         let op = OPS.lock()[&key.0];
-        compile_internal(build_routine(op, key.1), "image")
+        let kernel = compile_internal(build_routine(op, key.1), "image")?;
+        assert!(kernel.code.fits_as_callee());
+        Ok(kernel)
     };
     let compiled = routine.kernel.get_or_try_init(|| catch_unwind(compile).unwrap_or(Err(vk::Result::ERROR_UNKNOWN)));
     compiled.map_err(|error| FAILURE.set(Some(error))).ok()?;
@@ -185,7 +187,7 @@ unsafe fn run(op: OpKey, scratch: *mut u8, frame: &Frame) {
         routine((op, [(image as *const ImageDescriptor).read_unaligned().state, sampler.unwrap_or(0)]))
     };
     match routine {
-        // SAFETY: the routine was built for this op and these descriptors' states.
+        // SAFETY: the routine was built for this op and these descriptors' states, and fits in the scratch.
         Some(Compiled { code, .. }) => unsafe {
             code.entry()(scratch, std::ptr::from_ref(frame).expose_provenance() as u64, 0, 0)
         },

@@ -82,7 +82,7 @@ impl<'a, 'b> Shadows<'a, 'b> {
     fn words(&self, holder: Holder, access: Access, args: &[Expr<'b>]) -> (Expr<'b>, Vec<Expr<'b>>) {
         let base = self.b.function().op(args[0].value);
         if let (Holder::Scratch, Some(Op::Scratch(offset))) = (holder, base) {
-            return (self.b.op(Op::Scratch(self.scratch_start + offset), Type::I64, &[]), vec![args[1]]);
+            return (self.b.op(Op::Scratch(self.scratch_start.saturating_add(offset)), Type::I64, &[]), vec![args[1]]);
         }
         let first = args[1] * (4 / self.granule) + self.own_shared_bytes;
         (args[0], (0..u32::from(access.bytes) / self.granule).map(|word| first + 4 * word).collect())
