@@ -62,8 +62,19 @@ impl Driver {
         {
             return Measurement::from_json(&text).ok_or_else(|| "failed in its last run".to_owned());
         }
-        let output = self.command(workload, arguments, &folder).output().expect("cannot start a measurement");
-        std::fs::write(saved, &output.stdout).expect("cannot save the figures");
+        let run = |options: &[&str]| self.run(self.command(workload, arguments, &folder).args(options));
+        let result = run(&[]).and_then(|steady| match workload.group {
+            Group::Overhead | Group::Transfer => Ok(steady),
+            _ if arguments.identity || arguments.scaling => Ok(steady),
+            _ => Ok(Measurement { cold: run(&["--cold"])?.cold, ..steady }),
+        });
+        let text = result.as_ref().map(|it| it.to_json().to_string()).unwrap_or_default();
+        std::fs::write(saved, text).expect("cannot save the figures");
+        result
+    }
+
+    fn run(&self, command: &mut Command) -> Result<Measurement, String> {
+        let output = command.output().expect("cannot start a measurement");
         let messages = String::from_utf8_lossy(&output.stderr);
         if self.name == CRANEPIPE && messages.contains("lost widening") {
             return Err(messages.into_owned());

@@ -104,6 +104,9 @@ fn widgets(b: &Bench) -> Case<'_> {
 
 /// A geometry shader turns each vertex of the scene into a small square.
 fn billboards(b: &Bench) -> Case<'_> {
+    // SAFETY: the instance is live.
+    let features = unsafe { b.gpu.instance.get_physical_device_features(b.gpu.physical) };
+    assert!(features.geometry_shader == vk::TRUE, "the driver has no geometry shaders");
     let (frame, depth, scene) = (target(b, COLOR), target(b, DEPTH), Scene::new(b, 12));
     let (vertex, geometry, fragment) = (glsl!("mesh".vert), glsl!("billboard".geom), glsl!("lambert".frag));
     let graphics = Graphics {

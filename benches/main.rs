@@ -62,6 +62,12 @@ pub struct Arguments {
     /// Measure one workload in this process, on the driver that the environment selects
     #[arg(long, value_name = "WORKLOAD")]
     measure: Option<String>,
+    /// With `--measure`: time the way from the shader modules to the first result, and nothing else
+    #[arg(long, requires = "measure")]
+    cold: bool,
+    /// Print the names of the workloads
+    #[arg(long)]
+    list: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -86,6 +92,10 @@ fn main() -> ExitCode {
     }
     let filters = &arguments.filters;
     workloads.retain(|workload| filters.is_empty() || filters.iter().any(|filter| workload.id().contains(filter)));
+    if arguments.list {
+        workloads.iter().for_each(|workload| println!("{}", workload.id()));
+        return ExitCode::SUCCESS;
+    }
     std::fs::create_dir_all(&arguments.output).expect("cannot create the output folder");
     let passed = match arguments {
         Arguments { identity: true, .. } => check_identity(&workloads, &arguments),

@@ -73,16 +73,14 @@ impl Measurement {
 
 pub fn measure(workload: &Workload, arguments: &Arguments) -> Measurement {
     let clock = Clock::new(arguments);
-    let bench = |cold| Bench { gpu: open(workload), group: workload.group, cold, clock, preparation: 0.0.into() };
-    let cold = {
-        let bench = bench(true);
-        let case = (workload.build)(&bench);
-        bench.preparation.get() + clock.time(&case.step).1
-    };
-    let bench = bench(false);
+    let bench =
+        Bench { gpu: open(workload), group: workload.group, cold: arguments.cold, clock, preparation: 0.0.into() };
     let case = (workload.build)(&bench);
+    if arguments.cold {
+        return Measurement { cold: bench.preparation.get() + clock.time(&case.step).1, ..Default::default() };
+    }
     let steady = clock.best(if arguments.identity { 0.0 } else { arguments.seconds }, &case.step);
-    let mut measurement = Measurement { cold, steady, peak_bytes: peak_bytes(), work: case.work, ..Default::default() };
+    let mut measurement = Measurement { steady, peak_bytes: peak_bytes(), work: case.work, ..Default::default() };
     let mut hasher = DefaultHasher::new();
     check(&bench.gpu, &case, workload, &mut measurement.thumbnail).hash(&mut hasher);
     Measurement { hash: hasher.finish(), ..measurement }

@@ -11,7 +11,7 @@ void main() {
         position = positions[0];
         normal = normals[0];
         uv = vec2(corner & 1, corner >> 1);
-        gl_Position = gl_in[0].gl_Position + vec4((uv - 0.5) * vec2(0.07, 0.12), 0.0, 0.0);
+        gl_Position = gl_in[0].gl_Position + vec4((uv - 0.5) * vec2(0.2, 0.35), 0.0, 0.0);
         EmitVertex();
     }
 }
