@@ -18,7 +18,13 @@ pub const MAX_BUFFER_SIZE: u64 = 1 << 31;
 /// Part of a buffer whose handle may be null.
 #[inline]
 pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> BufferRange {
-    buffer.get().map_or(BufferRange::NULL, |buffer| buffer.slice(offset, size))
+    match buffer.get().map(Buffer::range) {
+        Some(whole) if offset <= whole.size => whole.slice(offset, size),
+        _ => {
+            std::hint::cold_path();
+            BufferRange::NULL
+        }
+    }
 }
 
 /// Kernels read a little past the end of a buffer. The driver pads its own memory, but cannot pad the application's.

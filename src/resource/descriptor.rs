@@ -14,14 +14,14 @@ pub const MAX_BUFFER_RANGE: u32 = 1 << 31;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 pub struct BufferDescriptor {
     pub address: u64,
-    pub size: u32,
-    pub padding: u32,
+    /// At most [`MAX_BUFFER_RANGE`], so kernels read only its low word.
+    pub size: u64,
 }
 
 impl From<BufferRange> for BufferDescriptor {
     #[inline]
     fn from(range: BufferRange) -> Self {
-        Self { address: range.address, size: range.size.min(MAX_BUFFER_RANGE.into()) as u32, padding: 0 }
+        Self { address: range.address, size: range.size.min(MAX_BUFFER_RANGE.into()) }
     }
 }
 

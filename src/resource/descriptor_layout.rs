@@ -60,18 +60,46 @@ impl BindingLayout {
         self.stride = kinds.iter().map(|&kind| descriptor_size(kind)).max().unwrap_or(self.stride);
     }
 
+    fn place(&self) -> Option<BindingPlace> {
+        use vk::DescriptorType as Type;
+        let contents = match self.kind {
+            kind if self.is_dynamic() || matches!(kind, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER) => {
+                Contents::Buffer
+            }
+            Type::COMBINED_IMAGE_SAMPLER if self.immutable_samplers.is_empty() => Contents::ImageAndSampler,
+            Type::COMBINED_IMAGE_SAMPLER | Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE => Contents::Image,
+            _ => return None,
+        };
+        let Self { offset, stride, count, .. } = *self;
+        (!self.variable_count && stride >= descriptor_size(self.kind)).then_some(BindingPlace {
+            offset,
+            stride,
+            count,
+            contents,
+        })
+    }
+
     fn is_dynamic(&self) -> bool {
         matches!(self.kind, vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC | vk::DescriptorType::STORAGE_BUFFER_DYNAMIC)
     }
 }
 
-/// What writing a descriptor needs of a [`BindingLayout`].
+/// What an update changes in a descriptor of the commonest types.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct BindingPlace {
+pub enum Contents {
+    #[default]
+    Buffer,
+    Image,
+    ImageAndSampler,
+}
+
+/// A binding's elements that can be written with no further check. Each is large enough for its contents.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct BindingPlace {
     pub offset: u32,
     pub stride: u32,
     pub count: u32,
-    pub has_immutable_samplers: bool,
+    pub contents: Contents,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,7 +107,7 @@ pub struct SetLayout {
     /// Sorted by number.
     pub bindings: Vec<BindingLayout>,
     /// Indexed by number, as far as the numbers are dense.
-    pub places: Arc<[BindingPlace]>,
+    pub(super) places: Arc<[BindingPlace]>,
     /// Bytes of a set in which every binding has its full count.
     pub size: u32,
     pub dynamic_count: u32,
@@ -101,9 +129,8 @@ impl SetLayout {
         }
         let mut places = Vec::new();
         for binding in bindings.iter().take_while(|it| it.number as usize <= bindings.len() + MOST_UNUSED_NUMBERS) {
-            let (&BindingLayout { offset, stride, count, .. }, samplers) = (binding, &binding.immutable_samplers);
             places.resize(binding.number as usize, BindingPlace::default());
-            places.push(BindingPlace { offset, stride, count, has_immutable_samplers: !samplers.is_empty() });
+            places.push(binding.place().unwrap_or_default());
         }
         Some(Self { bindings, places: places.into(), size, dynamic_count })
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use ash::{prelude::VkResult, vk};
 
-use super::{BindingPlace, BoundSet, BufferDescriptor, BufferRange, READ_PADDING, SAMPLER_OFFSET, SetLayout};
+use super::descriptor_layout::BindingPlace;
+use super::{BoundSet, BufferDescriptor, BufferRange, Contents, READ_PADDING, SAMPLER_OFFSET, SetLayout};
 
 pub struct DescriptorSet {
     pub layout: Arc<SetLayout>,
@@ -52,17 +53,11 @@ impl DescriptorSet {
         BoundSet { address: self.range().address, size: self.size, ..Default::default() }
     }
 
-    /// One element's slot, where that takes no search.
+    /// The address of one element and what it has room for, where that takes no search.
     #[inline(always)]
-    pub fn direct_slot(&self, number: u32, element: u32) -> Option<Slot<'_>> {
+    pub fn direct(&self, number: u32, element: u32) -> Option<(*mut u8, Contents)> {
         let place = self.places.get(number as usize).filter(|place| element < place.count)?;
-        let offset = place.offset + element * place.stride;
-        let bytes = BufferRange { address: self.range().address + u64::from(offset), size: place.stride.into() };
-        (offset < self.size).then_some(Slot {
-            bytes,
-            has_immutable_sampler: place.has_immutable_samplers,
-            set: PhantomData,
-        })
+        Some((self.range().as_ptr().wrapping_add((place.offset + element * place.stride) as usize), place.contents))
     }
 
     /// The slots from one array element on, running over into the following bindings as Vulkan's updates do.
@@ -119,8 +114,8 @@ mod tests {
         let binding = |number, count| BindingLayout::new(number, vk::DescriptorType::STORAGE_BUFFER, count);
         let layout = SetLayout::new(vec![binding(0, 2), binding(1, 0), binding(2, 2)]).unwrap();
         let set = DescriptorSet::new(Arc::new(layout), 0).unwrap();
-        let direct = [(0, 1), (2, 0), (2, 1)].map(|(number, element)| set.direct_slot(number, element).unwrap().bytes);
-        assert_eq!(Vec::from_iter(set.slots(0, 1).map(|slot| slot.bytes)), direct);
-        assert_eq!(direct.map(|bytes| bytes.address - set.range().address), [16, 32, 48]);
+        let direct = [(0, 1), (2, 0), (2, 1)].map(|(number, element)| set.direct(number, element).unwrap().0);
+        assert_eq!(Vec::from_iter(set.slots(0, 1).map(|slot| slot.bytes.as_ptr())), direct);
+        assert_eq!(direct.map(|address| address as u64 - set.range().address), [16, 32, 48]);
     }
 }

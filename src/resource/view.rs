@@ -178,8 +178,9 @@ pub struct ViewInfo {
 pub struct ImageView {
     pub image: Arc<Image>,
     pub info: ViewInfo,
-    state: u32,
-    record: Box<ViewRecord>,
+    descriptor: ImageDescriptor,
+    /// The descriptor points at this.
+    _record: Box<ViewRecord>,
     /// The record points at these.
     _decoded_levels: Vec<DecodedLevel>,
 }
@@ -241,7 +242,10 @@ impl ImageView {
     pub fn new(image: Arc<Image>, info: ViewInfo) -> ImageView {
         let decoded_levels = info.decoded_levels(&image);
         let (state, record) = info.describe(&image, &decoded_levels);
-        ImageView { image, info, state: state.id(), record: Box::new(record), _decoded_levels: decoded_levels }
+        let record = Box::new(record);
+        let address = std::ptr::from_ref(&*record).expose_provenance() as u64;
+        let descriptor = ImageDescriptor { state: state.id(), elements: record.shape(), address };
+        ImageView { image, info, descriptor, _record: record, _decoded_levels: decoded_levels }
     }
 
     /// The view's first level and all its layers, in the view's format. `aspect` chooses between depth and stencil.
@@ -252,7 +256,6 @@ impl ImageView {
 
     /// Valid while the view lives.
     pub fn descriptor(&self) -> ImageDescriptor {
-        let address = std::ptr::from_ref(&*self.record).expose_provenance() as u64;
-        ImageDescriptor { state: self.state, elements: self.record.shape(), address }
+        self.descriptor
     }
 }

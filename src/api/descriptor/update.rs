@@ -9,7 +9,9 @@ use crate::api::Device;
 use crate::api::args::{find, slice};
 use crate::api::buffer::buffer_range;
 use crate::api::handle::{Allocator, Handle, create, handles};
-use crate::resource::{BufferDescriptor, DescriptorSet, ImageDescriptor, SAMPLER_OFFSET, SamplerDescriptor, Slot};
+use crate::resource::{
+    BufferDescriptor, Contents, DescriptorSet, ImageDescriptor, SAMPLER_OFFSET, SamplerDescriptor, Slot,
+};
 
 pub struct UpdateTemplate {
     entries: Vec<Entry>,
@@ -33,6 +35,12 @@ pub unsafe fn sampler_descriptor(sampler: vk::Sampler) -> SamplerDescriptor {
     sampler.get().copied().unwrap_or_default()
 }
 
+#[inline(always)]
+unsafe fn buffer_descriptor(info: *const vk::DescriptorBufferInfo) -> BufferDescriptor {
+    let vk::DescriptorBufferInfo { buffer, offset, range } = info.read_unaligned();
+    buffer_range(buffer, offset, range).into()
+}
+
 /// `data` points at what the application gives for one descriptor of this type.
 #[inline(always)]
 unsafe fn write_slot(slot: Slot, kind: Type, data: *const c_void) {
@@ -54,21 +62,37 @@ unsafe fn write_slot(slot: Slot, kind: Type, data: *const c_void) {
             slot.write(0, data.cast::<vk::BufferView>().read_unaligned().get().copied().unwrap_or_default());
         }
         Type::INLINE_UNIFORM_BLOCK => slot.write(0, data.cast::<u8>().read()),
-        _ => write_buffer(slot, data.cast::<vk::DescriptorBufferInfo>().read_unaligned()),
+        _ => slot.write(0, buffer_descriptor(data.cast())),
     }
 }
 
+/// Writes one buffer or image, as most updates do, and says whether the element was one. It calls nothing.
 #[inline(always)]
-unsafe fn write_buffer(slot: Slot, info: vk::DescriptorBufferInfo) {
-    slot.write(0, BufferDescriptor::from(buffer_range(info.buffer, info.offset, info.range)));
+unsafe fn write_directly(
+    set: &DescriptorSet,
+    [binding, element]: [u32; 2],
+    buffer: impl FnOnce() -> *const vk::DescriptorBufferInfo,
+    image: impl FnOnce() -> *const vk::DescriptorImageInfo,
+) -> bool {
+    let Some((to, contents)) = set.direct(binding, element) else { return false };
+    if contents == Contents::Buffer {
+        to.cast::<BufferDescriptor>().write(buffer_descriptor(buffer()));
+        return true;
+    }
+    let image = image().read_unaligned();
+    to.cast::<ImageDescriptor>().write(image_descriptor(image.image_view));
+    if contents == Contents::ImageAndSampler {
+        let to = to.add(SAMPLER_OFFSET as usize).cast::<SamplerDescriptor>();
+        to.copy_from_nonoverlapping(image.sampler.get().unwrap_or(const { &bytemuck::zeroed() }), 1);
+    }
+    true
 }
 
-/// Most entries are of one descriptor, which needs no walk over the bindings.
 #[inline(always)]
 unsafe fn write_entry(set: &DescriptorSet, entry: &Entry, data: *const c_void) {
-    match set.direct_slot(entry.dst_binding, entry.dst_array_element).filter(|_| entry.descriptor_count == 1) {
-        Some(slot) => write_slot(slot, entry.descriptor_type, data.byte_add(entry.offset)),
-        None => write_each(set, *entry, data),
+    let (place, first) = ([entry.dst_binding, entry.dst_array_element], data.wrapping_byte_add(entry.offset));
+    if entry.descriptor_count != 1 || !write_directly(set, place, || first.cast(), || first.cast()) {
+        write_each(set, *entry, data);
     }
 }
 
@@ -81,21 +105,10 @@ unsafe fn write_each(set: &DescriptorSet, entry: Entry, data: *const c_void) {
     }
 }
 
-/// Applies the commonest kinds of write, of one buffer or image, and says whether this was one.
 #[inline(always)]
 unsafe fn apply_directly(set: &DescriptorSet, write: &vk::WriteDescriptorSet) -> bool {
-    let slot = set.direct_slot(write.dst_binding, write.dst_array_element).filter(|_| write.descriptor_count == 1);
-    match (slot, write.descriptor_type) {
-        (Some(slot), Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER) => write_buffer(slot, *write.p_buffer_info),
-        (
-            Some(slot),
-            kind @ (Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER | Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE),
-        ) => {
-            write_slot(slot, kind, write.p_image_info.cast());
-        }
-        _ => return false,
-    }
-    true
+    let place = [write.dst_binding, write.dst_array_element];
+    write.descriptor_count == 1 && write_directly(set, place, || write.p_buffer_info, || write.p_image_info)
 }
 
 #[inline(always)]
@@ -105,7 +118,6 @@ pub unsafe fn apply_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     }
 }
 
-#[cold]
 #[inline(never)]
 unsafe fn apply_any_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     fn array<T>(items: *const T) -> (*const c_void, usize) {
@@ -124,7 +136,7 @@ unsafe fn apply_any_write(set: &DescriptorSet, write: &vk::WriteDescriptorSet) {
     };
     let vk::WriteDescriptorSet { dst_binding, dst_array_element, descriptor_count, descriptor_type, .. } = *write;
     let entry = Entry { dst_binding, dst_array_element, descriptor_count, descriptor_type, offset: 0, stride };
-    write_entry(set, &entry, data);
+    write_each(set, entry, data);
 }
 
 #[inline(always)]
@@ -135,12 +147,17 @@ pub unsafe fn update_descriptor_sets(
     copy_count: u32,
     copies: *const vk::CopyDescriptorSet,
 ) {
-    // Setting up the loops takes as long as one write.
-    if (write_count, copy_count) != (1, 0) || !apply_directly((*writes).dst_set.object(), &*writes) {
-        apply_all(slice(writes, write_count), slice(copies, copy_count));
+    // A loop with no call in it saves no registers, which would take as long as a write.
+    let (mut write, mut left) = (writes, write_count);
+    while left > 0 && (*write).dst_set.get().is_some_and(|set| apply_directly(set, &*write)) {
+        (write, left) = (write.add(1), left - 1);
+    }
+    if left | copy_count != 0 {
+        apply_all(slice(write, left), slice(copies, copy_count));
     }
 }
 
+#[cold]
 #[inline(never)]
 unsafe fn apply_all(writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
     writes.iter().for_each(|write| apply_write(write.dst_set.object(), write));
