@@ -19,7 +19,7 @@ use crate::render::graphics::{
 use crate::resource::{Buffer, BufferRange};
 
 /// How many pipelines' states are remembered.
-const RECENT_STATES: usize = 16;
+const RECENT_STATES: usize = 32;
 /// About what linking shader objects allocates.
 const PROGRAM_BYTES: usize = 4 << 10;
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::vk;
 use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
@@ -15,7 +16,6 @@ use super::geometry::{Chain, Cursor, Indices, Piece};
 use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
-use super::variant::Formed;
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::render::pool;
@@ -24,7 +24,7 @@ use crate::render::pool;
 const BATCH_WEIGHT: u32 = 2048;
 /// A large draw is cut into this many pieces, each a batch of its own, up to this weight. Tiles then meet more of its
 /// primitives at a time.
-const LARGE_DRAW_PIECES: u64 = 12;
+const LARGE_DRAW_PIECES: u64 = 32;
 const MOST_PIECE_WEIGHT: u64 = 8192;
 /// A stipple pattern runs on only within a piece, so such strips are cut only where memory calls for it.
 const MOST_STIPPLED_SEGMENTS: u32 = 1 << 20;
@@ -35,8 +35,8 @@ const MOST_BATCHES: usize = 1024;
 /// A round ends when its vertices and bins take about this much, and as much again for each four threads. Each further
 /// round stores and loads the attachments, so larger ones get more.
 const ROUND_BYTES: RangeInclusive<usize> = 1 << 20..=6 << 20;
-/// How many recent plans a draw looks through for its own.
-const RECENT_PLANS: usize = 8;
+/// The most plans that are kept for later draws of the pass.
+const MOST_PLANS: usize = 256;
 
 fn round_budget(frame: &Frame) -> usize {
     let pixels = frame.area.span(0).len() * frame.area.span(1).len() * frame.layers as usize;
@@ -59,7 +59,8 @@ pub struct Renderer {
     formats: TargetFormats,
     draws: Vec<QueuedDraw>,
     draws_in_pass: u32,
-    plans: VecDeque<Arc<Plan>>,
+    /// By the addresses of the program and the state, which each plan keeps alive, and by whether it counts.
+    plans: FxHashMap<(usize, usize, bool), Arc<Plan>>,
     batches: VecDeque<Mutex<Batch>>,
     /// Batches whose memory is kept for reuse.
     spare: Mutex<Vec<Batch>>,
@@ -158,10 +159,8 @@ impl Renderer {
 
     fn plan(&mut self, bound: &DrawState) -> Result<Arc<Plan>, vk::Result> {
         let counts = !bound.counters.is_empty();
-        let fits = |plan: &&Arc<Plan>| {
-            Arc::ptr_eq(&plan.state, bound.state) && Arc::ptr_eq(&plan.program, bound.program) && plan.counts == counts
-        };
-        if let Some(plan) = self.plans.iter().find(fits) {
+        let key = (Arc::as_ptr(bound.program).addr(), Arc::as_ptr(bound.state).addr(), counts);
+        if let Some(plan) = self.plans.get(&key) {
             return Ok(plan.clone());
         }
         // A kernel that expects more samples than an attachment has would write past its planes.
@@ -171,8 +170,10 @@ impl Renderer {
             self.flush()?;
         }
         self.frame.has_ordered_reads |= plan.has_ordered_reads();
-        self.plans.truncate(RECENT_PLANS - 1);
-        self.plans.push_front(plan.clone());
+        if self.plans.len() == MOST_PLANS {
+            self.plans.clear();
+        }
+        self.plans.insert(key, plan.clone());
         Ok(plan)
     }
 
@@ -266,10 +267,10 @@ impl Renderer {
 
     /// Compiles in parallel what threads would otherwise wait for, one kernel after another.
     fn compile_cold_kernels(&self) -> Result<(), vk::Result> {
-        let mut cold: Vec<Formed> = Vec::new();
+        let (mut cold, mut seen) = (Vec::new(), FxHashSet::default());
         for draw in &self.draws {
             for kernel in draw.plan.all_kernels().filter(|kernel| kernel.is_cold()) {
-                if !cold.iter().rev().take(RECENT_PLANS * 2).any(|other| other.is_of(kernel)) {
+                if seen.insert(kernel.identity()) {
                     // SAFETY: `begin`'s caller keeps the descriptor sets alive.
                     cold.push(unsafe { kernel.specialised(&draw.bindings, 0) });
                 }

@@ -119,6 +119,11 @@ impl Kernel {
         self.forms().nth(id.0.into()).map_or(self.general(), |form| Formed { kernel: self, form })
     }
 
+    /// The same for kernels that share their code.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.variant).addr()
+    }
+
     /// Whether no form of it has been asked for yet.
     pub fn is_cold(&self) -> bool {
         self.variant.general.code.get().is_none() && self.variant.general.next.get().is_none()
@@ -189,10 +194,6 @@ impl Kernel {
 impl<'a> Formed<'a> {
     pub fn packing(self) -> Packing {
         self.form.packing
-    }
-
-    pub fn is_of(self, kernel: &Kernel) -> bool {
-        Arc::ptr_eq(&self.kernel.variant, &kernel.variant)
     }
 
     /// The cause of an error is in the stage's log.
