@@ -1,5 +1,26 @@
-//! The loader unloads drivers, but thread-local destructors in this one must stay mapped.
+//! Tells the linker how to lay the library out.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
 
 fn main() {
+    // The loader unloads drivers, but thread-local destructors in this one must stay mapped.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    println!("cargo::rerun-if-changed=order.txt");
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        let script = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")).join("order.ld");
+        fs::write(&script, linker_script()).expect("cannot write the linker script");
+        println!("cargo::rustc-cdylib-link-arg=-T{}", script.display());
+    }
+}
+
+/// Linux pages a library in by 64 KiB, and a process runs under a third of this one's code. Keeping that part together
+/// halves the memory that it takes. A name that no longer matches costs only its share of the gain.
+fn linker_script() -> String {
+    let mut script = String::from("SECTIONS { .text.used : {\n");
+    for name in include_str!("order.txt").lines().filter(|line| !line.starts_with('#')) {
+        _ = writeln!(script, "*(.text.{name}* .text.unlikely.{name}*)");
+    }
+    script + "} } INSERT BEFORE .text;\n"
 }

@@ -1,7 +1,6 @@
 //! The one path from a kernel's IR to machine code: optimise, generate, and tell the log.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ash::vk;
@@ -11,11 +10,8 @@ use super::context::in_driver_context;
 use super::scratch::Reserve;
 use crate::diag::{DebugFlags, Listing, Log, Source, config};
 use crate::ir::passes::Pairing;
-use crate::ir::{AccessFlags, Builder, Function, Op, Type, passes};
+use crate::ir::{Function, Op, passes};
 use crate::jit::{self, Code, Width};
-
-/// Once a real kernel is being compiled, warming up would only compete with it.
-static HAS_RUN: AtomicBool = AtomicBool::new(false);
 
 /// The memory that the optimiser and the code generator take for an instruction of IR, with a margin.
 const OPTIMIZER_BYTES: usize = 512;
@@ -43,7 +39,6 @@ pub struct Compiled {
 
 /// Compiles a function that holds no shader ops. The cause of an error is in the log.
 pub fn compile(function: Function, request: Request) -> Result<Compiled, vk::Result> {
-    HAS_RUN.store(true, Ordering::Relaxed);
     let code = in_driver_context(|| request.compile(function))?;
     let refuse = || request.lack_room(code.scratch_bytes, "for its private and shared variables");
     Ok(Compiled { reserve: Reserve::of_at_least(code.scratch_bytes).ok_or_else(refuse)?, code })
@@ -58,24 +53,6 @@ pub fn compile_internal(function: Function, name: &str) -> Result<Compiled, vk::
 pub fn check_code_memory(log: &Log) -> Result<(), vk::Result> {
     let request = Request { name: "shader's", log, source: None, independent_rounds: false };
     jit::check_code_memory().map_err(|error| request.refuse(error))
-}
-
-/// Builds the code generator's tables and pages in its code, by compiling a kernel that is never run.
-pub fn warm_up() {
-    jit::build_tables();
-    if HAS_RUN.load(Ordering::Relaxed) {
-        return;
-    }
-    let b = Builder::new();
-    let (count, sum) = (b.field(Type::I32, b.arg(0), 0), b.var(b.f32(0.0)));
-    b.for_range(b.lane(), count, 16, |index, _| {
-        let (flags, guard) = (AccessFlags::SAFE, index.ult(count >> 1));
-        sum.set(b.load(Type::F32, flags, b.arg(1), index * 4, guard).fma(2.0, sum.get()));
-        b.store(flags, b.arg(2), index * 4, guard, sum.get());
-    });
-    let options = jit::Options { width: width(), verify: false, check_allocation: false, listing: false };
-    // A failure here comes again, with its message, when a real kernel is compiled.
-    _ = passes::optimize(b.finish(), &passes::Options::default()).map(|function| jit::compile(&function, &options));
 }
 
 /// The vector width of all code in this process.
