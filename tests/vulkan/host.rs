@@ -1,7 +1,7 @@
 //! Living in someone else's process: its threads, its floating-point mode and its limits.
 
 use ash::vk;
-use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, shader};
+use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, Targets, shader};
 
 use crate::support::{
     COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, mappings,
@@ -37,11 +37,33 @@ fn allow_growth(bytes: u64) {
 
 #[test]
 fn sixteen_threads_with_small_stacks_create_record_and_submit_at_once() {
-    let (gpu, code) = (gpu(), summing_shader());
+    let (shared, code) = (gpu(), summing_shader());
+    let vertex = debug_shader("a.vert", "-g0", COVERING_VERTEX);
+    let fragment = "layout(binding = 1) uniform sampler2D image; layout(location = 0) out vec4 color;
+        void main() { vec2 p = gl_FragCoord.xy; color = texture(image, p) * texture(image, -p) * texture(image, p.yx); }";
+    let fragment = debug_shader("a.frag", "-g0", fragment);
+    let work = |gpu: &Gpu| {
+        (0..3).for_each(|_| assert_sums(gpu, &code));
+        let image =
+            gpu.texture(ImageInfo::texture(vk::Format::R8G8B8A8_UNORM, 4, 4).with_mips(), &[0xff00_ff00u32; 16]);
+        let (unused, sampler) = (gpu.zeroed_buffer(4), gpu.sampler(vk::SamplerAddressMode::REPEAT));
+        let bindings = [Binding::Storage(&unused), Binding::Sampled(&image, sampler)];
+        let pipeline = gpu.graphics(&Graphics::new(&vertex, &fragment), &bindings);
+        let target = gpu.image(ImageInfo::target(vk::Format::R8G8B8A8_UNORM, 100, 100));
+        gpu.run(|cmd| {
+            cmd.render(Targets::cleared(&[&target], None), || {
+                cmd.bind(&pipeline);
+                cmd.draw(3, 1);
+            });
+        });
+        assert_eq!(gpu.download::<u32>(&target), [0xff00_ff00; 100 * 100]);
+    };
     std::thread::scope(|scope| {
-        for _ in 0..16 {
-            let thread = std::thread::Builder::new().stack_size(256 << 10);
-            thread.spawn_scoped(scope, || (0..4).for_each(|_| assert_sums(&gpu, &code))).unwrap();
+        for number in 0..16 {
+            // Devices of their own run at the same time, and share the workers and the image routines.
+            let (shared, work) = (&shared, &work);
+            let run = move || if number % 4 == 0 { work(&gpu()) } else { work(shared) };
+            std::thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, run).unwrap();
         }
     });
 }
