@@ -44,12 +44,22 @@ pub fn widen_narrow_types(function: &Function) -> Option<Function> {
     Some(b.finish())
 }
 
+/// Whether a word was loaded from no more bytes than `ty` has.
+fn is_loaded_as(word: Expr<'_>, ty: Type) -> bool {
+    let op = word.b.function().op(word.value);
+    word.ty() == Type::I32 && matches!(op, Some(Op::Load(access)) if u32::from(access.bytes) <= ty.bytes())
+}
+
 fn lower<'b>(op: Op, ty: Type, from: Type, args: &[Expr<'b>]) -> Expr<'b> {
     let (x, b, size) = (args[0], args[0].b, from.bits());
     let y = args[args.len() - 1];
     let wrap = |value: Expr<'b>| if is_narrow(ty) { value & ty.mask() } else { value };
     let signed = |value: Expr<'b>| (value << (32 - size)).sshr(32 - size);
-    let as_float = |value: Expr<'b>| if from == Type::F16 { value.half_to_float() } else { value };
+    let as_float = |value: Expr<'b>| match value.made_by(Op::And) {
+        _ if from != Type::F16 => value,
+        Some([word, mask]) if mask.as_bits() == Some(0xffff) => word.half_to_float(),
+        _ => value.half_to_float(),
+    };
     let apply = |ty: Type, map: &dyn Fn(Expr<'b>) -> Expr<'b>| {
         b.op(op, ty, &args.iter().map(|&arg| map(arg)).collect::<Values>())
     };
@@ -61,6 +71,7 @@ fn lower<'b>(op: Op, ty: Type, from: Type, args: &[Expr<'b>]) -> Expr<'b> {
         (Op::FConvert, _) => as_float(x).fconvert(ty),
         (Op::Bitcast | Op::RawBits, _) => x,
         (Op::UConvert, _) if ty > from => x.uconvert(widened(ty)),
+        (Op::UConvert, _) if is_loaded_as(x, ty) => x,
         (Op::UConvert, _) => wrap(x.uconvert(Type::I32)),
         (Op::SConvert, _) => wrap(signed(x).sconvert(widened(ty))),
         (Op::UMulHigh, _) => (x * y) >> size,

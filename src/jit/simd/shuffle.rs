@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{ConstantData, InstBuilder, Opcode, Value};
 
 use super::{Carrier, Simd};
 use crate::ir::LANES;
+use crate::jit::Width;
 use crate::jit::target::IS_X86;
 
 impl Simd<'_> {
@@ -164,8 +165,9 @@ impl Simd<'_> {
     pub fn halves_to_floats(&mut self, x: Value) -> Value {
         let packed = match self.unrounded.get(&x) {
             Some(&floats) => self.carry_unary(Carrier::FloatToHalf, floats),
+            None if self.width == Width::W512 => self.carry_unary(Carrier::PackHalves, x),
             None => match self.high_halves.get(&x) {
-                Some(&words) if self.width.quads() == 2 => {
+                Some(&words) => {
                     let sorted = self.sort_halves(words);
                     self.quad(sorted, 1)
                 }

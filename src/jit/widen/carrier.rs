@@ -65,6 +65,8 @@ pub enum Carrier {
     // The rest exist only at 512 bits.
     /// To the left.
     Rotate(u8),
+    /// The opposite of `SpreadHalves`.
+    PackHalves,
     MultiplyLongs,
     UnsignedToFloat,
     CompareInts {

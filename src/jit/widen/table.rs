@@ -199,6 +199,7 @@ pub fn of_carrier(carrier: Carrier) -> Form {
         Carrier::MaskedLoad(_) => form(VEX_Vmaskmovps_ymm_ymm_m256, LOAD.at_512, MaskedLoad),
         Carrier::MaskedStore(_) => form(VEX_Vmaskmovps_m256_ymm_ymm, STORE.at_512, MaskedStore),
         Carrier::Rotate(_) => form(INVALID, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, RegisterOnly),
+        Carrier::PackHalves => form(INVALID, EVEX_Vpmovdw_ymmm256_k1z_zmm, HalfResult),
         Carrier::MultiplyLongs => form(INVALID, EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64, Commutative),
         Carrier::UnsignedToFloat => form(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er, Plain),
         Carrier::CompareInts { unsigned: true, .. } => form(INVALID, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, Compare32),

@@ -182,6 +182,7 @@ fn movement(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: usize) 
         Vpbroadcastq => full(8, |_| get(x, 8, 0)),
         Vpmovzxbd => full(4, |lane| get(x, 1, lane)),
         Vpmovzxwd => full(4, |lane| get(x, 2, lane)),
+        Vpmovdw => build(2, 16, |lane| get(x, 4, lane) & 0xffff),
         Vpmovd2m => mask(4, |lane| get(x, 4, lane) >> 31 != 0),
         Vpmovm2d => from_mask(4),
         Vpmovm2q => from_mask(8),
