@@ -14,6 +14,8 @@ use crate::ir::{self, AccessFlags, Expr, LANES, Local, Type, Value, Values, math
 
 const SIZE: u32 = LANES as u32;
 const ROW_BYTES: u32 = 4 * SIZE;
+/// Of a load or store, in each round of its loop.
+const LINES_AT_ONCE: u32 = 4;
 
 /// The matrices that the open block has loaded, whose copies a product can use as they are.
 #[derive(Default)]
@@ -101,18 +103,23 @@ impl<'b> Translator<'b> {
         inst: &Instruction,
         ty: &SpirvType,
         [pointer, stride]: [usize; 2],
-        body: impl FnOnce(&mut Self, Expr<'b>, &Pointer<'b>) -> Result<()>,
+        body: impl Fn(&mut Self, Expr<'b>, &Pointer<'b>) -> Result<()>,
     ) -> Result<()> {
         let matrix = ty.sequence(Shape::Cooperative).ok_or_else(|| malformed!("this is not a cooperative matrix"))?;
         let (b, first) = (self.b, self.accessed_pointer(inst.word(pointer)?, inst.optional(stride + 1))?);
         let stride = inst.optional(stride).map_or(Ok(b.u32(0)), |stride| self.word(stride))?;
-        let (mut region, mut outcome) = (first.region()?, Ok(()));
+        let (region, mut outcome) = (first.region()?, Ok(()));
         // Every lane is active here. Counting them hides the number from the unroller, which would only add code.
         let lines = b.bool(true).ballot().pop_count();
-        b.for_range(b.u32(0), lines, 1, |line, _| {
-            region.displace(line * (stride * first.pointee.size as u32) + b.lane() * matrix.element.size as u32);
-            let pointer = Pointer { pointee: matrix.element.clone(), place: Place::Memory(region), path: first.path };
-            outcome = body(self, line * ROW_BYTES, &pointer);
+        let pitch = stride * first.pointee.size as u32;
+        b.for_range(b.u32(0), lines, LINES_AT_ONCE, |start, _| {
+            outcome = (0..LINES_AT_ONCE).try_for_each(|line| {
+                let mut region = region;
+                region.displace(start * pitch + pitch * line + b.lane() * matrix.element.size as u32);
+                let pointer =
+                    Pointer { pointee: matrix.element.clone(), place: Place::Memory(region), path: first.path.clone() };
+                body(self, start * ROW_BYTES + line * ROW_BYTES, &pointer)
+            });
         });
         outcome
     }
