@@ -58,6 +58,8 @@ pub struct LocalData {
     pub ty: Type,
     pub len: u32,
     pub name: Option<Arc<str>>,
+    /// Every index into it is below `len`, on inactive lanes too.
+    pub stays_in_range: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

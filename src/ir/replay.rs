@@ -52,7 +52,7 @@ impl<'s, 'b> Replay<'s, 'b> {
     /// Locals come over on first use, so unused ones vanish.
     pub fn local(&mut self, local: Local) -> Local {
         let data = self.source.local(local);
-        *self.locals[local.0 as usize].get_or_insert_with(|| self.b.local(data.ty, data.len, data.name.clone()))
+        *self.locals[local.0 as usize].get_or_insert_with(|| self.b.local_like(data.clone()))
     }
 
     /// Once for each table, since the builder compares its words with those of the others.

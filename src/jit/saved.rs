@@ -25,7 +25,12 @@ pub fn fingerprint(function: &Function, options: &Options) -> Option<u128> {
     let mut hasher = Xxh3::new();
     (image.build_id, target.width, target.isa.isa_flags_hash_key()).hash(&mut hasher);
     (function.len(), function.scratch_bytes, &function.tables).hash(&mut hasher);
-    function.locals.iter().map(|local| (local.ty, local.len)).collect::<Vec<_>>().hash(&mut hasher);
+    function
+        .locals
+        .iter()
+        .map(|local| (local.ty, local.len, local.stays_in_range))
+        .collect::<Vec<_>>()
+        .hash(&mut hasher);
     let operand = |&value: &Value| match function.bits(value) {
         Some(bits) if function.ty(value) == Type::I64 && image.addresses.contains(&bits) => {
             Err((None, bits - image.addresses.start))

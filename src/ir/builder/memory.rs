@@ -7,9 +7,17 @@ use crate::ir::{Access, AccessFlags, AtomicOp, Expr, Local, LocalData, Op, Opera
 
 impl Builder {
     pub fn local(&self, ty: Type, len: u32, name: Option<Arc<str>>) -> Local {
+        self.local_like(LocalData { ty, len, name, stays_in_range: false })
+    }
+
+    pub fn local_like(&self, data: LocalData) -> Local {
         let locals = &mut self.state.borrow_mut().function.locals;
-        locals.push(LocalData { ty, len, name });
+        locals.push(data);
         Local(locals.len() as u32 - 1)
+    }
+
+    pub fn assume_in_range(&self, local: Local) {
+        self.state.borrow_mut().function.locals[local.0 as usize].stays_in_range = true;
     }
 
     pub fn get<'b>(&'b self, local: Local, index: impl Operand<'b>) -> Expr<'b> {

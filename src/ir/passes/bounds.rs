@@ -1,7 +1,10 @@
-//! Tells the folder what uniform conditions and loop counters imply, which removes most guards inside counted loops.
+//! Tells the folder what uniform conditions and loop counters imply, which removes most guards inside counted loops,
+//! and the checks on private arrays.
 //!
 //! A `SAFE` load whose guard is folded this way is safe only where it stands, so no later pass may move it above a test.
 //! Varying conditions are of no use: they say nothing of the inactive lanes, on which such a load also runs.
+
+use rustc_hash::FxHashMap;
 
 use super::counted::{CountedLoop, is_exit};
 use crate::ir::variance::Variance;
@@ -15,6 +18,7 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     }
     let variance = Variance::new(function);
     let mut replay = Replay::new(function, b);
+    let mut stays_in_range = FxHashMap::default();
     for (value, inst) in function.iter() {
         let mut args = replay.args(value);
         replay.locate(value);
@@ -33,6 +37,10 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
                     assume(replay.args(opener)[0], holds);
                 }
             }
+            Op::Get(local) | Op::Set(local) => {
+                let is_in_range = args[0].range().max < function.local(local).len.into();
+                *stays_in_range.entry(replay.local(local)).or_insert(true) &= is_in_range;
+            }
             Op::Param(_) if variance.is_uniform(value) => {
                 if let Some(counted) = CountedLoop::new(function, nesting, value)
                     && let initial = replay.value(function.args(counted.label.0)[counted.number])
@@ -44,6 +52,7 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
             _ => {}
         }
     }
+    stays_in_range.into_iter().filter(|&(_, holds)| holds).for_each(|(local, _)| b.assume_in_range(local));
     true
 }
 
@@ -64,6 +73,7 @@ fn may_gain(function: &Function, value: Value) -> bool {
     };
     match op {
         Op::Load(_) | Op::Store(_) | Op::Atomic(..) => has_constant_limit(args[2]),
+        Op::Get(_) | Op::Set(_) => !args[0].is_constant(),
         _ => op == Op::UToF,
     }
 }

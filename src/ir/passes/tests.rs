@@ -349,3 +349,16 @@ fn a_bit_count_leaves_a_loop_from_any_arm() {
     });
     assert!(find(&function, "popcount")[0] < find(&function, "loop")[0], "{function}");
 }
+
+#[test]
+fn an_array_loses_its_checks_only_if_no_index_can_leave_it() {
+    let stays_in_range = |rounds: u32| {
+        let function = optimized(|b| {
+            let array = b.local(Type::I32, 100, None);
+            b.for_range(b.u32(0), rounds, 1, |i, _| b.set(array, i, input(b, 0) + i));
+            output(b, b.get(array, input(b, 1) & 63));
+        });
+        function.locals[0].stays_in_range
+    };
+    assert_eq!([100, 101].map(stays_in_range), [true, false]);
+}

@@ -115,7 +115,14 @@ impl<'a, 'b> Lowering<'a, 'b> {
     fn offset(&self, local: Local, row: Expr<'b>) -> Expr<'b> {
         let bytes = row_bytes(self.function.local(local).ty);
         let (lane, start) = (self.b.lane() * (bytes / LANES as u32), self.offsets[local.0 as usize]);
-        if row.value.is_constant() { lane + (row * bytes + start) } else { (row << bytes.ilog2()) + lane + start }
+        match row.made_by(Op::IAdd) {
+            _ if row.value.is_constant() => lane + (row * bytes + start),
+            // Neighbouring elements then share their address.
+            Some([first, step]) if step.as_bits().is_some_and(|step| step < 1 << 16) => {
+                (first << bytes.ilog2()) + lane + (step * bytes + start)
+            }
+            _ => (row << bytes.ilog2()) + lane + start,
+        }
     }
 
     fn get(&self, local: Local, index: Expr<'b>, uniform_index: bool) -> Expr<'b> {
@@ -124,12 +131,13 @@ impl<'a, 'b> Lowering<'a, 'b> {
             let pick = |other, row| index.equals(row).select(self.get(local, b.u32(row), true), other);
             return (0..data.len).fold(b.zero(data.ty), pick);
         }
-        let load = |ty| b.load(ty, OWN, self.frame, self.offset(local, index.umin(data.len)), true);
+        let row = if data.stays_in_range { index } else { index.umin(data.len) };
+        let load = |ty| b.load(ty, OWN, self.frame, self.offset(local, row), true);
         if data.ty == Type::Bool { load(Type::I32).differs(0) } else { load(data.ty) }
     }
 
     fn set(&self, local: Local, index: Expr<'b>, uniform_index: bool, value: Expr<'b>) {
-        let (b, len) = (self.b, self.function.local(local).len);
+        let (b, &LocalData { len, stays_in_range, .. }) = (self.b, self.function.local(local));
         if !uniform_index && len <= SHORT_ARRAY {
             for row in (0..len).map(|row| b.u32(row)) {
                 self.set(local, row, true, index.equals(row).select(value, self.get(local, row, true)));
@@ -137,7 +145,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             return;
         }
         let value = if value.ty() == Type::Bool { value.select(b.u32(1), 0) } else { value };
-        b.store(OWN, self.frame, self.offset(local, index.ult(len).select(index, len.saturating_add(1))), true, value);
+        let row = if stays_in_range { index } else { index.ult(len).select(index, len.saturating_add(1)) };
+        b.store(OWN, self.frame, self.offset(local, row), true, value);
     }
 
     fn clear(&self, local: Local, from: u32, to: u32) {
