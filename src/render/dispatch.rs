@@ -138,7 +138,12 @@ impl ComputeProgram {
                 let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
                 // SAFETY: the caller vouches for `bindings`.
                 let states = unsafe { variants.inliner.states(bindings) };
-                variant = variants.get(variants.inliner.if_hot(states, invocations), &self.log)?;
+                let states = variants.inliner.if_hot(states, invocations);
+                let is_general = states == ImageStates::default();
+                variant = match variants.get(states, &self.log) {
+                    Err(_) if !is_general => variants.get(ImageStates::default(), &self.log)?,
+                    outcome => outcome?,
+                };
                 &*variant
             }
         };

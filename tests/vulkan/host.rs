@@ -160,22 +160,25 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
 #[test]
 fn a_shader_past_the_process_limit_is_refused() {
     with_little_memory(|gpu| {
-        let doubling = |depth: u32| {
+        let doubling = |name: &str, depth: u32| {
             let call = |level: u32| format!("uint f{}(uint x) {{ return f{level}(f{level}(x) ^ 5); }}\n", level + 1);
             let calls: String = (0..depth).map(call).collect();
             let first = "uint f0(uint x) { return x * x + (x >> 3); }";
-            debug_shader("a.comp", "-g0", &format!("{first}\n{calls}void main() {{ data[0] = f{depth}(data[0]); }}"))
+            debug_shader(name, "-g0", &format!("{first}\n{calls}void main() {{ data[0] = f{depth}(data[0]); }}"))
         };
         let private = "layout(local_size_x = 1024) in;
             void main() { uint own[65536]; own[data[0]] = 1; barrier(); data[1] = own[data[2]]; }";
         let cases = [
             (vec![0; 8 << 20], "a copy of"),
-            (doubling(15), "the module needs"),
-            (doubling(11), "to compile"),
+            (doubling("a.comp", 15), "the module needs"),
+            (doubling("a.comp", 11), "to compile"),
             (debug_shader("a.comp", "-g0", private), "private and shared variables"),
         ];
         let (code, buffer) = (summing_shader(), gpu.zeroed_buffer(16));
+        let vertex = doubling("a.vert", 11);
         allow_growth(24 << 20);
+        let created = gpu.try_graphics(&Graphics::new(&vertex, &[]), &[Binding::Storage(&buffer)]);
+        assert_eq!(created.err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         for (words, cause) in &cases {
             let created = gpu.try_compute(words, &[Binding::Storage(&buffer)], |info| info);
             assert_eq!(created.err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY), "{cause}");

@@ -23,6 +23,9 @@ use crate::kernel::cache::Caching;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::pool;
 
+/// A process that cannot get this much is near its limit.
+const AMPLE_BYTES: usize = 256 << 20;
+
 pub struct Pipeline {
     pub log: Arc<Log>,
     kind: Kind,
@@ -127,8 +130,9 @@ unsafe fn create_one(
         log.attach(caching.clone());
     }
     let kind = pool::in_driver_context(|| build(&log))?;
-    if lookup_only {
-        // Only asking for the kernels shows whether the cache has them.
+    // Only asking for the kernels shows whether the cache has them. And a compilation that runs out of memory now fails
+    // one call, where at the first use it would lose the device.
+    if lookup_only || !crate::heap::has_room(AMPLE_BYTES) {
         kind.precompile()?;
     }
     let cache_hit = caching.is_some_and(|caching| caching.end_creation());
