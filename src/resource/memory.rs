@@ -3,7 +3,7 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ash::{prelude::VkResult, vk};
 use parking_lot::RwLock;
@@ -20,6 +20,8 @@ const SMALLEST_MAPPING: usize = 128 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
 static BYTES_IN_USE: AtomicU64 = AtomicU64::new(0);
+/// Some memory of the application's own has had device addresses. Only such allocations can overlap.
+static MAY_OVERLAP: AtomicBool = AtomicBool::new(false);
 /// How many live allocations with device addresses have each start and size. Imported host memory may overlap any.
 static ADDRESSABLE: RwLock<BTreeMap<(u64, u64), u32>> = RwLock::new(BTreeMap::new());
 
@@ -113,6 +115,7 @@ impl Memory {
 
     /// Lists this allocation in [`Self::containing`].
     pub fn with_device_addresses(mut self) -> Self {
+        MAY_OVERLAP.fetch_or(matches!(self.backing, Backing::Borrowed), Ordering::Relaxed);
         *ADDRESSABLE.write().entry((self.range.address, self.range.size)).or_default() += 1;
         self.addressable = true;
         self
@@ -121,7 +124,11 @@ impl Memory {
     /// Of the live allocations with device addresses that hold `address`, the one that reaches furthest.
     pub fn containing(address: u64) -> Option<BufferRange> {
         let all = ADDRESSABLE.read();
-        let (&(start, size), _) = all.range(..=(address, u64::MAX)).max_by_key(|&(&(start, size), _)| start + size)?;
+        let mut earlier = all.range(..=(address, u64::MAX)).map(|(&range, _)| range);
+        let (start, size) = match MAY_OVERLAP.load(Ordering::Relaxed) {
+            true => earlier.max_by_key(|(start, size)| start + size)?,
+            false => earlier.next_back()?,
+        };
         (address - start < size).then_some(BufferRange { address: start, size })
     }
 
