@@ -187,11 +187,11 @@ impl FormatInfo {
         }
     }
 
-    /// Whether shaders see integers, not floats.
     pub fn is_unorm_bytes(&self) -> bool {
         self.numeric == Numeric::Unorm && self.channels.iter().all(|channel| matches!(channel.bits, 0 | 8))
     }
 
+    /// Whether shaders see integers, not floats.
     pub fn is_integer(&self) -> bool {
         matches!(self.numeric, Numeric::Uint | Numeric::Sint)
     }

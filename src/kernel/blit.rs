@@ -33,19 +33,24 @@ pub enum Mapping {
     Bilinear,
     Trilinear,
     /// From this many samples of the texel at the same distance.
-    Resolve(Resolve, u32),
-    /// The same within the planes of a tile, which the one argument points at. The first sample takes the result.
-    ResolveTile(Resolve, u32),
+    Average(u32),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct BlitKey {
+pub enum BlitKey {
+    Band(Band),
+    /// Resolves this many samples in the planes that the one argument points at. The first takes the result.
+    Tile(Format, Resolve, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Band {
     pub source: ViewState,
     pub destination: Format,
     pub mapping: Mapping,
 }
 
-/// The kernel's first argument points at this. The second and third are the first row and the end of the rows.
+/// For a [`Band`], the first argument points at this. The second and third are the first row and the end of the rows.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct BlitParameters {
@@ -88,10 +93,11 @@ fn resolve_tile(b: &Builder, format: Format, mode: Resolve, samples: u32) {
         let pairs = words.iter().zip(words[..format.words()].iter().cycle());
         // Away from edges all samples are alike, and the first is the result already.
         let differences = pairs.fold(b.u32(0), |bits, (&word, &first)| bits | word ^ first);
-        b.if_then(differences.differs(0).any(), || {
+        let differs = differences.differs(0);
+        b.if_then(differs.any(), || {
             let texels = words.chunks(format.words()).map(|words| texel::unpack(&format, words)).collect();
             for (plane, word) in texel::pack(&format, resolve(texels, mode, format.numeric)).into_iter().enumerate() {
-                b.store(flags, b.arg(0), offset(plane), true, word);
+                b.store(flags, b.arg(0), offset(plane), differs, word);
             }
         });
     });
@@ -115,6 +121,17 @@ impl BlitKey {
         Ok(kernel)
     }
 
+    fn build(self) -> Function {
+        let b = Builder::new();
+        match self {
+            Self::Band(band) => band.write(&b),
+            Self::Tile(format, mode, samples) => resolve_tile(&b, format, mode, samples),
+        }
+        b.finish()
+    }
+}
+
+impl Band {
     fn read<'b>(&self, mut source: Source<'b>, position: [Expr<'b>; 2], in_region: Expr<'b>) -> Components<'b> {
         let b = source.builder();
         let field = |offset, axis: usize| b.field(Type::F32, b.arg(0), offset + 4 * axis);
@@ -139,13 +156,13 @@ impl BlitKey {
             Axis { position: Some(b.u32(TEXEL / 2)), ..Axis::single(first) }
         };
         let (axes, guard) = match self.mapping {
-            Mapping::Resolve(mode, samples) | Mapping::ResolveTile(mode, samples) => {
+            Mapping::Average(samples) => {
                 let sample = |index: u32| {
                     let address = source.level.address + (source.level.sample_pitch * index).uconvert(Type::I64);
                     let level = Level { address, ..source.level };
                     source.unpack(&Source { level, guard: in_region, ..source }.load(unscaled))
                 };
-                return resolve((0..samples).map(sample).collect(), mode, source.format.numeric);
+                return resolve((0..samples).map(sample).collect(), Resolve::AVERAGE, source.format.numeric);
             }
             Mapping::Unscaled => (unscaled.map(Axis::single), in_region),
             Mapping::Halved => ([halved(0), halved(1), Axis::single(corner[2])], in_region),
@@ -157,16 +174,7 @@ impl BlitKey {
         Footprint::new(source, axes).filter().finish()
     }
 
-    fn build(&self) -> Function {
-        let b = Builder::new();
-        match self.mapping {
-            Mapping::ResolveTile(mode, samples) => resolve_tile(&b, self.destination, mode, samples),
-            _ => self.write_rows(&b),
-        }
-        b.finish()
-    }
-
-    fn write_rows(&self, b: &Builder) {
+    fn write(&self, b: &Builder) {
         let field = |ty, offset| b.field(ty, b.arg(0), offset);
         let source = Source::new(Level::load(b.arg(0) + offset_of!(BlitParameters, source)), &self.source);
         let width = field(Type::I32, offset_of!(BlitParameters, width));

@@ -1,6 +1,5 @@
 //! Compute programs, and the division of a dispatch among threads.
 
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -51,16 +50,23 @@ struct Variants {
 }
 
 impl Variants {
+    /// The general kernel gives the same results, so it stands in for one that cannot be compiled.
     fn get(&self, states: ImageStates, log: &Log) -> Result<Arc<Compiled>, vk::Result> {
-        match self.compiled.lock().entry(states) {
-            Entry::Occupied(entry) => Ok(entry.get().clone()),
-            Entry::Vacant(entry) => {
-                let function = self.inliner.apply(&self.shader.function, entry.key()).into_owned();
-                let code =
-                    compile_shader(&Shader { function, ..self.shader.clone() }, &self.layout, self.packing, log)?;
-                Ok(entry.insert(Arc::new(code)).clone())
+        let mut compiled = self.compiled.lock();
+        let mut find_or_compile = |states: &ImageStates| match compiled.get(states) {
+            Some(kernel) => Ok(kernel.clone()),
+            None => {
+                let function = self.inliner.apply(&self.shader.function, states).into_owned();
+                let shader = Shader { function, ..self.shader.clone() };
+                let kernel = Arc::new(compile_shader(&shader, &self.layout, self.packing, log)?);
+                Ok(compiled.entry(states.clone()).or_insert(kernel).clone())
             }
-        }
+        };
+        let kernel = match find_or_compile(&states) {
+            Err(_) if states != ImageStates::default() => find_or_compile(&ImageStates::default())?,
+            outcome => return outcome,
+        };
+        Ok(compiled.entry(states).or_insert(kernel).clone())
     }
 }
 
@@ -138,12 +144,7 @@ impl ComputeProgram {
                 let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
                 // SAFETY: the caller vouches for `bindings`.
                 let states = unsafe { variants.inliner.states(bindings) };
-                let states = variants.inliner.if_hot(states, invocations);
-                let is_general = states == ImageStates::default();
-                variant = match variants.get(states, &self.log) {
-                    Err(_) if !is_general => variants.get(ImageStates::default(), &self.log)?,
-                    outcome => outcome?,
-                };
+                variant = variants.get(variants.inliner.if_hot(states, invocations), &self.log)?;
                 &*variant
             }
         };

@@ -276,7 +276,7 @@ impl Renderer {
                 }
             }
         }
-        pool::try_run(cold.len(), |index, _| cold[index].code().map(drop))
+        pool::try_run(cold.len(), |index, _| cold[index].or_general().code().map(drop))
     }
 
     /// Bins batches from the first on, until the round's memory is used up.

@@ -99,7 +99,7 @@ impl Worker {
         self.index
     }
 
-    /// Finds the memory that a kernel runs in, which may mean waiting for another thread to drop its own result.
+    /// Finds the memory that a kernel runs in, which may mean waiting for a turn with the kernel's reserve.
     #[inline]
     pub fn prepare<'a>(&'a mut self, Compiled { code, reserve }: &'a Compiled) -> Prepared<'a> {
         match self.scratch.get(code.scratch_bytes) {

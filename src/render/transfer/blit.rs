@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::Transfer;
-use crate::kernel::blit::{BlitKey, BlitParameters, Mapping, takes_first_sample};
+use crate::kernel::blit::{Band, BlitKey, BlitParameters, Mapping, takes_first_sample};
 use crate::render::pool;
 use crate::resource::{Surface, ViewState};
 
@@ -73,7 +73,7 @@ impl Blit {
         let source = ViewState::plain(self.source.format);
         // The general filter gives the same texels, and a small mip chain then shares its kernel with other blits.
         let is_small = self.mapping == Mapping::Halved && self.texels() < SMALL_TEXELS;
-        let key = |mapping| BlitKey { source, destination: self.destination.format, mapping };
+        let key = |mapping| BlitKey::Band(Band { source, destination: self.destination.format, mapping });
         let mapping = if is_small && !key(self.mapping).is_compiled() { Mapping::Bilinear } else { self.mapping };
         let code = key(mapping).kernel()?;
         let [width, height, layers] = self.extent;
@@ -113,17 +113,10 @@ impl Transfer {
         Transfer::Blit(Box::new(blit))
     }
 
-    pub fn resolve(from: Region, to: Region, mode: vk::ResolveModeFlags) -> Transfer {
-        let is_first = takes_first_sample(from.surface.format, mode);
-        let blit = Blit::between(
-            from,
-            to,
-            if is_first { Mapping::Unscaled } else { Mapping::Resolve(mode, from.surface.samples) },
-        );
-        if is_first && from.surface.format == to.surface.format {
-            blit.as_copy()
-        } else {
-            Transfer::Blit(Box::new(blit))
+    pub fn resolve(from: Region, to: Region) -> Transfer {
+        if takes_first_sample(from.surface.format, vk::ResolveModeFlags::AVERAGE) {
+            return Transfer::blit(from, to, vk::Filter::NEAREST);
         }
+        Transfer::Blit(Box::new(Blit::between(from, to, Mapping::Average(from.surface.samples))))
     }
 }

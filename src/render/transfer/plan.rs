@@ -121,7 +121,7 @@ pub fn resolve(from: ImagePlace, to: ImagePlace, extent: vk::Extent3D) -> [Trans
         let corner = [place.offset.x, place.offset.y];
         Region::new(place.slices(place.level(), extent.depth), corner, [extent.width, extent.height])
     });
-    [Transfer::resolve(from, to, vk::ResolveModeFlags::AVERAGE)]
+    [Transfer::resolve(from, to)]
 }
 
 /// `range` names one aspect.

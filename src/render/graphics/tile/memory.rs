@@ -85,7 +85,8 @@ fn copier<const STORE: bool>(bytes: u32) -> unsafe fn(&mut [u32], *mut u8, usize
         2 => copy::<2, STORE>,
         4 => copy::<4, STORE>,
         8 => copy::<8, STORE>,
-        _ => copy::<16, STORE>,
+        16 => copy::<16, STORE>,
+        _ => unreachable!("a format of {bytes} bytes cannot be an attachment"),
     }
 }
 

@@ -34,6 +34,8 @@ const BUSY_LANES: u64 = 10;
 pub(super) struct Prepass {
     pause: u32,
     last_pause: u32,
+    /// A kernel for one could not be compiled.
+    has_failed: bool,
     /// The instructions that recent ones have saved.
     balance: i64,
     earlier_depths: Vec<u32>,
@@ -43,7 +45,7 @@ pub(super) struct Prepass {
 impl Default for Prepass {
     fn default() -> Self {
         let pause = (FIRST_PAUSE / pool::threads().div_ceil(2)) as u32;
-        Self { pause, last_pause: 0, balance: 0, earlier_depths: Vec::new(), merged: Vec::new() }
+        Self { pause, last_pause: 0, has_failed: false, balance: 0, earlier_depths: Vec::new(), merged: Vec::new() }
     }
 }
 
@@ -67,8 +69,8 @@ impl Prepass {
         worker: &mut Worker,
     ) -> Result<Position, vk::Result> {
         let never = (usize::MAX, 0);
-        if self.pause > 0 {
-            self.pause -= 1;
+        if self.pause > 0 || self.has_failed {
+            self.pause = self.pause.saturating_sub(1);
             return Ok(never);
         }
         let (Some((first, order)), Some(target)) = (round.opaque(start), round.frame.targets[DEPTH_TARGET]) else {
@@ -93,6 +95,10 @@ impl Prepass {
                     return ControlFlow::Break(Ok(position));
                 };
                 let tests = opaque.tests.get_or_init(|| plan.kernel.tests_alone());
+                if tests.general().code().is_err() {
+                    self.has_failed = true;
+                    return ControlFlow::Break(Ok(never));
+                }
                 match round.run_part(tile, (position, indices), Some(tests), queue, worker) {
                     Ok(tally) => {
                         spent += PRIMITIVE_COST * indices.len() as u64 + BLOCK_BYTE_COST * tally.block_bytes;

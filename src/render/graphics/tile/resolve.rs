@@ -5,12 +5,12 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::memory::TILE_PIXELS;
-use crate::kernel::blit::{BlitKey, Mapping, takes_first_sample};
+use crate::kernel::blit::{BlitKey, takes_first_sample};
 use crate::kernel::compile::Compiled;
 use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::pool::Worker;
-use crate::resource::{Surface, ViewState};
+use crate::resource::Surface;
 
 pub enum Resolver {
     FirstSample,
@@ -27,8 +27,7 @@ impl Resolver {
         if mode == vk::ResolveModeFlags::AVERAGE && format.is_unorm_bytes() {
             return Ok(Self::AverageBytes(samples));
         }
-        let mapping = Mapping::ResolveTile(mode, samples);
-        BlitKey { source: ViewState::plain(format), destination: format, mapping }.kernel().map(Self::Kernel)
+        BlitKey::Tile(format, mode, samples).kernel().map(Self::Kernel)
     }
 
     /// Leaves the result in the planes of the first sample.
