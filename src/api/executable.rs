@@ -9,19 +9,13 @@ use super::Device;
 use super::args::{c_array, enumerate_with};
 use super::handle::Handle;
 use super::log::write_text;
+use super::pipeline::shader::stage_of;
 use crate::diag::Executable;
 use crate::ir::LANES;
 
 fn stage(executable: &Executable) -> vk::ShaderStageFlags {
-    match executable.name.as_str() {
-        "compute" => vk::ShaderStageFlags::COMPUTE,
-        "vertex" => vk::ShaderStageFlags::VERTEX,
-        "tessellation control" => vk::ShaderStageFlags::TESSELLATION_CONTROL,
-        "tessellation evaluation" => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
-        "geometry" => vk::ShaderStageFlags::GEOMETRY,
-        "fragment" => vk::ShaderStageFlags::FRAGMENT,
-        _ => vk::ShaderStageFlags::empty(),
-    }
+    let mut flags = (0..u32::BITS).map(|bit| vk::ShaderStageFlags::from_raw(1 << bit));
+    flags.find(|&flag| stage_of(flag).is_some_and(|stage| stage.name() == executable.name)).unwrap_or_default()
 }
 
 unsafe fn executable(info: &vk::PipelineExecutableInfoKHR) -> VkResult<Arc<Executable>> {

@@ -225,7 +225,7 @@ pub unsafe fn cmd_clear_depth_stencil_image(
     count: u32,
     ranges: *const vk::ImageSubresourceRange,
 ) {
-    for (aspect, bits) in [(Aspect::DEPTH, value.depth.to_bits()), (Aspect::STENCIL, value.stencil & 0xff)] {
+    for (aspect, bits) in [(Aspect::DEPTH, value.depth.to_bits()), (Aspect::STENCIL, value.stencil)] {
         let ranges = slice(ranges, count).iter().filter(|range| range.aspect_mask.contains(aspect));
         record(cmd, ranges.flat_map(|range| plan::clear(image, range.aspect_mask(aspect), [bits; 4])));
     }

@@ -21,6 +21,13 @@ pub enum Stage {
     Compute,
 }
 
+impl Stage {
+    /// What logs call its kernel.
+    pub fn name(self) -> &'static str {
+        ["vertex", "tessellation control", "tessellation evaluation", "geometry", "fragment", "compute"][self as usize]
+    }
+}
+
 /// Outside tessellation control, outputs live in locals, and each written slot gets one `Output` with a constant slot
 /// at the end of the shader, or before each `EmitVertex`. Every other slot operand is constant too, while a vertex
 /// operand may be anything and is the kernel's to bound. Helper lanes' stores, atomics and prints are already guarded.

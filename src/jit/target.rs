@@ -40,8 +40,9 @@ impl Width {
         }
     }
 
-    /// The widest that this CPU runs within a cap in bits.
-    pub fn at_most(bits: Option<u32>) -> Self {
+    /// The widest that this CPU runs within `CRANEPIPE_SIMD`, and so that of all code in this process.
+    pub fn in_use() -> Self {
+        let bits = crate::diag::config().simd;
         let allowed = [Self::W512, Self::W256].into_iter().find(|&width| bits.is_none_or(|bits| width as u32 <= bits));
         allowed.unwrap_or(Self::W128).min(Self::host())
     }

@@ -55,16 +55,11 @@ pub fn check_code_memory(log: &Log) -> Result<(), vk::Result> {
     jit::check_code_memory().map_err(|error| request.refuse(error))
 }
 
-/// The vector width of all code in this process.
-pub fn width() -> Width {
-    Width::at_most(config().simd)
-}
-
 impl Request<'_> {
     fn compile(self, function: Function) -> Result<Code, vk::Result> {
         let debug = config().debug;
         let options = jit::Options {
-            width: width(),
+            width: Width::in_use(),
             verify: debug.contains(DebugFlags::VALIDATEIR),
             check_allocation: debug.contains(DebugFlags::VALIDATERA),
             listing: self.log.wants(Listing::Clif) || self.log.wants(Listing::Asm),

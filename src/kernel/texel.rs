@@ -183,7 +183,11 @@ pub fn pack<'b>(format: &FormatInfo, components: Components<'b>) -> Values<'b> {
 }
 
 /// [`pack`] of known components, given as the bits of floats or integers: a clear value.
-pub fn pack_constant(format: &FormatInfo, components: [u32; 4]) -> [u32; 4] {
+pub fn pack_constant(format: &FormatInfo, mut components: [u32; 4]) -> [u32; 4] {
+    // A stencil value is cut to its low bits, where an integer colour is clamped.
+    if format.has_stencil() {
+        components[0] &= 0xff;
+    }
     let b = Builder::new();
     let words = pack(format, components.map(|bits| b.bits(component_type(format), bits.into())));
     std::array::from_fn(|index| words.get(index).and_then(|word| word.as_bits()).unwrap_or(0) as u32)

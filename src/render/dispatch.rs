@@ -76,7 +76,7 @@ fn compile_shader(
     packing: Packing,
     log: &Log,
 ) -> Result<Compiled, vk::Result> {
-    let request = Request { name: "compute", log, source: Some(&shader.source), independent_rounds: true };
+    let request = Request { name: shader.stage.name(), log, source: Some(&shader.source), independent_rounds: true };
     pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))
 }
 

@@ -82,7 +82,7 @@ pub fn translate(
 ) -> Result<Shader> {
     let config = diag::config();
     let (checks, debugs) = (config.checks, config.dap_port.is_some());
-    let (names, wide_registers) = (log.wants(Listing::Ir), Width::at_most(config.simd) == Width::W512);
+    let (names, wide_registers) = (log.wants(Listing::Ir), Width::in_use() == Width::W512);
     let options = Options { names, probes: debugs || !checks.is_empty(), checks, debugs, wide_registers };
     translate_with(words, entry, stage, specialization, options).inspect_err(|error| {
         let source = debug_info::source(words.clone());

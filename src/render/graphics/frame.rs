@@ -8,7 +8,7 @@ use super::rect::Rect;
 use super::{MAX_COLOR_TARGETS, TargetFormats};
 use crate::ir::set_bits;
 use crate::kernel::graphics::tile::{DEPTH_TARGET, PLANE_WORDS, STENCIL_TARGET, TARGETS};
-use crate::kernel::texel;
+use crate::kernel::texel::pack_constant;
 use crate::resource::{ImageView, MAX_EXTENT, MAX_LAYERS, Surface};
 
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ impl Frame {
         }
         let offset = self.tile_words;
         self.tile_words += surface.samples as usize * surface.format.words() * PLANE_WORDS;
-        let clear = attachment.clear.map(|components| clear_texel(&surface, components));
+        let clear = attachment.clear.map(|components| pack_constant(&surface.format, components));
         Target { surface, clear, store: attachment.store, resolve, offset }
     }
 
@@ -149,12 +149,4 @@ impl Frame {
     pub fn views(&self) -> impl Iterator<Item = u32> + use<> {
         set_bits(self.view_mask.max(1)).map(|view| view as u32)
     }
-}
-
-/// A stencil value is cut to its low bits, where an integer colour would be clamped.
-pub(super) fn clear_texel(surface: &Surface, mut components: [u32; 4]) -> [u32; 4] {
-    if surface.format.has_stencil() {
-        components[0] &= 0xff;
-    }
-    texel::pack_constant(&surface.format, components)
 }

@@ -13,7 +13,7 @@ pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
             let has_bit_ops = is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
                 && is_x86_feature_detected!("popcnt");
-            if has_bit_ops { crate::kernel::compile::width() } else { Width::W128 }
+            if has_bit_ops { Width::in_use() } else { Width::W128 }
         });
 
         #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]

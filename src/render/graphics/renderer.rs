@@ -11,13 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Batch, Clear, Part};
 use super::draw::QueuedDraw;
-use super::frame::{Frame, clear_texel};
+use super::frame::Frame;
 use super::geometry::{Chain, Cursor, Indices, Piece};
 use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::kernel::graphics::tile::PLANE_WORDS;
+use crate::kernel::texel::pack_constant;
 use crate::render::pool;
 
 /// The primitives in a batch. It never depends on the number of threads, so results do not either.
@@ -138,7 +139,10 @@ impl Renderer {
             return Ok(());
         }
         let weight = layers.len() as u32;
-        self.queue(Part::Clear(Clear { target, texel: clear_texel(&found.surface, components), rect, layers }), weight)
+        self.queue(
+            Part::Clear(Clear { target, texel: pack_constant(&found.surface.format, components), rect, layers }),
+            weight,
+        )
     }
 
     /// Finishes all that is queued and writes the attachments to memory: what a barrier within a pass needs.

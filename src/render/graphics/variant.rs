@@ -90,18 +90,19 @@ impl Stage {
             Cow::Owned(function) => Cow::Owned(Shader { function, ..self.shader.clone() }),
         };
         let source = Source { shader: &shader, layout: &self.layout, needs_mask: self.needs_mask };
-        match recipe {
-            Recipe::Vertex(key, output) => ("vertex", vertex::build(source, key, output)),
+        let function = match recipe {
+            Recipe::Vertex(key, output) => vertex::build(source, key, output),
             &Recipe::Control([ref input, ref layout], vertices) => {
-                ("tessellation control", build_control(source, input, Patches { layout, vertices }))
+                build_control(source, input, Patches { layout, vertices })
             }
             &Recipe::Evaluation([ref layout, ref output], vertices) => {
-                ("tessellation evaluation", build_evaluation(source, Patches { layout, vertices }, output))
+                build_evaluation(source, Patches { layout, vertices }, output)
             }
-            Recipe::Geometry([input, output]) => ("geometry", geometry::build(source, input, output)),
-            Recipe::Fragment(key, input) => ("fragment", fragment::build(Some(source), key, input, form.packing)),
-            Recipe::Unshaded(key, input) => ("depth", fragment::build(None, key, input, form.packing)),
-        }
+            Recipe::Geometry([input, output]) => geometry::build(source, input, output),
+            Recipe::Fragment(key, input) => fragment::build(Some(source), key, input, form.packing),
+            Recipe::Unshaded(key, input) => return ("depth", fragment::build(None, key, input, form.packing)),
+        };
+        (shader.stage.name(), function)
     }
 }
 
