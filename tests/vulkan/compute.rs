@@ -320,3 +320,18 @@ fn an_atomic_update_shows_through_a_second_binding() {
     gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
     assert_eq!(data.read::<u32>(), [9; 64]);
 }
+
+#[test]
+fn scattered_compare_exchanges_fail_and_succeed_in_one_subgroup() {
+    at_every_width(|| {
+        let source = "layout(local_size_x = 16) in; void main() {
+            uint lane = gl_LocalInvocationIndex;
+            if (lane != 5) data[16 + lane] = atomicCompSwap(data[data[16 + lane]], 100, lane);
+        }";
+        let held = |place: u32| if place.is_multiple_of(3) { 100 } else { 200 + place };
+        let data = Vec::from_iter((0..16).map(held).chain((0..16).rev()));
+        let swapped = (0..16).map(|place| if held(place) == 100 && place != 10 { 15 - place } else { held(place) });
+        let found = (0..16).map(|lane| if lane == 5 { 10 } else { held(15 - lane) });
+        assert_eq!(run_on_words(source, &data, [1; 3]), Vec::from_iter(swapped.chain(found)));
+    });
+}

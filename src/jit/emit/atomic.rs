@@ -1,7 +1,7 @@
 //! Atomics, one lane after another. Memory that only this thread touches needs no locked instruction.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I8;
+use cranelift_codegen::ir::types::{I8, I32X4};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 
 use super::rows::Spilled;
@@ -36,7 +36,7 @@ impl Emitter<'_> {
         let (base, offsets, mut next_row) = (self.base(group), self.spill_offsets(group), result_rows.end);
         let operands = self.function.args(member.value)[3..].iter();
         let operands: Vec<Spilled> = operands.map(|&operand| self.spill(operand, &mut next_row)).collect();
-        let mask = self.writing_lanes(group);
+        let mut mask = self.writing_lanes(group);
         if wanted {
             let zeros = Regs::from_elem(self.s.words(0), self.parts());
             result_rows.clone().for_each(|row| self.write_row(row, &zeros));
@@ -45,11 +45,23 @@ impl Emitter<'_> {
         let may_only_read =
             matches!(op.arithmetic(), Some(Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax));
         let is_scattered = self.offset_shape(group).certainty == Certainty::Varying;
-        if self.s.widens() && is_scattered && !may_only_read && !group.flags.contains(AccessFlags::OWNED) {
+        let may_miss = is_scattered && !group.flags.contains(AccessFlags::OWNED);
+        if self.s.widens() && may_miss && !may_only_read {
             self.for_each_lane(mask.as_ref(), false, |e, lane| {
                 let at = e.lane_address(base.plus(member.displacement), offsets, lane);
                 e.s.prefetch(at, true);
             });
+        }
+        if op == AtomicOp::CompareExchange && may_miss && ty == Type::I32 {
+            // Lanes that are bound to fail go first, together, and need no lock.
+            let found = self.gather(group).swap_remove(0);
+            let expected = self.function.args(member.value)[4];
+            let matches = self.each_part(|e, part| {
+                let x = e.register(expected, part);
+                e.s.apply(Op::IEq, I32X4, found[part], x)
+            });
+            self.write_row(RESULT_ROW, &found);
+            mask = self.intersect(mask, Some(matches));
         }
         let update = |e: &mut Self, lane| {
             let at = e.lane_address(base.plus(member.displacement), offsets, lane);
