@@ -24,9 +24,9 @@ fn has_usual_linker() -> bool {
 /// Linux pages a library in by 64 KiB, and a process runs under a third of this one's code. Keeping that part together
 /// halves the memory that it takes. A name that no longer matches costs only its share of the gain.
 fn linker_script() -> String {
-    let mut script = String::from("SECTIONS { .text.used : {\n");
+    let mut script = String::from("SECTIONS { .text : {\n");
     for name in include_str!("order.txt").lines().filter(|line| !line.starts_with('#')) {
         _ = writeln!(script, "*(.text.{name}* .text.unlikely.{name}*)");
     }
-    script + "} } INSERT BEFORE .text;\n"
+    script + "*(.text .text.*) } } INSERT AFTER .init;\n"
 }
