@@ -22,7 +22,7 @@ fn has_usual_linker() -> bool {
 }
 
 /// Linux pages a library in by 64 KiB, and a process runs under a third of this one's code. Keeping that part together
-/// halves the memory that it takes. A name that no longer matches costs only its share of the gain.
+/// saves over a third of its memory. A name that no longer matches costs only its share of the gain.
 fn linker_script() -> String {
     let mut script = String::from("SECTIONS { .text : {\n");
     for name in include_str!("order.txt").lines().filter(|line| !line.starts_with('#')) {

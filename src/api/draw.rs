@@ -13,8 +13,8 @@ use super::pipeline::graphics::{GraphicsPipeline, Stages};
 use super::rendering::PassInstance;
 use crate::device::{Command, DrawCount, IndirectDraw};
 use crate::render::graphics::{
-    Draw, GraphicsState, IndexBuffer, MAX_COLOR_TARGETS, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors,
-    StateFields, VertexBuffers,
+    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors, StateFields, VertexBuffers,
+    identity_locations,
 };
 use crate::resource::{Buffer, BufferRange};
 
@@ -41,10 +41,6 @@ impl SharedState {
         (self.recorded, self.edited) = (false, true);
         Arc::make_mut(self.value.get_or_insert_default())
     }
-}
-
-pub fn identity_locations() -> [Option<u8>; MAX_COLOR_TARGETS] {
-    std::array::from_fn(|index| Some(index as u8))
 }
 
 #[derive(Default)]

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::CommandBuffer;
 use super::args::{find, slice};
-use super::draw::{identity_locations, set_state};
+use super::draw::set_state;
 use crate::render::graphics::{
-    BiasUnit, BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate,
+    BiasUnit, BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate, identity_locations,
 };
 
 macro_rules! setters {

@@ -47,7 +47,7 @@ pub const LANES: usize = 16;
 
 /// The numbers of the bits that are set, such as the lanes of a mask, lowest first.
 #[inline(always)]
-pub fn set_bits(bits: impl Into<u32>) -> impl Iterator<Item = usize> {
+pub fn set_bits(bits: impl Into<u32>) -> impl Iterator<Item = usize> + Clone {
     let mut bits = bits.into();
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);

@@ -21,9 +21,10 @@ use parking_lot::{Condvar, Mutex};
 pub(super) use self::evaluate::Subgroup;
 use self::program::Program;
 use self::session::{Cause, Client, Session};
-use super::instrument::{Invocation, lanes};
+use super::instrument::Invocation;
 use super::message::to_stderr;
 use super::{Level, Messengers, config};
+use crate::ir::set_bits;
 
 /// A client that takes no data for this long is disconnected, so that it cannot hold up the application.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -161,7 +162,7 @@ impl Debugger {
         self.hold(subgroup, |session, subgroup| {
             self.has_finding.store(0, Ordering::Relaxed);
             let (invocation, text) = session.finding.take().filter(|_| session.client.breaks_on_findings)?;
-            let guilty = lanes(subgroup.active).find(|&lane| subgroup.invocations.lane(lane) == invocation);
+            let guilty = set_bits(subgroup.active).find(|&lane| subgroup.invocations.lane(lane) == invocation);
             let lane = guilty.unwrap_or(subgroup.active.trailing_zeros() as usize);
             Some(Cause { reason: "exception", lane, breakpoint: None, text: Some(text) })
         })

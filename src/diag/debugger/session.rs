@@ -13,7 +13,8 @@ use super::expression::Expression;
 use super::inspect::Handle;
 use super::program::Program;
 use super::wire;
-use crate::diag::instrument::{Invocation, lanes};
+use crate::diag::instrument::Invocation;
+use crate::ir::set_bits;
 
 pub struct Breakpoint {
     pub id: u64,
@@ -183,7 +184,7 @@ impl Session {
         let plain = |reason, lane| Cause { reason, lane, breakpoint: None, text: None };
         match self.client.mode {
             Mode::Run => self.breakpoint(subgroup, real),
-            Mode::Pause(reason) => Some(plain(reason, lanes(real).next()?)),
+            Mode::Pause(reason) => Some(plain(reason, set_bits(real).next()?)),
             Mode::Step { stride, lane, depth, .. } if self.follows(subgroup) && subgroup.active >> lane & 1 != 0 => {
                 let arrived = subgroup.is_at_end()
                     || subgroup.depth() < depth
@@ -192,7 +193,7 @@ impl Session {
             }
             // A lane that never held an invocation does not arrive anywhere.
             Mode::Step { .. } if self.follows(subgroup) && subgroup.is_at_end() => {
-                Some(plain("step", lanes(subgroup.active).next()?))
+                Some(plain("step", set_bits(subgroup.active).next()?))
             }
             Mode::Step { .. } => None,
         }
@@ -201,7 +202,7 @@ impl Session {
     fn breakpoint(&mut self, subgroup: &Subgroup, candidates: u16) -> Option<Cause> {
         let loaded = self.loaded.iter().find(|loaded| loaded.program.as_ptr() == Arc::as_ptr(&subgroup.program))?;
         let here = loaded.hits.iter().filter(|hit| hit.0 == subgroup.step).map(|hit| hit.1);
-        here.flat_map(|index| lanes(candidates).map(move |lane| (index, lane))).find_map(|(index, lane)| {
+        here.flat_map(|index| set_bits(candidates).map(move |lane| (index, lane))).find_map(|(index, lane)| {
             let Breakpoint { id, line, condition, complained, .. } = &mut self.client.breakpoints[index];
             match condition.as_ref().map(|condition| subgroup.numbers(Focus { lane, frame: 0 }, condition)) {
                 Some(Ok(value)) if !value.is_true() => None,

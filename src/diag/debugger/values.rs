@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::program::{Binding, Held, Program, SLOT_BYTES, Slots};
 use crate::diag::addresses::Lookup;
 use crate::diag::format::Scalar;
-use crate::diag::instrument::lanes;
 use crate::diag::source::{Id, Model, Number, Type};
 use crate::ir::probe::Role;
+use crate::ir::set_bits;
 
 /// How many parts of a composite its one-line summary shows, and how deep it goes.
 const SUMMARY_PARTS: u32 = 8;
@@ -82,7 +82,7 @@ impl<'a> View<'a> {
     /// An inactive lane's slots may hold leftover bytes, so it takes what all lanes share from an active one, and has
     /// no other memory.
     fn memory(self, slots: Slots, element: u32, is_uniform: bool) -> At {
-        let lane = lanes(self.active).find(|&lane| is_uniform || lane == self.lane);
+        let lane = set_bits(self.active).find(|&lane| is_uniform || lane == self.lane);
         let slot = |part| View { lane: lane?, ..self }.slot(slots, element * MEMORY_SLOTS + part);
         let [base, offset, size] = [0, 1, 2].map(|part| slot(part).unwrap_or(0));
         let (address, end) = (base.wrapping_add(u64::from(offset as u32)), base.wrapping_add(u64::from(size as u32)));

@@ -2,11 +2,11 @@
 
 use super::Instrumenter;
 use super::access::{Operands, name, verb};
-use super::callback::{Arguments, Row, lanes};
+use super::callback::{Arguments, Row};
 use crate::diag::Checks;
 use crate::diag::addresses::{self, Verdict};
 use crate::ir::probe::{AccessSite, Space};
-use crate::ir::{Builder, Expr};
+use crate::ir::{Builder, Expr, set_bits};
 
 /// The operands of a call, as its callee sees them.
 struct Rows {
@@ -83,7 +83,7 @@ fn check_address<'b>(
         let (quiet, rows) = (arguments.words(), Rows::read(arguments, indices));
         let mut allowed = Row::<u32>::default();
         let mut buffers = addresses::Lookup::new();
-        for lane in lanes(arguments.active) {
+        for lane in set_bits(arguments.active) {
             let address = rows.base[lane].wrapping_add_signed((rows.offset[lane] as i32).into());
             let verdict = buffers.judge(rows.base[lane], address, site.bytes);
             allowed[lane] =

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::diag::Log;
-use crate::ir::{Builder, Expr, LANES, Type, Values};
+use crate::ir::{Builder, Expr, LANES, Type, Values, set_bits};
 
 /// A value for each lane.
 pub type Row<T> = [T; LANES];
@@ -19,7 +19,7 @@ pub struct Arguments<'a> {
 
 impl Arguments<'_> {
     pub fn lanes(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        lanes(self.active)
+        set_bits(self.active)
     }
 
     pub fn first_lane(&self) -> usize {
@@ -56,15 +56,6 @@ impl Arguments<'_> {
     pub fn answer(&mut self, row: Row<u32>) {
         self.rows[0] = row;
     }
-}
-
-/// The lanes whose bits are set.
-pub fn lanes(mut mask: u16) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(lane)
-    })
 }
 
 struct Callback<F> {

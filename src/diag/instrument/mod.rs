@@ -24,7 +24,6 @@ use std::sync::{Arc, Weak};
 use rustc_hash::FxHashMap;
 
 use self::callback::Arguments;
-pub(super) use self::callback::lanes;
 use self::finding::Finding;
 use self::invocation::Grid;
 pub(super) use self::invocation::{Invocation, Invocations};

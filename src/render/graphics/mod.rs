@@ -27,7 +27,10 @@ pub use frame::{Attachment, ClearTarget, Rendering, Resolve};
 pub use plan::TargetFormats;
 pub use program::{Program, Stage};
 pub use renderer::Renderer;
-pub use state::{BiasUnit, DepthBias, GraphicsState, LineStipple, Scissors, StateFields, VertexAttribute, VertexInput};
+pub use state::{
+    BiasUnit, DepthBias, GraphicsState, LineStipple, Scissors, StateFields, VertexAttribute, VertexInput,
+    identity_locations,
+};
 
 pub use crate::kernel::graphics::vertex::VertexRate;
 pub use crate::kernel::graphics::{

@@ -188,12 +188,11 @@ impl Renderer {
         // SAFETY: `begin`'s caller keeps the index buffer alive.
         let indices = unsafe { Indices::new(draw, plan.state.primitive_restart) };
         let total = u64::from(topology.primitives(draw.count)).saturating_mul(u64::from(instances) * u64::from(weight));
-        let most = ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1);
         let most = match plan.tessellation {
             _ if plan.has_stippled_strips() => MOST_STIPPLED_SEGMENTS,
             // A patch may make a hundred times the triangles that it is weighed as.
             Some(_) => (BATCH_WEIGHT / weight).max(1),
-            None => most,
+            None => ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1),
         };
         let mut number = 0u32;
         for view in self.frame.views() {

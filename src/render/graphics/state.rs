@@ -144,7 +144,12 @@ graphics_state! {
     COLOR_WRITE_ENABLE color_write_enable: [bool; MAX_COLOR_TARGETS] = [true; MAX_COLOR_TARGETS],
     BLEND_CONSTANTS blend_constants: [f32; 4] = [0.0; 4],
     /// The fragment output location that each colour attachment takes, if any.
-    COLOR_LOCATIONS color_locations: [Option<u8>; MAX_COLOR_TARGETS] = std::array::from_fn(|i| Some(i as u8)),
+    COLOR_LOCATIONS color_locations: [Option<u8>; MAX_COLOR_TARGETS] = identity_locations(),
+}
+
+/// Each colour attachment takes the location of its own number.
+pub fn identity_locations() -> [Option<u8>; MAX_COLOR_TARGETS] {
+    std::array::from_fn(|index| Some(index as u8))
 }
 
 impl StateFields {

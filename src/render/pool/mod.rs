@@ -58,8 +58,8 @@ pub fn try_run<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Resul
     error.into_inner().map_or(Ok(()), Err)
 }
 
-/// Has a spare core build the encoder's tables, which takes longer than compiling a small shader. It is for the first sign that
-/// an application will run shaders, and does nothing after that.
+/// Has a spare core build the encoder's tables, which takes longer than compiling a small shader. It is for the first
+/// sign that an application will run shaders, and does nothing after that.
 pub fn warm_up() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| POOL.in_background(crate::jit::build_tables));

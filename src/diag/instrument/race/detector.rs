@@ -14,11 +14,11 @@ use super::shadow::{BUDGET_BYTES, Lease, PAGE_GRANULES, Page, Shadow, SharedPage
 use crate::diag::hub::CommandState;
 use crate::diag::instrument::Context;
 use crate::diag::instrument::access::{name, verb};
-use crate::diag::instrument::callback::{Row, lanes};
+use crate::diag::instrument::callback::Row;
 use crate::diag::instrument::finding::Finding;
 use crate::diag::source::Line;
-use crate::ir::LANES;
 use crate::ir::probe::{AccessSite, Reach, Scope, Space, Step};
+use crate::ir::{LANES, set_bits};
 
 const CACHED_PAGES: usize = 256;
 
@@ -184,7 +184,7 @@ impl Detector {
             let now = handovers.releases(word);
             handovers.acquire(word, event, if now == after { before } else { now });
         }
-        for lane in lanes(caller.active).filter(|_| access.releases || access.acquires) {
+        for lane in set_bits(caller.active).filter(|_| access.releases || access.acquires) {
             let (word, local) = (word(lane), (caller.subgroup * LANES + lane) as u32);
             let event = Event { workgroup: *workgroup, local, time: group.now };
             readings.extend(access.acquires.then(|| Reading {
@@ -211,7 +211,7 @@ impl Detector {
             let Thread { group, shared, has_read, .. } = thread;
             let (shift, since, mut races) = (self.granule_shift, group.settled(Channel::Shared), Races::default());
             for part in 0..access.bytes >> shift {
-                for lane in lanes(caller.active) {
+                for lane in set_bits(caller.active) {
                     let (granule, new) = (((offsets[lane % LANES] >> shift) + part) as usize, cell.plus(lane as u32));
                     if !shared.try_access(granule, new, since) {
                         let excused = |old: Cell| {
@@ -262,7 +262,7 @@ impl Detector {
         };
         let (mut page, group) = (page.lock(), &thread.group);
         let shadow = page.shadow_for(thread.dispatch);
-        for lane in lanes(waiting).take_while(|&lane| granules[lane % LANES] / PAGE_GRANULES as u64 == number) {
+        for lane in set_bits(waiting).take_while(|&lane| granules[lane % LANES] / PAGE_GRANULES as u64 == number) {
             let (granule, new) = (granules[lane % LANES] as usize % PAGE_GRANULES, cell.plus(lane as u32));
             if !shadow.try_access(granule, new, 1) {
                 let ordered = |old| self.orders(group, thread.has_read, Channel::Buffers, old, new);

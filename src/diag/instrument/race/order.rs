@@ -3,9 +3,8 @@
 //! A workgroup stays on one thread, so a plain counter can stamp its accesses and its synchronisation.
 
 use super::cell::Cell;
-use crate::diag::instrument::lanes;
-use crate::ir::LANES;
 use crate::ir::probe::{Reach, Scope};
+use crate::ir::{LANES, set_bits};
 
 /// One flag of a [`Reach`], as an index.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +106,7 @@ impl Workgroup {
 
     fn update(&mut self, subgroup: usize, active: u16, change: impl Fn(&mut Invocation)) {
         self.invocations.resize((self.size as usize).next_multiple_of(LANES), Invocation::default());
-        lanes(active).for_each(|lane| change(&mut self.invocations[subgroup * LANES + lane]));
+        set_bits(active).for_each(|lane| change(&mut self.invocations[subgroup * LANES + lane]));
     }
 
     pub fn pass_subgroup_barrier(&mut self, subgroup: usize, active: u16) {
