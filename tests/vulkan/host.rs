@@ -250,7 +250,8 @@ fn without_a_temporary_folder_messages_overflow_to_stderr() {
     assert_eq!(counts, [1, SIZE * SIZE]);
 }
 
-/// Makes every later request for executable memory fail, as a hardened service's policy does.
+/// Makes every later request for executable memory fail, as a hardened service's policy does. glslang inherits the
+/// ban, so compile shaders first.
 fn ban_executable_memory() {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, k: u32, jt, jf| libc::sock_filter { code: code as u16, jt, jf, k };
@@ -276,10 +277,10 @@ fn ban_executable_memory() {
 fn a_ban_on_executable_memory_fails_the_pipeline_and_spares_the_device() {
     in_child(&[], || {
         let (gpu, code) = (listening_gpu(), summing_shader());
+        let vertex = debug_shader("a.vert", "-g0", COVERING_VERTEX);
         ban_executable_memory();
         assert_eq!(gpu.try_compute(&code, &[], |info| info).err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         assert!(gpu.take_messages().iter().any(|message| message.text.contains("no executable memory")));
-        let vertex = debug_shader("a.vert", "-g0", COVERING_VERTEX);
         let created = gpu.try_graphics(&Graphics::new(&vertex, &[]), &[]);
         assert_eq!(created.err(), Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
         let buffer = gpu.buffer(&[0u32]);
