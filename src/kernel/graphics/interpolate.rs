@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use super::record::{Home, PACK_WORDS, ROW_BYTES, row};
+use super::record::{Home, PACK_WORDS, ROW_BYTES};
 use super::tile::{FragmentJob, Packing, Plane, Planes, PrimitiveRecord, RECORDS};
 use crate::ir::{AccessFlags, Expr, Type};
 
@@ -86,12 +86,13 @@ impl<'b> Primitive<'b> {
         [first, self.vertex(1, home) - first, self.vertex(2, home) - first].map(|value| self.pick(value, home))
     }
 
-    pub fn interpolate(self, home: Home, perspective: bool, at: Position<'b>) -> Expr<'b> {
+    /// Without perspective, `clip_w` is where the vertices keep their last clip coordinate.
+    pub fn interpolate(self, home: Home, clip_w: Option<Home>, at: Position<'b>) -> Expr<'b> {
         let [second, third] = [0, 1].map(|index| {
             let over_w = self.plane(offset_of!(Planes, weights) + index * size_of::<Plane>(), at);
-            let w = match perspective {
-                true => self.0.b.f32(1.0) / self.inverse_w(at),
-                false => self.vertex(index + 1, Home::Row(row::POSITION + 3)),
+            let w = match clip_w {
+                None => self.0.b.f32(1.0) / self.inverse_w(at),
+                Some(home) => self.vertex(index + 1, home),
             };
             over_w * w
         });

@@ -5,13 +5,17 @@
 //! What only a fragment shader reads may follow in *packs*: four rows in which each vertex has four words side by side,
 //! so that one load brings them all.
 
+use std::ops::Range;
+
 use crate::ir::LANES;
 use crate::ir::shader::slot;
 
 pub const ROW_BYTES: usize = LANES * 4;
 pub const PACK_WORDS: usize = 4;
+pub const POSITION: Range<u32> = slot::POSITION..slot::POSITION + 4;
 
-/// The rows that every chunk starts with. Projection fills in the first five.
+/// The rows that every chunk starts with, which projection fills in. Until then the first four hold the clip
+/// coordinates, unless the layout keeps those.
 pub mod row {
     /// Framebuffer coordinates in fixed point.
     pub const X: usize = 0;
@@ -19,10 +23,8 @@ pub mod row {
     pub const DEPTH: usize = 2;
     pub const INVERSE_W: usize = 3;
     pub const OUTCODE: usize = 4;
-    /// Four rows of clip coordinates.
-    pub const POSITION: usize = 5;
     /// The slots that the layout keeps start here.
-    pub const FIRST_KEPT: usize = POSITION + 4;
+    pub const FIRST_KEPT: usize = OUTCODE + 1;
 }
 
 /// The output slots that a stage's vertices keep. Those that no later stage reads are left out.
@@ -41,11 +43,26 @@ pub enum Home {
 
 impl RecordLayout {
     pub fn new(kept: impl IntoIterator<Item = u32>) -> Self {
-        let position = slot::POSITION..slot::POSITION + 4;
-        let mut slots: Vec<u32> = kept.into_iter().filter(|slot| !position.contains(slot)).collect();
+        let mut slots: Vec<u32> = kept.into_iter().filter(|slot| !POSITION.contains(slot)).collect();
         slots.sort_unstable();
         slots.dedup();
         Self { slots, packed: Vec::new() }
+    }
+
+    /// Gives the clip coordinates rows of their own, for whatever reads them after projection.
+    pub fn keeping_position(mut self) -> Self {
+        self.slots.extend(POSITION);
+        self.slots.sort_unstable();
+        self
+    }
+
+    /// The first of the four rows of clip coordinates.
+    pub fn position_row(&self) -> usize {
+        self.kept_row(slot::POSITION).unwrap_or(0)
+    }
+
+    fn kept_row(&self, slot: u32) -> Option<usize> {
+        self.slots.binary_search(&slot).ok().map(|index| row::FIRST_KEPT + index)
     }
 
     /// Moves the user's slots for which `may_pack` holds into packs, but for any that would leave one half empty.
@@ -70,10 +87,7 @@ impl RecordLayout {
 
     /// `None` for a slot in a pack too.
     pub fn row(&self, slot: u32) -> Option<usize> {
-        match slot.wrapping_sub(slot::POSITION) {
-            component @ 0..4 => Some(row::POSITION + component as usize),
-            _ => self.slots.binary_search(&slot).ok().map(|index| row::FIRST_KEPT + index),
-        }
+        self.kept_row(slot).or_else(|| POSITION.contains(&slot).then(|| (slot - slot::POSITION) as usize))
     }
 
     /// The rows of those slots of an array of eight that are kept.

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use bytemuck::{Pod, Zeroable};
 use smallvec::smallvec;
 
-use super::record::{PACK_WORDS, ROW_BYTES, RecordLayout};
+use super::record::{PACK_WORDS, POSITION, ROW_BYTES, RecordLayout};
 use crate::diag::config;
 use crate::ir::shader::{Builtin, Stage};
 use crate::ir::variance::{Place, Variance};
@@ -219,8 +219,7 @@ impl<'b> Outputs<'b> {
 
     /// Writes the rows of the record at this byte offset. A position that the shader leaves out is zero.
     pub fn write(&self, job: Job<'b>, layout: &RecordLayout, record: Expr<'b>, guard: Expr<'b>) {
-        let position = ir::shader::slot::POSITION..ir::shader::slot::POSITION + 4;
-        let unwritten = position.filter(|&slot| self.var(slot).is_none()).map(|slot| (slot, job.b.u32(0)));
+        let unwritten = POSITION.filter(|&slot| self.var(slot).is_none()).map(|slot| (slot, job.b.u32(0)));
         for (slot, value) in self.values.iter().map(|&(slot, var)| (slot, var.get())).chain(unwritten) {
             job.write(layout, record, job.b.u32(slot), guard, value);
         }

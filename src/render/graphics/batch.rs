@@ -11,7 +11,7 @@ use super::frame::Frame;
 use super::geometry::{Chain, Piece, Primitives, VertexStore};
 use super::isa::with_best_instructions;
 use super::rect::Rect;
-use super::setup::{Bins, Setup};
+use super::setup::{Bins, ClipCoordinates, Setup};
 use super::variant::FormId;
 use crate::render::pool::Worker;
 
@@ -34,6 +34,13 @@ pub(super) struct BinnedPart {
     pub first_primitive: u32,
     /// Of the plan's fragment kernel.
     pub form: FormId,
+}
+
+/// A thread's working memory for batches.
+#[derive(Default)]
+pub(super) struct BatchWork {
+    chain: Chain,
+    clip: ClipCoordinates,
 }
 
 #[derive(Default)]
@@ -81,7 +88,7 @@ impl Batch {
         &mut self,
         frame: &Frame,
         draws: &[QueuedDraw],
-        chain: &mut Chain,
+        BatchWork { chain, clip }: &mut BatchWork,
         worker: &mut Worker,
     ) -> Result<(), vk::Result> {
         for (part, contents) in (0..).zip(&self.parts) {
@@ -109,12 +116,13 @@ impl Batch {
                 let reserved = self.bins.reserve(primitives.len(), primitives.size);
                 reserved.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
             }
-            plan.rules.project(&mut self.vertices, chunks);
+            plan.rules.project(&mut self.vertices, chunks, clip).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
             let view = (frame.view_mask != 0).then_some(piece.view);
             let mut setup = Setup {
                 rules: &plan.rules,
                 scissors: &draw.scissors,
                 store: &self.vertices,
+                clip,
                 bins: &mut self.bins,
                 part,
                 view,

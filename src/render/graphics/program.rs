@@ -9,7 +9,7 @@ use super::variant::{Recipe, Variant};
 use crate::diag::Log;
 use crate::ir::shader::{self, Builtin, slot};
 use crate::ir::{LANES, Op, Shader};
-use crate::kernel::graphics::record::RecordLayout;
+use crate::kernel::graphics::record::{POSITION, RecordLayout};
 use crate::kernel::graphics::stage::prepare;
 use crate::kernel::image::Inliner;
 use crate::resource::PipelineLayout;
@@ -127,6 +127,10 @@ impl Program {
                     let captured = stage.shader.captures.iter().map(|capture| capture.slot);
                     let layout =
                         stage.layout_for(read.chain(captured.clone()).chain(slot::CLIP_DISTANCE..slot::PER_VERTEX));
+                    let mut inputs = fragment.iter().flat_map(|fragment| &fragment.shader.inputs);
+                    let keeps_position =
+                        inputs.any(|input| input.no_perspective) || captured.clone().any(|it| POSITION.contains(&it));
+                    let layout = if keeps_position { layout.keeping_position() } else { layout };
                     layout.with_packs(|slot| index == 0 && captured.clone().all(|other| other != slot))
                 }
             };

@@ -9,10 +9,10 @@ use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::batch::{Batch, Clear, Part};
+use super::batch::{Batch, BatchWork, Clear, Part};
 use super::draw::QueuedDraw;
 use super::frame::Frame;
-use super::geometry::{Chain, Cursor, Indices, Piece};
+use super::geometry::{Cursor, Indices, Piece};
 use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
@@ -48,7 +48,7 @@ fn round_budget(frame: &Frame) -> usize {
 
 #[derive(Default)]
 struct ThreadMemory {
-    chain: Chain,
+    batch: BatchWork,
     tile: TileWork,
 }
 
@@ -292,7 +292,7 @@ impl Renderer {
                 batch.adopt(spare.unwrap_or_default());
                 let mut memory = self.threads[worker.index()].lock();
                 // SAFETY: `begin`'s caller keeps all that the draws refer to alive.
-                unsafe { batch.bin(&self.frame, &self.draws, &mut memory.get_or_insert_default().chain, worker)? };
+                unsafe { batch.bin(&self.frame, &self.draws, &mut memory.get_or_insert_default().batch, worker)? };
                 used.fetch_add(batch.bytes(), Ordering::Relaxed);
             }
             Ok(())

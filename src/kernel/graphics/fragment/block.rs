@@ -134,7 +134,7 @@ impl<'a, 'b> Block<'a, 'b> {
         let lane_bit = per_lane(self.b, Type::I32, |lane| 1 << (lane % lanes));
         let mut covered = (bits & lane_bit).equals(lane_bit);
         for row in self.layout.distance_rows(slot::CLIP_DISTANCE) {
-            covered = covered & self.primitive.interpolate(Home::Row(row), true, self.position(offset)).fge(0.0);
+            covered = covered & self.primitive.interpolate(Home::Row(row), None, self.position(offset)).fge(0.0);
         }
         if self.key.lines.stipple {
             covered = covered & self.stipple(offset);

@@ -35,7 +35,8 @@ impl<'b> Inputs<'_, 'b> {
             Some((position, _)) => self.offset(position),
             None => self.offset(varying.position),
         };
-        primitive.interpolate(home, !varying.no_perspective, block.position(offset))
+        let clip_w = block.layout.home(slot::POSITION + 3).filter(|_| varying.no_perspective);
+        primitive.interpolate(home, clip_w, block.position(offset))
     }
 
     fn offset(&self, position: Interpolation) -> [Expr<'b>; 2] {

@@ -32,6 +32,11 @@ impl Chunks {
     pub fn vertex(self, number: u32) -> u32 {
         (self.first_row * LANES) as u32 + (number & !(LANES as u32 - 1)) * self.rows_each as u32 + number % LANES as u32
     }
+
+    /// The inverse of [`Self::vertex`].
+    pub fn number(self, vertex: u32) -> usize {
+        (vertex as usize / LANES - self.first_row) / self.rows_each * LANES + vertex as usize % LANES
+    }
 }
 
 impl VertexStore {

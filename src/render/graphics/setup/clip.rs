@@ -4,10 +4,8 @@ use smallvec::SmallVec;
 use wide::f32x4;
 
 use super::Rules;
-use super::project::{GUARD_BAND, Viewport};
+use super::project::{ClipCoordinates, GUARD_BAND, Viewport};
 use super::shape::Corner;
-use crate::kernel::graphics::record::row;
-use crate::render::graphics::geometry::VertexStore;
 
 /// Keeps clear of the eye, where projection would divide by zero.
 const SMALLEST_W: f64 = 1e-30;
@@ -60,8 +58,8 @@ impl<'a> Clipper<'a> {
         Self { viewport, half_spaces }
     }
 
-    pub fn triangle(&self, store: &VertexStore, vertices: [u32; 3]) -> Polygon {
-        let mut polygon: SmallVec<[Vertex; 8]> = (0..3).map(|number| load(store, vertices[number], number)).collect();
+    pub fn triangle(&self, clip: &ClipCoordinates, vertices: [u32; 3]) -> Polygon {
+        let mut polygon: SmallVec<[Vertex; 8]> = (0..3).map(|number| load(clip, vertices[number], number)).collect();
         for half_space in &self.half_spaces {
             if polygon.iter().all(|vertex| distance(half_space, vertex) >= 0.0) {
                 continue;
@@ -82,8 +80,8 @@ impl<'a> Clipper<'a> {
     }
 
     /// The line between two of a primitive's vertices.
-    pub fn line(&self, store: &VertexStore, vertices: [u32; 3], ends: [usize; 2]) -> Option<[Corner; 2]> {
-        let [mut from, mut to] = ends.map(|number| load(store, vertices[number], number));
+    pub fn line(&self, clip: &ClipCoordinates, vertices: [u32; 3], ends: [usize; 2]) -> Option<[Corner; 2]> {
+        let [mut from, mut to] = ends.map(|number| load(clip, vertices[number], number));
         for half_space in &self.half_spaces {
             match [&from, &to].map(|vertex| distance(half_space, vertex) >= 0.0) {
                 [true, true] => {}
@@ -107,8 +105,8 @@ impl<'a> Clipper<'a> {
     }
 }
 
-fn load(store: &VertexStore, vertex: u32, number: usize) -> Vertex {
-    let [x, y, z, w] = [0, 1, 2, 3].map(|axis| store.float(vertex, row::POSITION + axis).into());
+fn load(clip: &ClipCoordinates, vertex: u32, number: usize) -> Vertex {
+    let [x, y, z, w] = clip.of(vertex).map(f64::from);
     [x, y, z, w, f64::from(number == 1), f64::from(number == 2)]
 }
 

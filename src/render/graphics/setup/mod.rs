@@ -15,6 +15,7 @@ use std::convert::identity;
 use ash::vk;
 pub use bins::{Bins, Footprint, Primitive, Span, TileBox};
 use clip::{Clipper, Polygon, Sides};
+pub use project::ClipCoordinates;
 use project::{Viewport, outcode};
 pub use rules::Rules;
 use shape::{Corner, Edge, Sampling, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes};
@@ -32,6 +33,7 @@ pub struct Setup<'a> {
     pub rules: &'a Rules,
     pub scissors: &'a Scissors,
     pub store: &'a VertexStore,
+    pub clip: &'a ClipCoordinates,
     pub bins: &'a mut Bins,
     /// The index of the piece in its batch.
     pub part: u16,
@@ -92,7 +94,7 @@ impl<'a> Setup<'a> {
         let sides = if outside & outcode::UNPROJECTED == 0 { Sides::Nowhere } else { Sides::GuardBand };
         let mut polygon = match outside {
             0 => Polygon::from_slice(&[0, 1, 2].map(|number| Corner::load(store, vertices[number], number))),
-            _ => Clipper::new(rules, viewport, sides).triangle(store, vertices),
+            _ => Clipper::new(rules, viewport, sides).triangle(self.clip, vertices),
         };
         let fan = || (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]);
         let area_of = |corners: &[Corner; 3]| doubled_area(corners.map(|corner| corner.at));
@@ -184,7 +186,7 @@ impl<'a> Setup<'a> {
         }
         match (from | to) & (outcode::CLIPS | outcode::SIDES) {
             0 => Some(ends.map(|number| Corner::load(self.store, vertices[number], number))),
-            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.store, vertices, ends),
+            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.clip, vertices, ends),
         }
     }
 

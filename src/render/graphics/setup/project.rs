@@ -1,5 +1,7 @@
 //! Viewports, and the projection of clip coordinates to the framebuffer.
 
+use std::collections::TryReserveError;
+
 use ash::vk;
 use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x4, i32x4};
 
@@ -90,42 +92,66 @@ impl Viewport {
     }
 }
 
+/// The clip coordinates of the vertices that were projected last. Only clipping needs them, so records need not.
+#[derive(Default)]
+pub struct ClipCoordinates {
+    chunks: Chunks,
+    rows: Vec<[Row; 4]>,
+}
+
+impl ClipCoordinates {
+    pub fn of(&self, vertex: u32) -> [f32; 4] {
+        let number = self.chunks.number(vertex);
+        self.rows[number / LANES].each_ref().map(|row| f32::from_bits(row.0[number % LANES]))
+    }
+}
+
 impl Rules {
     /// Fills in the first rows of each chunk of vertices.
-    pub fn project(&self, store: &mut VertexStore, chunks: Chunks) {
+    pub fn project(
+        &self,
+        store: &mut VertexStore,
+        chunks: Chunks,
+        saved: &mut ClipCoordinates,
+    ) -> Result<(), TryReserveError> {
+        saved.chunks = chunks;
+        saved.rows.clear();
+        saved.rows.try_reserve(chunks.count)?;
         with_best_instructions(
             #[inline(always)]
             || {
                 for chunk in store.chunks_mut(chunks) {
+                    let clip = &*saved.rows.push_mut(std::array::from_fn(|axis| chunk[self.position_row + axis]));
                     match self.viewport_row.filter(|_| self.viewports.len() > 1) {
-                        None => self.project_with(&self.viewports[0], chunk),
-                        Some(index_row) => self.project_by_index(index_row, chunk),
+                        None => self.project_with(&self.viewports[0], clip, chunk),
+                        Some(index_row) => self.project_by_index(index_row, clip, chunk),
                     }
                 }
             },
         );
+        Ok(())
     }
 
-    fn project_by_index(&self, index_row: usize, chunk: &mut [Row]) {
+    fn project_by_index(&self, index_row: usize, clip: &[Row; 4], chunk: &mut [Row]) {
         let indices = chunk[index_row].0.map(|index| self.viewport_index(index));
-        let mut merged = [Row([0; LANES]); row::POSITION];
+        let mut merged = [Row([0; LANES]); row::FIRST_KEPT];
         for (index, viewport) in self.viewports.iter().enumerate().filter(|(index, _)| indices.contains(index)) {
-            self.project_with(viewport, chunk);
+            self.project_with(viewport, clip, chunk);
             for lane in (0..LANES).filter(|&lane| indices[lane] == index) {
                 merged.iter_mut().zip(&*chunk).for_each(|(merged, row)| merged.0[lane] = row.0[lane]);
             }
         }
-        chunk[..row::POSITION].copy_from_slice(&merged);
+        chunk[..row::FIRST_KEPT].copy_from_slice(&merged);
     }
 
     #[inline(always)]
-    fn project_with(&self, viewport: &Viewport, chunk: &mut [Row]) {
+    fn project_with(&self, viewport: &Viewport, clip: &[Row; 4], chunk: &mut [Row]) {
+        let clip: &[[f32x4; 4]; 4] = bytemuck::cast_ref(clip);
         let rows: &mut [[f32x4; 4]] = bytemuck::cast_slice_mut(chunk);
-        assert!(rows.len() >= row::POSITION + 4);
+        assert!(rows.len() >= row::FIRST_KEPT);
         let flag = |mask: f32x4, bit: u32| mask & f32x4::splat(f32::from_bits(bit));
         for part in [0, 1, 2, 3] {
-            let position = |axis: usize| rows[row::POSITION + axis][part];
-            let clip @ [x, y, z, w] = [position(0), position(1), position(2), position(3)];
+            let clip @ [x, y, z, w] = [clip[0][part], clip[1][part], clip[2][part], clip[3][part]];
             let projected = viewport.project(clip);
             let is_finite = (x * 0.0 + y * 0.0 + z * 0.0 + w * 0.0).cmp_le(f32x4::ZERO);
             let mut code = flag(x.cmp_lt(-w), 1) | flag(x.cmp_gt(w), 2) | flag(y.cmp_lt(-w), 4) | flag(y.cmp_gt(w), 8);

@@ -37,6 +37,7 @@ pub struct Rules {
     /// The length of the stipple pattern, in pixels.
     pub(super) stipple_period: f32,
     bias: Option<(DepthBias, Format)>,
+    pub(super) position_row: usize,
     pub(super) distance_rows: SmallVec<[u8; 16]>,
     pub(super) point_size_row: Option<usize>,
     pub(super) layer_row: Option<usize>,
@@ -70,6 +71,7 @@ impl Rules {
             line_width: if state.line_width >= 0.0 { state.line_width.min(MAX_LINE_WIDTH) } else { 1.0 },
             stipple_period: 16.0 * state.line_stipple.factor.max(1) as f32,
             bias: depth.filter(|_| state.depth_bias_enable).map(|format| (state.depth_bias, format)),
+            position_row: layout.position_row(),
             distance_rows: distances.map(|row| row as u8).collect(),
             point_size_row: layout.row(slot::POINT_SIZE),
             layer_row: layout.row(slot::LAYER),
