@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::pool;
+use super::pool::{self, Shares};
 use crate::diag::Log;
 use crate::ir::{LANES, Op, Shader};
 use crate::kernel::compile::{Compiled, Request, compile};
@@ -149,16 +148,16 @@ impl ComputeProgram {
             }
         };
         let per_job = self.workgroups_per_job(total);
-        let next = AtomicU64::new(0);
-        pool::try_run(total.div_ceil(per_job).min(pool::threads() as u64) as usize, |_, worker| {
+        let jobs = total.div_ceil(per_job) as u32;
+        let threads = pool::threads().min(jobs as usize);
+        // Printed lines are held back until all earlier workgroups have finished.
+        let jobs = Shares::new(jobs, if self.waits || self.log.is_instrumented() { 1 } else { threads });
+        pool::try_run(threads, |_, worker| {
             // A thread that waited for memory while it held a job could keep later workgroups waiting for ever.
             let kernel = worker.prepare(code);
-            let mut outcome = Ok(());
-            while outcome.is_ok()
-                && let start = next.fetch_add(per_job, Ordering::Relaxed)
-                && start < total
-            {
-                let workgroups = start..total.min(start + per_job);
+            jobs.work(|job| {
+                let (start, mut outcome) = (u64::from(job) * per_job, Ok(()));
+                let workgroups = start..total.min(start.saturating_add(per_job));
                 self.log.run_workgroups(workgroups.clone(), || {
                     let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
                     outcome = runs.try_for_each(|run| {
@@ -166,14 +165,14 @@ impl ComputeProgram {
                         unsafe { kernel.call([&raw const *bindings as u64, &raw const run as u64, 0]) }
                     });
                 });
-            }
-            outcome.inspect_err(|_| next.store(total, Ordering::Relaxed))
+                outcome
+            })
         })
     }
 
     fn workgroups_per_job(&self, total: u64) -> u64 {
         if self.waits {
-            return 1;
+            return total.div_ceil(u32::MAX.into());
         }
         let balanced = total.div_ceil(pool::threads() as u64 * JOBS_PER_THREAD);
         let worthwhile = self.workgroup_cost.map_or(1, |cost| JOB_COST.div_ceil(cost));

@@ -304,9 +304,9 @@ impl Renderer {
         let batches: Vec<&Batch> = self.batches.iter_mut().take(count).map(|batch| &*batch.get_mut()).collect();
         let captures: Vec<_> = batches.iter().flat_map(|batch| batch.place_captures(&self.draws)).collect();
         // SAFETY: `begin`'s caller keeps the buffers alive.
-        pool::run(captures.len(), |index, _| unsafe { captures[index].write() });
+        pool::share(captures.len(), |index, _| unsafe { captures[index].write() });
         let round = Round::new(&self.frame, &self.draws, &batches, ends_pass)?;
-        pool::try_run(round.tiles.count(), |index, worker| {
+        pool::try_share(round.tiles.count(), |index, worker| {
             let mut memory = self.threads[worker.index()].lock();
             // SAFETY: `begin`'s caller keeps the attachments alive, and each tile is taken once.
             unsafe { round.run_tile(round.tiles.tile(index), &mut memory.get_or_insert_default().tile, worker) }

@@ -3,6 +3,7 @@
 //! A job is a range of indices that threads claim in order. The caller always takes part, so a job finishes even when
 //! no worker could be started, and it never waits for a worker that has not woken yet.
 
+mod shares;
 mod workers;
 
 use std::any::Any;
@@ -20,6 +21,7 @@ use crate::jit::Code;
 use crate::kernel::compile::Compiled;
 use crate::kernel::image;
 use crate::kernel::scratch::Scratch;
+pub use shares::Shares;
 use workers::Pool;
 pub use workers::spin_until;
 
@@ -37,15 +39,16 @@ pub fn threads() -> usize {
     POOL.threads()
 }
 
-/// Calls `task` once for each index below `count` and returns when all calls have. A panic is raised again here.
-pub fn run(count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
-    let Ok(()) = try_run(count, |index, worker| {
+/// [`try_share`] for a task that cannot fail.
+pub fn share(count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
+    let Ok(()) = try_share(count, |index, worker| {
         task(index, worker);
         Ok::<(), Infallible>(())
     });
 }
 
-/// Like [`run`], but the first error stops further indices from being claimed.
+/// Calls `task` once for each index below `count`, starting them in order, and returns when all calls have. The first
+/// error stops further indices from being claimed. A panic is raised again here.
 pub fn try_run<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Result<(), E> + Sync) -> Result<(), E> {
     let error = Mutex::new(None);
     POOL.run(count, &|index, worker| match task(index, worker) {
@@ -56,6 +59,13 @@ pub fn try_run<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Resul
         }
     });
     error.into_inner().map_or(Ok(()), Err)
+}
+
+/// Like [`try_run`] in no particular order, for work that is likely to come again on the same memory.
+pub fn try_share<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Result<(), E> + Sync) -> Result<(), E> {
+    let (threads @ 2.., Ok(count)) = (count.min(threads()), u32::try_from(count)) else { return try_run(count, task) };
+    let shares = Shares::new(count, threads);
+    try_run(threads, |_, worker| shares.work(|index| task(index as usize, worker)))
 }
 
 /// Has a spare core build the encoder's tables, which takes longer than compiling a small shader. It is for the first
@@ -197,11 +207,12 @@ mod tests {
     #[test]
     fn an_index_may_wait_for_the_one_before() {
         let done = AtomicUsize::new(0);
-        run(200, |index, _| {
+        let Ok(()) = try_run(200, |index, _| {
             while done.load(Ordering::Acquire) != index {
                 std::thread::yield_now();
             }
             done.store(index + 1, Ordering::Release);
+            Ok::<(), Infallible>(())
         });
         assert_eq!(done.into_inner(), 200);
     }
@@ -209,13 +220,13 @@ mod tests {
     #[test]
     fn jobs_nest() {
         let sum = AtomicUsize::new(0);
-        run(10, |outer, _| run(10, |inner, _| _ = sum.fetch_add(outer * 10 + inner, Ordering::Relaxed)));
+        share(10, |outer, _| share(10, |inner, _| _ = sum.fetch_add(outer * 10 + inner, Ordering::Relaxed)));
         assert_eq!(sum.into_inner(), 4950);
     }
 
     #[test]
     fn errors_and_panics_reach_the_caller() {
         assert_eq!(try_run(100, |index, _| if index == 7 { Err(index) } else { Ok(()) }), Err(7));
-        assert!(catch_unwind(|| run(100, |index, _| assert_ne!(index, 50))).is_err());
+        assert!(catch_unwind(|| share(100, |index, _| assert_ne!(index, 50))).is_err());
     }
 }

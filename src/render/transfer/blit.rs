@@ -79,7 +79,7 @@ impl Blit {
         let [width, height, layers] = self.extent;
         let band = TEXELS_PER_PIECE.div_ceil(width);
         let bands = height.div_ceil(band);
-        pool::try_run((bands * layers) as usize, |piece, worker| {
+        pool::try_share((bands * layers) as usize, |piece, worker| {
             let (row, layer) = (piece as u32 % bands * band, piece as u32 / bands);
             let destination = self.destination.address(self.offset[0], self.offset[1], self.offset[2] + layer, 0);
             let parameters = BlitParameters {

@@ -79,7 +79,7 @@ impl Transfer {
                     rows::fill(*to, *shape, &bytemuck::bytes_of(texel)[..usize::from(*texel_bytes)]);
                 }
                 Transfer::Invalidate(level, rows) => level.invalidate(rows),
-                Transfer::Decode(level) => pool::run(pool::threads(), |_, _| level.refresh()),
+                Transfer::Decode(level) => pool::share(pool::threads(), |_, _| level.refresh()),
                 Transfer::Blit(blit) => blit.run()?,
             }
         }

@@ -109,7 +109,7 @@ fn in_pieces(count: usize, per_piece: usize, work: impl Fn(Range<usize>) + Sync)
     match count.div_ceil(per_piece) {
         0 => {}
         1 => work(0..count),
-        pieces => pool::run(pieces, |piece, _| work(piece * per_piece..count.min((piece + 1) * per_piece))),
+        pieces => pool::share(pieces, |piece, _| work(piece * per_piece..count.min((piece + 1) * per_piece))),
     }
 }
 
