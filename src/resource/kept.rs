@@ -1,11 +1,18 @@
-//! Values in a command buffer's own memory.
+//! References to what a command buffer or a pass keeps alive.
 
 use std::ops::Deref;
 use std::ptr::NonNull;
 
-/// A reference whose lifetime is that of the recorded commands, which the types cannot name.
-#[derive(Clone, Copy)]
+/// A reference whose lifetime is that of some commands or draws, which the types cannot name.
 pub struct Kept<T>(NonNull<T>);
+
+impl<T> Clone for Kept<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Kept<T> {}
 
 // SAFETY: it is a shared reference.
 unsafe impl<T: Sync> Send for Kept<T> {}

@@ -14,15 +14,10 @@ pub const ROW_BYTES: usize = LANES * 4;
 pub const PACK_WORDS: usize = 4;
 pub const POSITION: Range<u32> = slot::POSITION..slot::POSITION + 4;
 
-/// The rows that every chunk starts with, which projection fills in. Until then the first four hold the clip
+/// Every chunk starts with a pack and a row that projection fills in. Until then the pack's four rows hold the clip
 /// coordinates, unless the layout keeps those.
 pub mod row {
-    /// Framebuffer coordinates in fixed point.
-    pub const X: usize = 0;
-    pub const Y: usize = 1;
-    pub const DEPTH: usize = 2;
-    pub const INVERSE_W: usize = 3;
-    pub const OUTCODE: usize = 4;
+    pub const OUTCODE: usize = super::PACK_WORDS;
     /// The slots that the layout keeps start here.
     pub const FIRST_KEPT: usize = OUTCODE + 1;
 }
@@ -93,6 +88,12 @@ impl RecordLayout {
     /// The rows of those slots of an array of eight that are kept.
     pub fn distance_rows(&self, first_slot: u32) -> impl Iterator<Item = usize> {
         (first_slot..first_slot + 8).filter_map(|slot| self.row(slot))
+    }
+
+    /// The rows of the slots that are not packed, then those of the packs.
+    pub fn kept_rows(&self) -> [Range<usize>; 2] {
+        let first_pack = row::FIRST_KEPT + self.slots.len();
+        [row::FIRST_KEPT..first_pack, first_pack..self.rows()]
     }
 
     /// Rows in a chunk.

@@ -43,12 +43,16 @@ pub(super) struct BatchWork {
     clip: ClipCoordinates,
 }
 
+/// Threads fill neighbouring batches at once, so they share no cache line.
 #[derive(Default)]
+#[repr(align(128))]
 pub(super) struct Batch {
     pub parts: Vec<Part>,
     /// What the parts add up to, in primitives.
     pub weight: u32,
     pub is_binned: bool,
+    /// The index of the worker that last binned into its memory.
+    pub worker: usize,
     pub vertices: VertexStore,
     pub bins: Bins,
     /// One for each part.
@@ -142,7 +146,7 @@ impl Batch {
             || self.bins.sort(&self.vertices),
         );
         sorted.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
-        self.is_binned = true;
+        (self.is_binned, self.worker) = (true, worker.index());
         Ok(())
     }
 

@@ -55,7 +55,7 @@ impl Draw {
 
 pub(super) struct QueuedDraw {
     pub draw: Draw,
-    pub plan: Arc<Plan>,
+    pub plan: Kept<Plan>,
     pub bindings: Kept<Bindings>,
     pub vertex_buffers: Kept<VertexBuffers>,
     pub scissors: Kept<Scissors>,

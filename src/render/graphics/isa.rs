@@ -40,11 +40,27 @@ pub(super) fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
 /// Asks for the cache lines of a run of bytes, which need not be valid.
 #[inline(always)]
 pub(super) fn prefetch(start: *const u8, bytes: usize) {
+    prefetch_lines::<false>(start, bytes);
+}
+
+/// Asks to own the lines of `count` elements that are about to be written. Other cores may have read them since they
+/// were last written, and a store that has to take a line from them holds up the stores and loads after it.
+#[inline(always)]
+pub(super) fn prefetch_to_write<T>(from: *const T, count: usize) {
+    prefetch_lines::<true>(from.cast(), count * size_of::<T>());
+}
+
+#[inline(always)]
+fn prefetch_lines<const TO_WRITE: bool>(start: *const u8, bytes: usize) {
     for line in (0..bytes).step_by(64).map(|offset| start.wrapping_add(offset)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has the instruction, and it never faults.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast());
+            match TO_WRITE {
+                // The intrinsic gives this only with a target feature that is not stable.
+                true => std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, preserves_flags, readonly)),
+                false => std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast()),
+            }
         }
         #[cfg(not(target_arch = "x86_64"))]
         let _ = line;

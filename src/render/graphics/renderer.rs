@@ -13,6 +13,7 @@ use super::batch::{Batch, BatchWork, Clear, Part};
 use super::draw::QueuedDraw;
 use super::frame::Frame;
 use super::geometry::{Cursor, Indices, Piece};
+use super::isa::prefetch_to_write;
 use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
@@ -20,6 +21,7 @@ use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
 use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::kernel::texel::pack_constant;
 use crate::render::pool;
+use crate::resource::Kept;
 
 /// The primitives in a batch. It never depends on the number of threads, so results do not either.
 const BATCH_WEIGHT: u32 = 2048;
@@ -38,6 +40,8 @@ const MOST_BATCHES: usize = 1024;
 const ROUND_BYTES: RangeInclusive<usize> = 1 << 20..=6 << 20;
 /// The most plans that are kept for later draws of the pass.
 const MOST_PLANS: usize = 256;
+/// In draws.
+const PREFETCH_DISTANCE: usize = 8;
 
 fn round_budget(frame: &Frame) -> usize {
     let pixels = frame.area.span(0).len() * frame.area.span(1).len() * frame.layers as usize;
@@ -45,6 +49,11 @@ fn round_budget(frame: &Frame) -> usize {
     let bytes = attachment_bytes.clamp(*ROUND_BYTES.start(), *ROUND_BYTES.end());
     bytes + bytes * pool::threads() / 4
 }
+
+/// Made when its thread first needs it, and locked without touching another's cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct ThreadSlot(Mutex<Option<Box<ThreadMemory>>>);
 
 #[derive(Default)]
 struct ThreadMemory {
@@ -62,11 +71,13 @@ pub struct Renderer {
     draws_in_pass: u32,
     /// By the addresses of the program and the state, which each plan keeps alive, and by whether it counts.
     plans: FxHashMap<(usize, usize, bool), Arc<Plan>>,
+    /// Those that no longer have a place there, but may have queued draws.
+    old_plans: Vec<Arc<Plan>>,
     batches: VecDeque<Mutex<Batch>>,
     /// Batches whose memory is kept for reuse.
     spare: Mutex<Vec<Batch>>,
     largest_budget: usize,
-    threads: Vec<Mutex<Option<Box<ThreadMemory>>>>,
+    threads: Vec<ThreadSlot>,
 }
 
 impl Renderer {
@@ -81,12 +92,12 @@ impl Renderer {
     /// The attachments' memory, and all that the pass's draws refer to, stays alive until [`Self::end`] returns.
     pub unsafe fn begin(&mut self, rendering: &Rendering) {
         self.batches.clear();
-        self.draws.clear();
+        self.forget_draws(0);
         self.plans.clear();
         self.frame = Frame { unrestricted_depth: self.unrestricted_depth, ..Frame::new(rendering) };
         self.formats = self.frame.formats();
         self.draws_in_pass = 0;
-        self.threads.resize_with(pool::threads(), Mutex::default);
+        self.threads.resize_with(pool::threads(), ThreadSlot::default);
     }
 
     pub fn draw(&mut self, bound: &DrawState, draw: Draw) -> Result<(), vk::Result> {
@@ -112,6 +123,7 @@ impl Renderer {
             0,
             (draw.count as usize * draw.instance_count as usize).saturating_mul(views),
         );
+        prefetch_to_write(self.draws.as_ptr_range().end.wrapping_add(PREFETCH_DISTANCE), 1);
         self.draws.push(queued);
         self.draws_in_pass += 1;
         self.cut_last_draw()
@@ -148,24 +160,26 @@ impl Renderer {
     /// Finishes all that is queued and writes the attachments to memory: what a barrier within a pass needs.
     pub fn flush(&mut self) -> Result<(), vk::Result> {
         self.run(false)?;
-        self.draws.clear();
+        self.forget_draws(0);
         Ok(())
     }
 
     /// Finishes the pass, with its stores and resolves.
     pub fn end(&mut self) -> Result<(), vk::Result> {
         let result = self.run(true);
-        self.draws.clear();
+        self.forget_draws(0);
         self.plans.clear();
         self.frame = Frame::default();
         result
     }
 
-    fn plan(&mut self, bound: &DrawState) -> Result<Arc<Plan>, vk::Result> {
+    fn plan(&mut self, bound: &DrawState) -> Result<Kept<Plan>, vk::Result> {
+        // SAFETY: a plan is dropped only with or after the draws that refer to it.
+        let lend = |plan: &Plan| unsafe { Kept::new(plan) };
         let counts = !bound.counters.is_empty();
         let key = (Arc::as_ptr(bound.program).addr(), Arc::as_ptr(bound.state).addr(), counts);
         if let Some(plan) = self.plans.get(&key) {
-            return Ok(plan.clone());
+            return Ok(lend(plan));
         }
         // A kernel that expects more samples than an attachment has would write past its planes.
         let formats = self.formats.only(self.frame.select(|target| target.surface.samples == bound.state.samples));
@@ -175,10 +189,9 @@ impl Renderer {
         }
         self.frame.has_ordered_reads |= plan.has_ordered_reads();
         if self.plans.len() == MOST_PLANS {
-            self.plans.clear();
+            self.old_plans.extend(self.plans.drain().map(|(_, plan)| plan));
         }
-        self.plans.insert(key, plan.clone());
-        Ok(plan)
+        Ok(lend(self.plans.entry(key).or_insert(plan)))
     }
 
     /// Queues the newest draw as pieces, ordered by view, instance and primitive.
@@ -233,8 +246,14 @@ impl Renderer {
     /// [`Self::flush`], for when the newest draw may have more pieces to come.
     fn run_within_draw(&mut self) -> Result<(), vk::Result> {
         self.run(false)?;
-        self.draws.drain(..self.draws.len().saturating_sub(1));
+        self.forget_draws(1);
         Ok(())
+    }
+
+    /// `kept` is at most one: only the newest draw's plan is sure not to be old.
+    fn forget_draws(&mut self, kept: usize) {
+        self.draws.drain(..self.draws.len().saturating_sub(kept));
+        self.old_plans.clear();
     }
 
     fn run(&mut self, ends_pass: bool) -> Result<(), vk::Result> {
@@ -282,15 +301,21 @@ impl Renderer {
         pool::try_run(cold.len(), |index, _| cold[index].or_general().code().map(drop))
     }
 
+    /// Prefers memory that is still in this worker's cache.
+    fn take_spare(&self, worker: usize) -> Batch {
+        let mut spare = self.spare.lock();
+        let own = spare.iter().rposition(|batch| batch.worker == worker);
+        own.map(|index| spare.remove(index)).or_else(|| spare.pop()).unwrap_or_default()
+    }
+
     /// Bins batches from the first on, until the round's memory is used up.
     fn bin(&self) -> Result<(), vk::Result> {
         let (used, budget) = (AtomicUsize::new(0), round_budget(&self.frame));
         pool::try_run(self.batches.len(), |index, worker| {
             let mut batch = self.batches[index].lock();
             if !batch.is_binned && (index == 0 || used.load(Ordering::Relaxed) < budget) {
-                let spare = self.spare.lock().pop();
-                batch.adopt(spare.unwrap_or_default());
-                let mut memory = self.threads[worker.index()].lock();
+                batch.adopt(self.take_spare(worker.index()));
+                let mut memory = self.threads[worker.index()].0.lock();
                 // SAFETY: `begin`'s caller keeps all that the draws refer to alive.
                 unsafe { batch.bin(&self.frame, &self.draws, &mut memory.get_or_insert_default().batch, worker)? };
                 used.fetch_add(batch.bytes(), Ordering::Relaxed);
@@ -307,7 +332,7 @@ impl Renderer {
         pool::share(captures.len(), |index, _| unsafe { captures[index].write() });
         let round = Round::new(&self.frame, &self.draws, &batches, ends_pass)?;
         pool::try_share(round.tiles.count(), |index, worker| {
-            let mut memory = self.threads[worker.index()].lock();
+            let mut memory = self.threads[worker.index()].0.lock();
             // SAFETY: `begin`'s caller keeps the attachments alive, and each tile is taken once.
             unsafe { round.run_tile(round.tiles.tile(index), &mut memory.get_or_insert_default().tile, worker) }
         })

@@ -15,7 +15,7 @@ use ash::vk;
 use corners::CornerLists;
 pub use indices::{Cursor, Indices};
 use shader::GeometryStage;
-pub use store::{Chunks, Primitives, Row, VertexStore};
+pub use store::{Chunks, Primitives, Projected, Row, VertexStore};
 pub use tessellation::Tessellation;
 use tessellation::TessellationStages;
 pub use topology::{Class, Topology};

@@ -1,14 +1,36 @@
 //! Memory for shaded vertices, and lists of the primitives that join them.
 
+use std::ops::Range;
+
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
 use crate::ir::LANES;
-use crate::kernel::graphics::record::RecordLayout;
+use crate::kernel::graphics::record::{PACK_WORDS, RecordLayout};
+use crate::render::graphics::isa::{prefetch, prefetch_to_write};
+
+/// The most that is made ready for the next piece. The CPU sees a longer run of stores coming by itself.
+const PREFETCHED_ROWS: usize = 128;
 
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Row(pub [u32; LANES]);
+
+/// A vertex in the framebuffer: its part of the pack that a chunk starts with.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct Projected {
+    /// In fixed point.
+    pub at: [i32; 2],
+    pub depth: f32,
+    pub inverse_w: f32,
+}
+
+/// The index of a vertex's part of its chunk's first pack, in parts of that size.
+#[inline(always)]
+fn first_pack(vertex: u32) -> usize {
+    (vertex as usize & !(LANES - 1)) / PACK_WORDS + vertex as usize % LANES
+}
 
 /// Chunks of vertex records. A vertex is known by the index of its first word.
 #[derive(Default)]
@@ -62,6 +84,10 @@ impl VertexStore {
             self.rows.try_reserve(added).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
             self.rows.resize(self.used + 1, Row::zeroed());
         }
+        prefetch_to_write(
+            self.rows.as_ptr().wrapping_add(self.used),
+            (self.used - chunks.first_row).min(PREFETCHED_ROWS),
+        );
         Ok(chunks)
     }
 
@@ -85,14 +111,33 @@ impl VertexStore {
         self.rows.as_ptr() as u64 + u64::from(vertex) * 4
     }
 
-    #[inline]
-    pub fn words(&self) -> &[u32] {
-        bytemuck::cast_slice(&self.rows)
+    /// Looks vertices up. A loop that stores meanwhile is faster with one of these than with the store.
+    #[inline(always)]
+    pub fn projections(&self) -> impl Fn(u32) -> Projected + Copy {
+        let packs: &[Projected] = bytemuck::cast_slice(&self.rows);
+        move |vertex| packs[first_pack(vertex)]
+    }
+
+    #[inline(always)]
+    pub fn prefetch_projection(&self, vertex: u32) {
+        prefetch(self.rows.as_ptr().wrapping_add(first_pack(vertex) / PACK_WORDS).cast(), 1);
+    }
+
+    /// Asks for the cache lines of these vertices' values in [`RecordLayout::kept_rows`].
+    #[inline(always)]
+    pub fn prefetch(&self, vertices: impl Iterator<Item = u32> + Clone, [rows, packs]: &[Range<usize>; 2]) {
+        let ask = |row: usize| prefetch(self.rows.as_ptr().wrapping_add(row).cast(), 1);
+        for row in rows.clone() {
+            vertices.clone().for_each(|vertex| ask(vertex as usize / LANES + row));
+        }
+        for row in packs.clone().step_by(PACK_WORDS) {
+            vertices.clone().for_each(|vertex| ask(first_pack(vertex) / PACK_WORDS + row));
+        }
     }
 
     #[inline]
     pub fn word(&self, vertex: u32, row: usize) -> u32 {
-        self.words()[vertex as usize + row * LANES]
+        bytemuck::cast_slice(&self.rows)[vertex as usize + row * LANES]
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Large triangles that replace whatever was drawn before them. A tile within one need not load or draw that.
 
 use super::shape::{Edge, doubled_area, triangle_edges};
-use super::{ONE_PIXEL, Primitive, Rules, Setup};
+use super::{ONE_PIXEL, Outline, Primitive, Rules, Setup};
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::graphics::rect::Rect;
 
@@ -37,9 +37,9 @@ impl Setup<'_> {
             return;
         }
         for primitive in first..self.bins.primitives.len() as u32 {
-            let listed @ Primitive { shape, viewport, .. } = self.bins.primitives[primitive as usize];
+            let listed @ Primitive { outline, viewport, .. } = self.bins.primitives[primitive as usize];
             let points = listed.points(self.store);
-            if shape == Primitive::NO_SHAPE && doubled_area(points).abs() >= 2.0 * LEAST_PIXELS as f64 {
+            if outline == Outline::TRIANGLE && doubled_area(points).abs() >= 2.0 * LEAST_PIXELS as f64 {
                 let (edges, layer) = (triangle_edges(points, doubled_area(points)), self.bins.layer(primitive));
                 let scissor = rules.scissor(self.scissors, viewport.into());
                 self.bins.backdrops.push(Backdrop { primitive, layer, edges, scissor });

@@ -5,33 +5,54 @@ use std::ops::Range;
 
 use super::backdrop::Backdrop;
 use super::large::LargeBins;
-use super::shape::{Corner, Point, Sampling, Shape, doubled_area, triangle_edges};
-use crate::ir::LANES;
+use super::shape::{Point, Sampling, Shape, doubled_area, triangle_edges};
+use crate::ir::{LANES, set_bits};
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::graphics::geometry::VertexStore;
+use crate::render::graphics::isa::prefetch_to_write;
 use crate::render::graphics::rect::Rect;
 
 /// A primitive that may touch more tiles than this is listed once for each row of them, which bounds the bins' size.
 const MOST_BINS: u32 = 16;
+/// In primitives.
+const PREFETCH_DISTANCE: usize = 32;
+const PREFETCHED_ENTRIES: usize = 2048;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Primitive {
     /// A line repeats its end, and a point its vertex.
     pub vertices: [u32; 3],
     pub id: u32,
-    /// An index into the shapes. A plain triangle has none: it is set up in the tile, if it covers anything.
-    pub shape: u32,
+    pub outline: Outline,
     /// The index of the part of the batch that it comes from.
     pub part: u16,
     pub viewport: u8,
     pub is_back: bool,
 }
 
-impl Primitive {
-    pub const NO_SHAPE: u32 = u32::MAX;
+/// The index of a primitive's shape, or the kind of a plain one. Those take less memory, being set up in each tile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outline(u32);
 
+impl Outline {
+    pub const TRIANGLE: Self = Self(u32::MAX);
+    pub const POINT: Self = Self(u32::MAX - 1);
+    const FIRST_LINE: u32 = u32::MAX - 4;
+
+    /// From the primitive's vertex with this number to the next.
+    pub fn line(from: usize) -> Self {
+        Self(Self::FIRST_LINE + from as u32)
+    }
+
+    /// The inverse of [`Self::line`].
+    pub fn line_start(self) -> usize {
+        (self.0 - Self::FIRST_LINE) as usize
+    }
+}
+
+impl Primitive {
     pub fn points(&self, store: &VertexStore) -> [Point; 3] {
-        self.vertices.map(|vertex| Corner::load(store, vertex, 0).at)
+        self.vertices.map(store.projections()).map(|vertex| vertex.at)
     }
 }
 
@@ -79,7 +100,7 @@ impl TileBox {
     }
 
     #[inline(always)]
-    fn contains(&self, tile: [u16; 3]) -> bool {
+    pub fn contains(&self, tile: [u16; 3]) -> bool {
         (0..3).fold(true, |all, axis| all & (self.min[axis] <= tile[axis]) & (tile[axis] <= self.max[axis]))
     }
 
@@ -208,19 +229,47 @@ impl Bins {
         self.spans.push(span);
     }
 
+    /// For as many primitives as are being added, some way ahead.
+    #[inline(always)]
+    fn prefetch_room(&self, count: usize) {
+        prefetch_to_write(self.primitives.as_ptr_range().end.wrapping_add(PREFETCH_DISTANCE), count);
+    }
+
+    /// Adds what `make` gives for each set bit, from the lowest.
+    #[inline(always)]
+    pub fn push_each(&mut self, bits: u32, make: impl Fn(usize) -> (Primitive, Span)) {
+        // A mapped range has a length that `extend` trusts, so it tests for room only once.
+        let made = || {
+            let (mut places, make) = (set_bits(bits), &make);
+            (0..bits.count_ones()).map(move |_| make(places.next().unwrap_or(0)))
+        };
+        self.prefetch_room(bits.count_ones() as usize + 2);
+        self.primitives.extend(made().map(|(primitive, _)| primitive));
+        self.spans.extend(made().map(|(_, span)| span));
+    }
+
     #[inline(always)]
     pub fn push_shape(&mut self, primitive: Primitive, shape: Shape, layer: u32) {
-        self.footprint.add(1, Span::lanes(shape.bounds));
-        self.push(
-            Primitive { shape: self.shapes.len() as u32, ..primitive },
-            Span { tiles: Span::tiles(shape.bounds), layer },
-        );
+        self.push_within(Primitive { outline: Outline(self.shapes.len() as u32), ..primitive }, shape.bounds, layer);
         self.shapes.push(shape);
+    }
+
+    /// `bounds` is not empty.
+    #[inline(always)]
+    pub fn push_within(&mut self, primitive: Primitive, bounds: Rect, layer: u32) {
+        self.footprint.add(1, Span::lanes(bounds));
+        self.prefetch_room(1);
+        self.push(primitive, Span { tiles: Span::tiles(bounds), layer });
+    }
+
+    #[inline(always)]
+    pub fn shape(&self, outline: Outline) -> Option<&Shape> {
+        self.shapes.get(outline.0 as usize)
     }
 
     /// For a part that fills a rectangle with no shader, and so has no footprint.
     pub fn push_rect(&mut self, part: u16, bounds: Rect, layers: Range<u32>) {
-        let primitive = Primitive { part, shape: self.shapes.len() as u32, ..Primitive::default() };
+        let primitive = Primitive { part, outline: Outline(self.shapes.len() as u32), ..Primitive::default() };
         let (edges, planes) = Default::default();
         self.shapes.push(Shape { edges, bounds, planes, sampling: Sampling::Bounds });
         layers.for_each(|layer| self.push(primitive, Span { tiles: Span::tiles(bounds), layer }));
@@ -240,7 +289,7 @@ impl Bins {
             for (index, (&span, primitive)) in
                 (0..).zip(spans.iter().zip(&*primitives)).filter(|(_, (span, _))| span.is_large())
             {
-                match shapes.get(primitive.shape as usize) {
+                match shapes.get(primitive.outline.0 as usize) {
                     Some(shape) => large.push(index, span, &shape.edges)?,
                     None => {
                         let points = primitive.points(store);
@@ -260,6 +309,7 @@ impl Bins {
         let total = starts[starts.len() - 1] as usize;
         entries.try_reserve(total.saturating_sub(entries.len()))?;
         entries.resize(total, 0);
+        prefetch_to_write(entries.as_ptr(), total.min(PREFETCHED_ENTRIES));
         let entries = &mut entries[..];
         for (index, span) in (0..).zip(&*spans) {
             span.for_each_bin(&extent, |bin| {
@@ -271,14 +321,17 @@ impl Bins {
         Ok(())
     }
 
+    /// Those of [`Self::of_tile`] that are not large. `None` if the tile lies outside the extent.
+    #[inline(always)]
+    pub fn small_of_tile(&self, tile: [u16; 3]) -> Option<&[u32]> {
+        let bin = self.extent.contains(tile).then(|| self.extent.index(tile))?;
+        Some(&self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize])
+    }
+
     /// The indices of the primitives that may touch a tile, in order. `merged` is working memory.
     #[inline(always)]
     pub fn of_tile<'a>(&'a self, tile: [u16; 3], merged: &'a mut Vec<u32>) -> &'a [u32] {
-        if !self.extent.contains(tile) {
-            return &[];
-        }
-        let bin = self.extent.index(tile);
-        let mut small = &self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize];
+        let Some(mut small) = self.small_of_tile(tile) else { return &[] };
         merged.clear();
         self.large.of_tile(tile).for_each(|large| {
             let (before, after) = small.split_at(small.partition_point(|&index| index < large));

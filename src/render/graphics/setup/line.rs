@@ -5,8 +5,10 @@ use ash::vk::LineRasterizationModeKHR as Mode;
 use super::shape::{
     Corner, Edge, Point, Sampling, Shape, parallelogram_edges, pixel_bounds, planes_through, to_pixels,
 };
-use super::{ONE_PIXEL, Rules};
+use super::{ONE_PIXEL, Outline, Primitive, Rules};
 use crate::kernel::graphics::tile::{Plane, Planes};
+use crate::render::graphics::geometry::VertexStore;
+use crate::render::graphics::rect::Rect;
 use crate::render::graphics::{MAX_POINT_SIZE, SUBPIXEL_BITS};
 
 fn to_fixed(pixels: f32) -> i32 {
@@ -18,6 +20,27 @@ fn shifted(point: Point, by: Point, times: i32) -> Point {
 }
 
 impl Rules {
+    /// The shape of a plain point or line, before the scissor.
+    #[inline(always)]
+    pub fn shape(&self, store: &VertexStore, Primitive { vertices, outline, .. }: Primitive) -> Option<Shape> {
+        let corner = |number: usize| Corner::load(store, vertices[number % 3], number % 3);
+        match outline {
+            Outline::POINT => self.point(corner(0), self.point_size(store, vertices[0])),
+            _ => self.line([corner(outline.line_start()), corner(outline.line_start() + 1)]),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn point_size(&self, store: &VertexStore, vertex: u32) -> f32 {
+        self.point_size_row.map_or(1.0, |row| store.float(vertex, row))
+    }
+
+    /// Around the pixels that a line may cover in any mode.
+    #[inline(always)]
+    pub(super) fn line_bounds(&self, ends: [Point; 2]) -> Rect {
+        pixel_bounds(ends, to_fixed(self.line_width.max(1.0) / 2.0 + 2.0))
+    }
+
     #[inline(always)]
     pub(super) fn point(&self, center: Corner, size: f32) -> Option<Shape> {
         let size = if size >= 1.0 { size.min(MAX_POINT_SIZE) } else { 1.0 };

@@ -13,7 +13,7 @@ mod triangles;
 use std::convert::identity;
 
 use ash::vk;
-pub use bins::{Bins, Footprint, Primitive, Span, TileBox};
+pub use bins::{Bins, Footprint, Outline, Primitive, Span, TileBox};
 use clip::{Clipper, Polygon, Sides};
 pub use project::ClipCoordinates;
 use project::{Viewport, outcode};
@@ -22,11 +22,14 @@ use shape::{Corner, Edge, Sampling, Shape, doubled_area, pixel_bounds, triangle_
 
 use super::geometry::{Primitives, VertexStore};
 use super::isa::with_best_instructions;
+use super::rect::Rect;
 use super::{SUBPIXEL_BITS, Scissors};
 use crate::kernel::graphics::record::row;
 use crate::kernel::graphics::tile::Plane;
 
 pub const ONE_PIXEL: i32 = 1 << SUBPIXEL_BITS;
+/// The most that a plain point or line measures along either axis.
+const PLAIN_PIXELS: i32 = 48;
 
 /// Sets up the primitives of one piece of a draw.
 pub struct Setup<'a> {
@@ -75,7 +78,7 @@ impl<'a> Setup<'a> {
         let layer = self.view.unwrap_or_else(|| self.provoking_word(vertices, self.rules.layer_row));
         let viewport = self.viewport_of(vertices) as u8;
         let primitive =
-            Primitive { vertices, id, shape: Primitive::NO_SHAPE, part: self.part, viewport, is_back: false };
+            Primitive { vertices, id, outline: Outline::TRIANGLE, part: self.part, viewport, is_back: false };
         // Vulkan leaves a layer that is out of range undefined. Direct3D and Zink rely on the shader still running.
         Placed(primitive, if layer < self.layers { layer } else { 0 })
     }
@@ -115,11 +118,8 @@ impl<'a> Setup<'a> {
         match rules.polygon_mode {
             vk::PolygonMode::LINE => {
                 let mut stipple = 0.0;
-                for ends in [[0, 1], [1, 2], [2, 0]] {
-                    if let Some(ends) = self.clipped_line(placed, ends) {
-                        self.push_line(placed, ends.map(biased), &mut stipple);
-                    }
-                }
+                let bias = rules.has_depth_bias().then_some(bias);
+                (0..3).for_each(|from| _ = self.push_line(placed, from, bias, &mut stipple));
             }
             vk::PolygonMode::POINT => (0..3).for_each(|number| self.push_point(placed, number, biased)),
             _ => {
@@ -149,14 +149,18 @@ impl<'a> Setup<'a> {
     fn push_point(&mut self, placed: Placed, number: usize, adjust: impl Fn(Corner) -> Corner) {
         let vertex = placed.0.vertices[number];
         if self.store.word(vertex, row::OUTCODE) == 0 {
-            let size = self.rules.point_size_row.map_or(1.0, |row| self.store.float(vertex, row));
+            let size = self.rules.point_size(self.store, vertex);
             self.push_shape(placed, self.rules.point(adjust(Corner::load(self.store, vertex, number)), size));
         }
     }
 
     fn point(&mut self, id: u32, vertex: u32) -> bool {
-        self.push_point(self.place(id, [vertex; 3]), 0, identity);
-        self.store.word(vertex, row::OUTCODE) == 0
+        let (placed, is_inside) = (self.place(id, [vertex; 3]), self.store.word(vertex, row::OUTCODE) == 0);
+        let shape = || self.rules.shape(self.store, Primitive { outline: Outline::POINT, ..placed.0 });
+        if is_inside && shape().is_some_and(|shape| !self.push_plain(placed, Outline::POINT, shape.bounds)) {
+            self.push_point(placed, 0, identity);
+        }
+        is_inside
     }
 
     fn lines(&mut self, primitives: &Primitives) -> usize {
@@ -166,38 +170,48 @@ impl<'a> Setup<'a> {
             if previous_end.replace(to) != Some(from) || !primitives.connected {
                 stipple = 0.0;
             }
-            self.line(id, [from, to], &mut stipple).is_some()
+            self.push_line(self.place(id, [from, to, to]), 0, None, &mut stipple).is_some()
         };
         lines.filter(survives).count()
     }
 
-    fn line(&mut self, id: u32, [from, to]: [u32; 2], stipple: &mut f32) -> Option<()> {
-        let placed = self.place(id, [from, to, to]);
-        self.push_line(placed, self.clipped_line(placed, [0, 1])?, stipple);
+    /// Draws from one of a primitive's vertices to the next. `None` if nothing of that is in the view volume.
+    #[inline(always)]
+    fn push_line(&mut self, placed: Placed, from: usize, bias: Option<f32>, stipple: &mut f32) -> Option<()> {
+        let (rules, vertices, numbers) = (self.rules, placed.0.vertices, [from, (from + 1) % 3]);
+        let [first, last] = numbers.map(|number| self.store.word(vertices[number], row::OUTCODE));
+        if first & last & outcode::REJECTS != 0 || (first | last) & outcode::NOT_FINITE != 0 {
+            return None;
+        }
+        let mut ends = numbers.map(|number| Corner::load(self.store, vertices[number], number));
+        if (first | last) & (outcode::CLIPS | outcode::SIDES) != 0 {
+            ends = Clipper::new(rules, self.viewport(placed), Sides::ViewVolume).line(self.clip, vertices, numbers)?;
+        } else if bias.is_none()
+            && rules.stipple_period.is_none()
+            && self.push_plain(placed, Outline::line(from), rules.line_bounds([ends[0].at, ends[1].at]))
+        {
+            return Some(());
+        }
+        let mut shape =
+            rules.line(ends.map(|end| Corner { depth: bias.map_or(end.depth, |it| end.depth + it), ..end }));
+        if let (Some(Shape { planes, .. }), Some(period)) = (&mut shape, rules.stipple_period) {
+            planes.stipple_start = *stipple;
+            *stipple += planes.line_length;
+            *stipple -= (*stipple / period) as u32 as f32 * period;
+        }
+        self.push_shape(placed, shape);
         Some(())
     }
 
-    /// What the view volume leaves of the line between two of a primitive's vertices.
-    fn clipped_line(&self, placed: Placed, ends: [usize; 2]) -> Option<[Corner; 2]> {
-        let vertices = placed.0.vertices;
-        let [from, to] = ends.map(|number| self.store.word(vertices[number], row::OUTCODE));
-        if from & to & outcode::REJECTS != 0 || (from | to) & outcode::NOT_FINITE != 0 {
-            return None;
+    /// Takes a point or line unless it is so large that setting it up in each tile would cost more than storing it.
+    #[inline(always)]
+    fn push_plain(&mut self, placed: Placed, outline: Outline, bounds: Rect) -> bool {
+        let bounds = bounds.intersect(self.rules.scissor(self.scissors, placed.0.viewport.into()));
+        let is_small = (0..2).all(|axis| bounds.max[axis] - bounds.min[axis] <= PLAIN_PIXELS);
+        if is_small && !bounds.is_empty() {
+            self.bins.push_within(Primitive { outline, ..placed.0 }, bounds, placed.1);
         }
-        match (from | to) & (outcode::CLIPS | outcode::SIDES) {
-            0 => Some(ends.map(|number| Corner::load(self.store, vertices[number], number))),
-            _ => Clipper::new(self.rules, self.viewport(placed), Sides::ViewVolume).line(self.clip, vertices, ends),
-        }
-    }
-
-    fn push_line(&mut self, placed: Placed, ends: [Corner; 2], stipple: &mut f32) {
-        let mut shape = self.rules.line(ends);
-        if let Some(Shape { planes, .. }) = &mut shape {
-            planes.stipple_start = *stipple;
-            *stipple += planes.line_length;
-            *stipple -= (*stipple / self.rules.stipple_period) as u32 as f32 * self.rules.stipple_period;
-        }
-        self.push_shape(placed, shape);
+        is_small
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::ir::LANES;
 use crate::kernel::graphics::record::row;
 use crate::render::graphics::GraphicsState;
 use crate::render::graphics::frame::Frame;
-use crate::render::graphics::geometry::{Chunks, Row, VertexStore};
+use crate::render::graphics::geometry::{Chunks, Projected, Row, VertexStore};
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::rect::Rect;
 
@@ -47,7 +47,7 @@ pub struct Viewport {
 }
 
 /// Four vertices in the framebuffer.
-pub struct Projected {
+pub struct Projection {
     pub position: [i32x4; 2],
     pub depth: f32x4,
     pub inverse_w: f32x4,
@@ -80,21 +80,23 @@ impl Viewport {
     }
 
     #[inline(always)]
-    pub fn project(&self, clip: [f32x4; 4]) -> Projected {
+    pub fn project(&self, clip: [f32x4; 4]) -> Projection {
         let inverse_w = f32x4::ONE / clip[3];
         let along = |axis: usize| clip[axis] * inverse_w * self.scale[axis] + self.offset[axis];
         let (x, y, depth) = (along(0), along(1), along(2));
-        let [low, high] = GUARD_BAND.map(f32x4::splat);
+        let (low, high) = (f32x4::splat(GUARD_BAND[0]), f32x4::splat(GUARD_BAND[1]));
         let in_guard_band =
             x.cmp_ge(low) & x.cmp_le(high) & y.cmp_ge(low) & y.cmp_le(high) & clip[3].cmp_gt(f32x4::ZERO);
         let snap = |value: f32x4| (value.fast_max(low).fast_min(high) * ONE_PIXEL as f32).fast_round_int();
-        Projected { position: [snap(x), snap(y)], depth, inverse_w, in_guard_band }
+        Projection { position: [snap(x), snap(y)], depth, inverse_w, in_guard_band }
     }
 }
 
 /// The clip coordinates of the vertices that were projected last. Only clipping needs them, so records need not.
 #[derive(Default)]
 pub struct ClipCoordinates {
+    /// Whether any of them is outside anything.
+    pub(super) has_outcodes: bool,
     chunks: Chunks,
     rows: Vec<[Row; 4]>,
 }
@@ -120,13 +122,16 @@ impl Rules {
         with_best_instructions(
             #[inline(always)]
             || {
+                let mut outcodes = 0;
                 for chunk in store.chunks_mut(chunks) {
                     let clip = &*saved.rows.push_mut(std::array::from_fn(|axis| chunk[self.position_row + axis]));
                     match self.viewport_row.filter(|_| self.viewports.len() > 1) {
                         None => self.project_with(&self.viewports[0], clip, chunk),
                         Some(index_row) => self.project_by_index(index_row, clip, chunk),
                     }
+                    outcodes = chunk[row::OUTCODE].0.iter().fold(outcodes, |any, outcode| any | outcode);
                 }
+                saved.has_outcodes = outcodes != 0;
             },
         );
         Ok(())
@@ -138,7 +143,8 @@ impl Rules {
         for (index, viewport) in self.viewports.iter().enumerate().filter(|(index, _)| indices.contains(index)) {
             self.project_with(viewport, clip, chunk);
             for lane in (0..LANES).filter(|&lane| indices[lane] == index) {
-                merged.iter_mut().zip(&*chunk).for_each(|(merged, row)| merged.0[lane] = row.0[lane]);
+                bytemuck::cast_slice_mut(&mut merged)[lane] = bytemuck::cast_slice::<_, Projected>(chunk)[lane];
+                merged[row::OUTCODE].0[lane] = chunk[row::OUTCODE].0[lane];
             }
         }
         chunk[..row::FIRST_KEPT].copy_from_slice(&merged);
@@ -162,10 +168,8 @@ impl Rules {
             for (number, &distance) in self.distance_rows.iter().enumerate() {
                 code |= flag(rows[usize::from(distance)][part].cmp_lt(f32x4::ZERO), outcode::FIRST_DISTANCE << number);
             }
-            rows[row::X][part] = bytemuck::cast(projected.position[0]);
-            rows[row::Y][part] = bytemuck::cast(projected.position[1]);
-            rows[row::DEPTH][part] = projected.depth;
-            rows[row::INVERSE_W][part] = projected.inverse_w;
+            let [x, y]: [f32x4; 2] = bytemuck::cast(projected.position);
+            rows[part] = f32x4::transpose([x, y, projected.depth, projected.inverse_w]);
             rows[row::OUTCODE][part] = code;
         }
     }

@@ -1,5 +1,7 @@
 //! The state that set-up and coverage follow, in the form that they use.
 
+use std::ops::Range;
+
 use ash::vk;
 use smallvec::SmallVec;
 
@@ -8,7 +10,7 @@ use super::project::Viewport;
 use super::shape::Corner;
 use crate::format::Format;
 use crate::ir::shader::slot;
-use crate::kernel::graphics::record::{ROW_BYTES, RecordLayout, row};
+use crate::kernel::graphics::record::RecordLayout;
 use crate::kernel::graphics::sample_offsets;
 use crate::kernel::graphics::tile::Plane;
 use crate::render::graphics::frame::Frame;
@@ -22,8 +24,7 @@ pub struct Rules {
     /// How far a sample can be from its pixel's centre along an axis.
     pub reach: i32,
     pub provokes_last: bool,
-    /// The bytes of a chunk from its first kept slot on.
-    pub kept_bytes: usize,
+    pub kept_rows: [Range<usize>; 2],
     pub(super) depth_clip: bool,
     /// The near plane, in normalised device coordinates.
     pub(super) near: f32,
@@ -34,8 +35,8 @@ pub struct Rules {
     pub(super) polygon_mode: vk::PolygonMode,
     pub(super) line_mode: vk::LineRasterizationModeKHR,
     pub(super) line_width: f32,
-    /// The length of the stipple pattern, in pixels.
-    pub(super) stipple_period: f32,
+    /// The length of the stipple pattern in pixels, if there is one.
+    pub(super) stipple_period: Option<f32>,
     bias: Option<(DepthBias, Format)>,
     pub(super) position_row: usize,
     pub(super) distance_rows: SmallVec<[u8; 16]>,
@@ -61,7 +62,7 @@ impl Rules {
             sample_mask: state.sample_mask,
             reach: offsets.map(|&offset| (i32::from(offset) - 8).abs() * ONE_PIXEL / 16).max().unwrap_or(0),
             provokes_last: state.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
-            kept_bytes: layout.chunk_bytes() - row::FIRST_KEPT * ROW_BYTES,
+            kept_rows: layout.kept_rows(),
             depth_clip: state.depth_clip.unwrap_or(!state.depth_clamp),
             near: if state.negative_one_to_one { -1.0 } else { 0.0 },
             front_sign: if state.front_face == vk::FrontFace::CLOCKWISE { 1.0 } else { -1.0 },
@@ -69,7 +70,7 @@ impl Rules {
             polygon_mode: state.polygon_mode,
             line_mode: state.line_mode,
             line_width: if state.line_width >= 0.0 { state.line_width.min(MAX_LINE_WIDTH) } else { 1.0 },
-            stipple_period: 16.0 * state.line_stipple.factor.max(1) as f32,
+            stipple_period: state.line_stipple_enable.then(|| 16.0 * state.line_stipple.factor.max(1) as f32),
             bias: depth.filter(|_| state.depth_bias_enable).map(|format| (state.depth_bias, format)),
             position_row: layout.position_row(),
             distance_rows: distances.map(|row| row as u8).collect(),

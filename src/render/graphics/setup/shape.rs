@@ -1,11 +1,9 @@
 //! What every primitive comes down to: a convex outline in fixed point, and planes to interpolate over it.
 
 use super::ONE_PIXEL;
-use crate::ir::LANES;
-use crate::kernel::graphics::record::row;
 use crate::kernel::graphics::tile::{Plane, Planes};
 use crate::render::graphics::SUBPIXEL_BITS;
-use crate::render::graphics::geometry::VertexStore;
+use crate::render::graphics::geometry::{Projected, VertexStore};
 use crate::render::graphics::rect::Rect;
 
 /// Framebuffer coordinates in fixed point.
@@ -25,13 +23,8 @@ impl Corner {
     /// The primitive's own vertex with this number.
     #[inline(always)]
     pub fn load(store: &VertexStore, vertex: u32, number: usize) -> Self {
-        let words = &store.words()[vertex as usize..][..=row::INVERSE_W * LANES];
-        Self {
-            at: [words[row::X * LANES] as i32, words[row::Y * LANES] as i32],
-            depth: f32::from_bits(words[row::DEPTH * LANES]),
-            inverse_w: f32::from_bits(words[row::INVERSE_W * LANES]),
-            weights: [f32::from(number == 1), f32::from(number == 2)],
-        }
+        let Projected { at, depth, inverse_w } = store.projections()(vertex);
+        Self { at, depth, inverse_w, weights: [f32::from(number == 1), f32::from(number == 2)] }
     }
 }
 
@@ -142,7 +135,7 @@ pub fn triangle_planes(corners: &[Corner; 3], area: f64) -> Planes {
     planes_through(corners, [[side(2, 1), -side(2, 0)], [-side(1, 1), side(1, 0)]])
 }
 
-/// A primitive that is set up ahead of binning: anything but a plain triangle.
+/// What anything but a plain triangle is set up as.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub edges: [Edge; 4],

@@ -3,7 +3,6 @@
 use super::project::outcode;
 use super::shape::{Point, doubled_area, pixel_bounds};
 use super::{Placed, Primitive, Rules, Setup, Span};
-use crate::ir::LANES;
 use crate::ir::set_bits;
 use crate::kernel::graphics::record::row;
 use crate::render::graphics::geometry::{Primitives, VertexStore};
@@ -15,8 +14,7 @@ const STEP: usize = 8;
 
 #[derive(Default)]
 struct Group {
-    /// For each vertex and axis.
-    points: [[[i32; GROUP]; 2]; 3],
+    points: [[Point; GROUP]; 3],
     /// The outcodes that every vertex has, and that any has.
     all: [u32; GROUP],
     any: [u32; GROUP],
@@ -36,16 +34,15 @@ struct Verdicts {
 
 impl Group {
     #[inline(always)]
-    fn gather(&mut self, store: &VertexStore, triangles: &[[u32; 3]]) {
-        let words = store.words();
+    fn gather(&mut self, store: &VertexStore, triangles: &[[u32; 3]], has_outcodes: bool) {
+        let projected = store.projections();
         for (lane, triangle) in (0..GROUP).zip(triangles) {
-            let (mut all, mut any) = (u32::MAX, 0);
-            for (points, &vertex) in self.points.iter_mut().zip(triangle) {
-                let words = &words[vertex as usize..][..=row::OUTCODE * LANES];
-                (points[0][lane], points[1][lane]) = (words[row::X * LANES] as i32, words[row::Y * LANES] as i32);
-                (all, any) = (all & words[row::OUTCODE * LANES], any | words[row::OUTCODE * LANES]);
-            }
-            (self.all[lane], self.any[lane]) = (all, any);
+            self.points.iter_mut().zip(triangle).for_each(|(points, &vertex)| points[lane] = projected(vertex).at);
+        }
+        for (lane, &[a, b, c]) in (0..GROUP).zip(if has_outcodes { triangles } else { &[] }) {
+            let outcode = |vertex| store.word(vertex, row::OUTCODE);
+            let [a, b, c] = [outcode(a), outcode(b), outcode(c)];
+            (self.all[lane], self.any[lane]) = (a & b & c, a | b | c);
         }
     }
 
@@ -54,7 +51,7 @@ impl Group {
         let (is_filled, [culls_front, culls_back]) = (rules.polygon_mode == ash::vk::PolygonMode::FILL, rules.culls);
         let mut verdicts = Verdicts::default();
         for lane in 0..count.next_multiple_of(STEP).min(GROUP) {
-            let point = |vertex: usize| -> Point { [self.points[vertex][0][lane], self.points[vertex][1][lane]] };
+            let point = |vertex: usize| -> Point { [self.points[vertex][lane][0], self.points[vertex][lane][1]] };
             let points = [point(0), point(1), point(2)];
             let (area, bounds) = (doubled_area(points), pixel_bounds(points, rules.reach).intersect(scissor));
             let is_back = rules.is_back(area);
@@ -81,13 +78,23 @@ impl Setup<'_> {
     pub(super) fn triangles(&mut self, primitives: &Primitives) -> usize {
         // A group shares its scissor.
         let size = if self.rules.viewports.len() == 1 { GROUP } else { 1 };
+        let is_placed_alike = self.rules.layer_row.is_none();
         let (mut group, mut survivors) = (Group::default(), 0);
         for (triangles, ids) in primitives.vertices.as_chunks().0.chunks(size).zip(primitives.ids.chunks(size)) {
-            group.gather(self.store, triangles);
+            group.gather(self.store, triangles, self.clip.has_outcodes);
             let verdicts =
                 group.judge(self.rules, self.rules.scissor(self.scissors, self.viewport_of(triangles[0])), ids.len());
             survivors += ids.len() - (verdicts.rejected << (GROUP - ids.len())).count_ones() as usize;
             self.bins.footprint.add(verdicts.binned.count_ones(), verdicts.lanes);
+            if verdicts.special == 0 && is_placed_alike {
+                let Placed(first, layer) = self.place(ids[0], triangles[0]);
+                let binned = |lane: usize| {
+                    let (vertices, id, is_back) = (triangles[lane], ids[lane], verdicts.back >> lane & 1 == 1);
+                    (Primitive { vertices, id, is_back, ..first }, Span { tiles: group.tiles[lane % GROUP], layer })
+                };
+                self.bins.push_each(verdicts.binned, binned);
+                continue;
+            }
             for lane in set_bits(verdicts.binned | verdicts.special) {
                 let placed @ Placed(primitive, layer) = self.place(ids[lane], triangles[lane]);
                 if verdicts.special >> lane & 1 == 1 {

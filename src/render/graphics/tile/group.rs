@@ -3,23 +3,22 @@
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
+use wide::f32x4;
 
 use super::cover::{WINDOW_SIZE, Window};
 use super::memory::Region;
-use crate::kernel::graphics::record::{ROW_BYTES, row};
 use crate::kernel::graphics::tile::{Plane, Planes, PrimitiveRecord, RECORDS};
 use crate::render::graphics::batch::Batch;
+use crate::render::graphics::geometry::Projected;
 use crate::render::graphics::isa::prefetch;
 use crate::render::graphics::rect::Rect;
 use crate::render::graphics::setup::shape::{
     Corner, Edge, Point, Shape, doubled_area, pixel_bounds, triangle_edges, triangle_planes,
 };
-use crate::render::graphics::setup::{ONE_PIXEL, Primitive, Rules};
+use crate::render::graphics::setup::{ONE_PIXEL, Outline, Primitive, Rules};
 
 /// Groups are set up in whole steps of this many.
 const STEP: usize = 8;
-/// The primitives of a group this small seldom share vertex records, so the kernel would wait for each one's.
-const SCATTERED: usize = 24;
 const PLANES: usize = offset_of!(PrimitiveRecord, planes);
 
 /// A value for each primitive of the group.
@@ -52,18 +51,13 @@ impl Records {
 }
 
 #[derive(Zeroable)]
-struct Vertices {
-    at: [Row<i32>; 2],
-    depth: Row<f32>,
-    inverse_w: Row<f32>,
-}
-
-#[derive(Zeroable)]
 pub struct Group {
     pub records: Records,
     /// That of the viewport which the primitives share.
     pub depth_range: [f32; 2],
-    vertices: [Vertices; 3],
+    gathered: [Row<Projected>; 3],
+    /// The same, with a row for each word.
+    vertices: [[[f32x4; RECORDS / 4]; 4]; 3],
     /// The pixels of the tile that each triangle may cover, packed as in a [`Window`].
     bounds: Row<u32>,
     /// The first pixel of each triangle's window in the tile, and the parts of that [`Window`].
@@ -79,27 +73,22 @@ fn pack(rect: Rect) -> u32 {
 }
 
 impl Group {
-    /// Fills in the records but for their planes, and says whether any is a plain triangle. `order` gives a
+    /// Fills in the records but for their planes, and says how many are plain triangles. `order` gives a
     /// primitive's place in its draw.
     #[inline(always)]
-    pub fn gather(&mut self, batch: &Batch, rules: &Rules, indices: &[u32], order: impl Fn(u32) -> u32) -> bool {
-        let (shapes, mut has_triangles) = (&batch.bins.shapes[..], false);
+    pub fn gather(&mut self, batch: &Batch, rules: &Rules, indices: &[u32], order: impl Fn(u32) -> u32) -> usize {
+        let (projected, mut triangles) = (batch.vertices.projections(), 0);
         let (primitives, store, provokes_last) = (&batch.bins.primitives[..], &batch.vertices, rules.provokes_last);
         self.depth_range = rules.viewports[usize::from(primitives[indices[0] as usize].viewport)].depth_range;
         for (lane, &index) in (0..RECORDS).zip(indices) {
-            let Primitive { vertices: offsets @ [a, b, c], id, is_back, shape, .. } = primitives[index as usize];
-            if let Some(shape) = shapes.get(shape as usize) {
+            let Primitive { vertices: offsets @ [a, b, c], id, is_back, outline, .. } = primitives[index as usize];
+            if let Some(shape) = batch.bins.shape(outline) {
                 prefetch(std::ptr::from_ref(shape).cast(), size_of::<Shape>() + 63);
             } else {
-                has_triangles = true;
-                for (vertices, offset) in self.vertices.iter_mut().zip(offsets) {
-                    let Corner { at: [x, y], depth, inverse_w, .. } = Corner::load(store, offset, 0);
-                    (vertices.at[0][lane], vertices.at[1][lane]) = (x, y);
-                    (vertices.depth[lane], vertices.inverse_w[lane]) = (depth, inverse_w);
+                triangles += usize::from(outline == Outline::TRIANGLE);
+                for (vertices, offset) in self.gathered.iter_mut().zip(offsets) {
+                    vertices[lane] = projected(offset);
                 }
-            }
-            if indices.len() <= SCATTERED {
-                prefetch((store.address(a) as *const u8).wrapping_add(row::FIRST_KEPT * ROW_BYTES), rules.kept_bytes);
             }
             let records = &mut self.records;
             records.set(offset_of!(PrimitiveRecord, vertices), lane, [a * 4, b * 4, c * 4]);
@@ -108,14 +97,17 @@ impl Group {
             records.set(offset_of!(PrimitiveRecord, id), lane, id);
             records.set(offset_of!(PrimitiveRecord, order), lane, order(index));
         }
-        has_triangles
+        let first_vertices = &self.records.0[offset_of!(PrimitiveRecord, vertices) / 4][..indices.len()];
+        store.prefetch(first_vertices.iter().map(|offset| offset / 4), &rules.kept_rows);
+        triangles
     }
 
     #[inline(always)]
     fn corner(&self, number: usize, lane: usize) -> Corner {
-        let Vertices { at: [x, y], depth, inverse_w } = &self.vertices[number];
+        let [x, y, depth, inverse_w] = bytemuck::cast_ref::<_, [Row<u32>; 4]>(&self.vertices[number]);
+        let (depth, inverse_w) = (f32::from_bits(depth[lane]), f32::from_bits(inverse_w[lane]));
         let weights = [f32::from(number == 1), f32::from(number == 2)];
-        Corner { at: [x[lane], y[lane]], depth: depth[lane], inverse_w: inverse_w[lane], weights }
+        Corner { at: [x[lane] as i32, y[lane] as i32], depth, inverse_w, weights }
     }
 
     #[inline(always)]
@@ -132,7 +124,14 @@ impl Group {
     #[inline(always)]
     pub fn set_up<const WINDOWS: bool>(&mut self, count: usize, rules: &Rules, scissor: Rect, region: Region) {
         let (reach, visible) = (rules.reach, scissor.relative_to(region.origin).intersect(region.rect));
-        for lane in 0..count.next_multiple_of(STEP).min(RECORDS) {
+        let count = count.next_multiple_of(STEP).min(RECORDS);
+        for (rows, gathered) in self.vertices.iter_mut().zip(&self.gathered) {
+            for (four, &gathered) in (0..count / 4).zip(gathered.as_chunks::<4>().0) {
+                [rows[0][four], rows[1][four], rows[2][four], rows[3][four]] =
+                    f32x4::transpose(bytemuck::cast(gathered));
+            }
+        }
+        for lane in 0..count {
             let points = self.points(lane);
             let (area, whole) = (doubled_area(points), pixel_bounds(points, reach).relative_to(region.origin));
             let planes = triangle_planes(&self.corners(lane), area);

@@ -28,12 +28,15 @@ use crate::ir::{LANES, set_bits};
 use crate::kernel::graphics::tile::TILE_SIZE;
 use crate::render::pool::Worker;
 
+/// Of each batch in a tile.
 const PREFETCHED_PRIMITIVES: usize = 64;
 
 /// A thread's working memory for tiles.
 #[derive(Default)]
 pub(super) struct TileWork {
     planes: Vec<Row>,
+    /// The numbers of the batches whose extent holds the tile.
+    met: Vec<usize>,
     merged: Vec<u32>,
     queue: Queue,
     prepass: Prepass,
@@ -95,13 +98,12 @@ impl<'a> Round<'a> {
         let mut tile =
             Tile { frame: self.frame, region: Region { origin, layer, rect }, planes, loaded: 0, changed: 0 };
         let (mut looked_until, hider) = ((0, 0), self.hider(tile.region));
-        for (number, batch) in self.batches.iter().enumerate() {
-            let indices = batch.bins.of_tile(at, &mut work.merged);
-            // Another thread may have written them, and each small draw would wait for its own in turn.
-            for &index in indices.iter().step_by(2).take(PREFETCHED_PRIMITIVES) {
-                prefetch(batch.bins.primitives.as_ptr().wrapping_add(index as usize).cast(), 1);
-            }
-            for (part, mut indices) in by_part(batch, indices) {
+        work.met.clear();
+        work.met.extend((0..self.batches.len()).filter(|&number| self.batches[number].bins.extent.contains(at)));
+        for (place, &number) in work.met.iter().enumerate() {
+            self.prefetch(at, &work.met[place..], place == 0);
+            let batch = self.batches[number];
+            for (part, mut indices) in by_part(batch, batch.bins.of_tile(at, &mut work.merged)) {
                 match &hider {
                     Some(hider) if self.is_hidden((number, part), hider) => continue,
                     Some(hider) if hider.position == (number, part) => {
@@ -118,6 +120,24 @@ impl<'a> Round<'a> {
             }
         }
         tile.finish(self, worker)
+    }
+
+    /// Another thread may have binned the batches that come next, and each small draw would wait for its primitives
+    /// and then for their vertices. So the former are asked for two batches ahead, and the latter one.
+    #[inline(always)]
+    fn prefetch(&self, at: [u16; 3], coming: &[usize], is_first: bool) {
+        let listed = |number: usize| {
+            let batch = self.batches[number];
+            let indices = batch.bins.small_of_tile(at).unwrap_or_default().iter().take(PREFETCHED_PRIMITIVES);
+            indices.map(move |&index| (batch, &batch.bins.primitives[index as usize]))
+        };
+        let ahead = |distance: usize| coming.iter().take(distance + 1).skip(if is_first { 0 } else { distance });
+        for &number in ahead(2) {
+            listed(number).for_each(|(_, primitive)| prefetch(std::ptr::from_ref(primitive).cast(), 1));
+        }
+        for &number in ahead(1) {
+            listed(number).for_each(|(batch, primitive)| batch.vertices.prefetch_projection(primitive.vertices[0]));
+        }
     }
 
     /// `stand_in` runs in place of the plan's fragment kernel.

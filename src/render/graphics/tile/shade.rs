@@ -15,6 +15,7 @@ use crate::render::graphics::geometry::Piece;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::plan::FragmentPlan;
 use crate::render::graphics::rect::Rect;
+use crate::render::graphics::setup::Outline;
 use crate::render::graphics::setup::shape::{Edge, Sampling};
 use crate::render::graphics::variant::Formed;
 use crate::render::pool::Worker;
@@ -69,45 +70,65 @@ impl Shading<'_, '_> {
                 group = &group[..group.iter().take_while(|&&index| viewport(index) == viewport(first)).count()];
             }
             let scissor = rules.scissor(&self.draw.scissors, viewport(first).into());
-            self.set_up::<QUADS>(group, scissor);
+            let has_shapes = self.set_up::<QUADS>(group, scissor) < group.len();
             with_best_instructions(
                 #[inline(always)]
-                || self.rasterize::<SAMPLES, QUADS>(group),
+                || self.rasterize::<SAMPLES, QUADS>(group, has_shapes, scissor),
             )?;
             rest = &rest[group.len()..];
         }
         Ok(())
     }
 
-    /// The primitives share a viewport, whose scissor this is.
+    /// The primitives share a viewport, whose scissor this is. Returns how many are plain triangles.
     #[inline(never)]
-    fn set_up<const QUADS: bool>(&mut self, indices: &[u32], scissor: Rect) {
+    fn set_up<const QUADS: bool>(&mut self, indices: &[u32], scissor: Rect) -> usize {
         let (rules, batch, region, group) =
             (&self.draw.plan.rules, self.batch, self.tile.region, &mut *self.queue.group);
         let (piece, first) = (self.piece.number << ORDER_BITS, self.part.first_primitive);
-        with_best_instructions(
+        let triangles = with_best_instructions(
             #[inline(always)]
             || {
-                if group.gather(batch, rules, indices, |index| piece | (index - first).min((1 << ORDER_BITS) - 1)) {
+                let order = |index: u32| piece | (index - first).min((1 << ORDER_BITS) - 1);
+                let triangles = group.gather(batch, rules, indices, order);
+                if triangles > 0 {
                     group.set_up::<QUADS>(indices.len(), rules, scissor, region);
                 }
+                triangles
             },
         );
         if rules.has_depth_bias() {
             group.add_depth_bias(indices.len(), rules);
         }
+        triangles
     }
 
     #[inline(always)]
-    fn rasterize<const SAMPLES: usize, const QUADS: bool>(&mut self, indices: &[u32]) -> Result<(), vk::Result> {
-        let (bins, region, sample_mask) = (&self.batch.bins, self.tile.region, self.draw.plan.rules.sample_mask);
-        let (grid, has_shapes) =
-            (SampleGrid::<SAMPLES>::new(region.origin, sample_mask, false), !bins.shapes.is_empty());
+    fn rasterize<const SAMPLES: usize, const QUADS: bool>(
+        &mut self,
+        indices: &[u32],
+        has_shapes: bool,
+        scissor: Rect,
+    ) -> Result<(), vk::Result> {
+        let (bins, region, rules) = (&self.batch.bins, self.tile.region, &self.draw.plan.rules);
+        let (sample_mask, visible) = (rules.sample_mask, scissor.relative_to(region.origin).intersect(region.rect));
+        let grid = SampleGrid::<SAMPLES>::new(region.origin, sample_mask, false);
         for (lane, &index) in (0..RECORDS).zip(indices) {
             let queue = &mut *self.queue;
-            if has_shapes && let Some(shape) = bins.shapes.get(bins.primitives[index as usize].shape as usize) {
+            if has_shapes
+                && let primitive = bins.primitives[index as usize]
+                && primitive.outline != Outline::TRIANGLE
+            {
+                let shape = match bins.shape(primitive.outline) {
+                    Some(&shape) => Some(shape),
+                    None => rules.shape(&self.batch.vertices, primitive),
+                };
+                let Some(shape) = shape else { continue };
                 queue.group.records.set(offset_of!(PrimitiveRecord, planes), lane, shape.planes);
-                let bounds = shape.bounds.relative_to(region.origin).intersect(region.rect);
+                let bounds = shape.bounds.relative_to(region.origin).intersect(visible);
+                if bounds.is_empty() {
+                    continue;
+                }
                 if shape.sampling == Sampling::Bounds {
                     queue.push::<SAMPLES, QUADS, 0>(lane, &grid, &[], bounds);
                 } else {
