@@ -47,15 +47,10 @@ impl<T: Copy> Tracked<T> {
     }
 
     #[inline]
-    fn snapshot(&mut self, recording: &mut Recording) -> Kept<T> {
-        // SAFETY: snapshots go only into commands, and are forgotten when a new recording begins.
-        *self.kept.get_or_insert_with(|| unsafe { recording.keep_value(&self.value) })
-    }
-
-    #[inline]
     fn record_change(&mut self, recording: &mut Recording, command: impl FnOnce(Kept<T>) -> Command) {
         if self.kept.is_none() {
-            let snapshot = self.snapshot(recording);
+            // SAFETY: snapshots go only into commands, and are forgotten when a new recording begins.
+            let snapshot = *self.kept.insert(unsafe { recording.keep_value(&self.value) });
             recording.push_with(|| command(snapshot));
         }
     }
@@ -112,6 +107,7 @@ impl CommandBuffer {
     pub fn bind_compute(&mut self, program: &Arc<ComputeProgram>) {
         if !self.compute_program.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, program)) {
             self.compute_program = Some(program.clone());
+            self.bind_points[COMPUTE].extend_reach(program.reach);
             self.record(Command::BindCompute(program.clone()));
         }
     }
@@ -120,7 +116,7 @@ impl CommandBuffer {
     pub fn dispatch(&mut self, grid: Grid) {
         let is_brief = matches!((&self.compute_program, grid), (Some(program), Grid::Direct { count, .. }) if program.is_brief(count));
         self.open.charge(if is_brief { Cost::BRIEF } else { Cost::UNBOUNDED });
-        let bindings = self.bind_points[COMPUTE].bindings.snapshot(&mut self.open);
+        let bindings = self.bind_points[COMPUTE].snapshot(&mut self.open);
         self.open.push_with(|| Command::Dispatch { bindings, grid });
     }
 
@@ -129,7 +125,10 @@ impl CommandBuffer {
     pub fn record_draw(&mut self, draw: impl FnOnce() -> Command) {
         self.graphics.vertex_buffers.record_change(&mut self.open, Command::BindVertexBuffers);
         self.graphics.scissors.record_change(&mut self.open, Command::BindScissors);
-        self.bind_points[GRAPHICS].bindings.record_change(&mut self.open, Command::BindResources);
+        if !self.bind_points[GRAPHICS].is_recorded() {
+            let bindings = self.bind_points[GRAPHICS].snapshot(&mut self.open);
+            self.open.push_with(|| Command::BindResources(bindings));
+        }
         self.open.push_with(draw);
     }
 
@@ -230,7 +229,7 @@ pub unsafe fn cmd_execute_commands(cmd: &mut CommandBuffer, count: u32, buffers:
     slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording())));
     cmd.compute_program = None;
     cmd.graphics.forget_recorded();
-    cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).bindings.forget_recorded();
+    cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).forget_recorded();
 }
 
 pub unsafe fn cmd_begin_conditional_rendering(cmd: &mut CommandBuffer, info: &vk::ConditionalRenderingBeginInfoEXT) {

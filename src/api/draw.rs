@@ -139,6 +139,8 @@ fn record_pipeline(cmd: &mut CommandBuffer) {
             cmd.graphics.program = Program::new(cmd.graphics.stages.iter().flatten().cloned());
             cmd.count_allocation(PROGRAM_BYTES);
         }
+        let reach = cmd.graphics.program.as_ref().map(|program| program.reach());
+        cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).extend_reach(reach.unwrap_or_default());
         cmd.record(Command::BindProgram(cmd.graphics.program.clone()));
     }
     if std::mem::take(&mut cmd.graphics.state.edited) {

@@ -23,7 +23,7 @@ struct Bound<'a> {
     compute: Option<&'a ComputeProgram>,
     program: Option<&'a Arc<Program>>,
     state: Option<&'a Arc<GraphicsState>>,
-    bindings: Option<Kept<Bindings>>,
+    bindings: Option<Bindings>,
     vertex_buffers: Option<Kept<VertexBuffers>>,
     scissors: Option<Kept<Scissors>>,
     capture: Option<Arc<CaptureBuffers>>,
@@ -74,7 +74,7 @@ impl<'a> Executor<'a> {
         match command {
             _ if self.discarding && command.is_conditional() => {}
             Command::BindCompute(program) => self.bound.compute = Some(program),
-            Command::Dispatch { bindings, grid } => self.dispatch(bindings, *grid)?,
+            Command::Dispatch { bindings, grid } => self.dispatch(*bindings, *grid)?,
             Command::Transfer(transfer) => transfer.run().map_err(failed("a transfer"))?,
             Command::BeginRendering(rendering) => {
                 self.renderer.begin(rendering);
@@ -116,7 +116,7 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    unsafe fn dispatch(&mut self, bindings: &Bindings, grid: Grid) -> Result {
+    unsafe fn dispatch(&mut self, bindings: Bindings, grid: Grid) -> Result {
         let program = self.bound.compute.ok_or("a dispatch has no compute shader")?;
         let (base, count) = match grid {
             Grid::Direct { base, count } => (base, count),

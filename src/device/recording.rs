@@ -16,7 +16,7 @@ use crate::resource::{Bindings, BufferRange, Kept, READ_PADDING};
 pub enum Command {
     BindCompute(Arc<ComputeProgram>),
     Dispatch {
-        bindings: Kept<Bindings>,
+        bindings: Bindings,
         grid: Grid,
     },
     Transfer(Transfer),
@@ -24,7 +24,7 @@ pub enum Command {
     EndRendering,
     BindProgram(Option<Arc<Program>>),
     BindState(Arc<GraphicsState>),
-    BindResources(Kept<Bindings>),
+    BindResources(Bindings),
     BindVertexBuffers(Kept<VertexBuffers>),
     BindScissors(Kept<Scissors>),
     Draw(Draw),
@@ -237,10 +237,16 @@ impl Recording {
     /// The result is used only by this recording's commands.
     #[inline]
     pub unsafe fn keep_value<T: Copy>(&mut self, value: &T) -> Kept<T> {
-        let copy = self.arena.try_alloc_slice_copy(std::slice::from_ref(value));
-        self.is_incomplete |= copy.is_err();
         // SAFETY: the arena is reset only together with the commands, and those of an incomplete recording never run.
-        unsafe { Kept::new(copy.map_or(value, |copy| &copy[0])) }
+        unsafe { Kept::new(&self.keep_slice(std::slice::from_ref(value))[0]) }
+    }
+
+    /// A copy that stays until the recording is cleared, or the original if the recording is incomplete.
+    #[inline]
+    pub fn keep_slice<'a, T: Copy>(&'a mut self, values: &'a [T]) -> &'a [T] {
+        let copy = self.arena.try_alloc_slice_copy(values);
+        self.is_incomplete |= copy.is_err();
+        copy.map_or(values, |copy| copy)
     }
 
     /// A padded copy of `bytes` that lives until the recording is cleared.

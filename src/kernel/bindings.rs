@@ -6,9 +6,9 @@ use ash::vk;
 use smallvec::smallvec;
 
 use crate::ir::shader::{DescriptorKind, DescriptorSlot};
-use crate::ir::{AccessFlags, Builder, Expr, Op, Type, Values};
+use crate::ir::{AccessFlags, Builder, Expr, Function, Op, Type, Values};
 use crate::resource::{
-    BindingLayout, Bindings, BoundSet, BufferDescriptor, PipelineLayout, SAMPLER_OFFSET, descriptor_size,
+    BindingLayout, Bindings, BoundSet, BufferDescriptor, PipelineLayout, Reach, SAMPLER_OFFSET, descriptor_size,
 };
 
 const NULL_BYTES: usize = descriptor_size(vk::DescriptorType::MUTABLE_EXT) as usize + 64;
@@ -29,6 +29,18 @@ pub(super) fn binding_for(layout: &PipelineLayout, slot: DescriptorSlot) -> Opti
         Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER => slot.kind != DescriptorKind::Buffer,
         _ => slot.kind == DescriptorKind::Image,
     })
+}
+
+/// What a shader's kernels may read of a [`Bindings`].
+pub fn reach(function: &Function, layout: &PipelineLayout) -> Reach {
+    let users = function
+        .iter()
+        .filter(|&(value, _)| function.args(value).iter().any(|&arg| function.op(arg) == Some(Op::PushConstants)));
+    let ends = users.map(|(value, inst)| {
+        let offset = matches!(inst.op, Op::Load(_)).then(|| function.bits(function.args(value)[1])).flatten();
+        offset.map_or(usize::MAX, |offset| offset as usize + size_of::<u64>())
+    });
+    Reach { sets: layout.sets.len(), push_bytes: ends.max().unwrap_or(0).min(Reach::ALL_PUSH_BYTES) }
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +66,7 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
     /// For use in [`crate::ir::inline`]: `None` means that the op is not about a resource.
     pub fn lower(&self, op: Op, args: &[Expr<'b>]) -> Option<Values<'b>> {
         Some(smallvec![match op {
-            Op::PushConstants => self.bindings + offset_of!(Bindings, push_constants),
+            Op::PushConstants => self.bindings,
             Op::Descriptor(slot) => self.descriptor(slot, args[0]),
             Op::BufferBase(slot) => self.buffer(slot, args[0]).0,
             Op::BufferSize(slot) => self.buffer(slot, args[0]).1,
@@ -99,11 +111,11 @@ impl<'a, 'b> BindingLowering<'a, 'b> {
 
     /// The address and size of the bytes that hold the binding.
     fn set(&self, slot: DescriptorSlot, binding: &BindingLayout) -> (Expr<'b>, Expr<'b>) {
-        let set = offset_of!(Bindings, sets) + usize::from(slot.set) * size_of::<BoundSet>();
+        let set = self.bindings - Bindings::distance_of_set(slot.set.into());
         let (address, size) = match binding.dynamic_offset {
             Some(_) => (offset_of!(BoundSet, dynamic_address), offset_of!(BoundSet, dynamic_size)),
             None => (offset_of!(BoundSet, address), offset_of!(BoundSet, size)),
         };
-        (self.b.field(Type::I64, self.bindings, set + address), self.b.field(Type::I32, self.bindings, set + size))
+        (self.b.field(Type::I64, set, address), self.b.field(Type::I32, set, size))
     }
 }

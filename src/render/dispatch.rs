@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 use super::pool::{self, Shares};
 use crate::diag::Log;
 use crate::ir::{LANES, Op, Shader};
+use crate::kernel::bindings::reach;
 use crate::kernel::compile::{Compiled, Request, compile};
 use crate::kernel::compute::{self, Packing, Run};
 use crate::kernel::image::{ImageStates, Inliner};
-use crate::resource::{Bindings, PipelineLayout};
+use crate::resource::{Bindings, PipelineLayout, Reach};
 
 /// Enough jobs that threads finish together even when workgroups differ in cost.
 const JOBS_PER_THREAD: u64 = 32;
@@ -23,6 +24,7 @@ const JOB_COST: u64 = 32 << 10;
 const CALL_COST: u64 = 100;
 
 pub struct ComputeProgram {
+    pub reach: Reach,
     kernels: Kernels,
     log: Arc<Log>,
     /// The most instructions that one workgroup runs, over all its subgroups. Unknown if the shader loops.
@@ -103,7 +105,15 @@ impl ComputeProgram {
             Packing::Workgroup | Packing::Columns => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
-        Ok(Self { kernels, log: log.clone(), workgroup_cost: workgroup_cost(shader), granule, invocations, waits })
+        Ok(Self {
+            reach: reach(&shader.function, layout),
+            kernels,
+            log: log.clone(),
+            workgroup_cost: workgroup_cost(shader),
+            granule,
+            invocations,
+            waits,
+        })
     }
 
     /// Compiles the kernel that suits any images, rather than leaving the choice to the first dispatch.
@@ -130,7 +140,7 @@ impl ComputeProgram {
     ///
     /// # Safety
     /// `bindings` matches the program's layout, and all that its descriptors point at is alive.
-    pub unsafe fn dispatch(&self, bindings: &Bindings, base: [u32; 3], count: [u32; 3]) -> Result<(), vk::Result> {
+    pub unsafe fn dispatch(&self, bindings: Bindings, base: [u32; 3], count: [u32; 3]) -> Result<(), vk::Result> {
         let grid = Grid { base, count };
         let total = grid.workgroups();
         if total == 0 {
@@ -162,7 +172,7 @@ impl ComputeProgram {
                     let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
                     outcome = runs.try_for_each(|run| {
                         // SAFETY: these are the arguments that `compute::build` describes.
-                        unsafe { kernel.call([&raw const *bindings as u64, &raw const run as u64, 0]) }
+                        unsafe { kernel.call([bindings.address(), &raw const run as u64, 0]) }
                     });
                 });
                 outcome

@@ -25,10 +25,6 @@ impl<T> Kept<T> {
     pub unsafe fn new(value: &T) -> Self {
         Self(value.into())
     }
-
-    pub fn address(self) -> u64 {
-        self.0.as_ptr() as u64
-    }
 }
 
 impl<T> Deref for Kept<T> {

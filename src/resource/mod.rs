@@ -1,5 +1,6 @@
 //! Memory, and what lives in it: buffers, images and descriptors.
 
+mod bindings;
 mod buffer;
 mod decoded;
 mod descriptor;
@@ -12,6 +13,7 @@ mod sampler;
 mod state_id;
 mod view;
 
+pub use bindings::*;
 pub use buffer::*;
 pub use decoded::DecodedLevel;
 pub use descriptor::*;

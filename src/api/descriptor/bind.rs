@@ -9,16 +9,51 @@ use smallvec::SmallVec;
 use super::update::{UpdateTemplate, apply_write};
 use crate::api::CommandBuffer;
 use crate::api::args::{bytes, slice};
-use crate::api::command_buffer::Tracked;
 use crate::api::handle::Handle;
-use crate::resource::{Bindings, BoundSet, DescriptorSet, PipelineLayout};
+use crate::device::Recording;
+use crate::resource::{Bindable, Bindings, BoundSet, DescriptorSet, PipelineLayout, Reach};
 
 /// The resources bound for compute or for graphics.
 #[derive(Default)]
 pub struct BindPoint {
-    pub bindings: Tracked<Bindings>,
+    bound: Bindable,
+    /// That of every program so far.
+    reach: Reach,
+    /// Commands share a copy until something changes.
+    kept: Option<Bindings>,
     /// Accumulates push descriptors.
     pushed: Option<DescriptorSet>,
+}
+
+impl BindPoint {
+    #[inline]
+    pub fn bind_set(&mut self, index: usize, set: BoundSet) {
+        if std::mem::replace(self.bound.set(index), set) != set {
+            self.kept = None;
+        }
+    }
+
+    #[inline]
+    pub fn extend_reach(&mut self, reach: Reach) {
+        if self.reach.union(reach) != self.reach {
+            (self.reach, self.kept) = (self.reach.union(reach), None);
+        }
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.kept.is_some()
+    }
+
+    pub fn forget_recorded(&mut self) {
+        self.kept = None;
+    }
+
+    #[inline]
+    pub fn snapshot(&mut self, recording: &mut Recording) -> Bindings {
+        *self
+            .kept
+            .get_or_insert_with(|| self.bound.copy(self.reach, |words| recording.keep_slice(words).as_ptr() as u64))
+    }
 }
 
 /// The bind points that `stages` belong to.
@@ -48,10 +83,7 @@ pub unsafe fn cmd_bind_descriptor_sets(
             let kept = cmd.keep(bytemuck::cast_slice(&buffers));
             (bound.dynamic_address, bound.dynamic_size) = (kept.address, kept.size as u32);
         }
-        let bindings = &mut cmd.bind_point(point).bindings;
-        if bindings.get().sets[index] != bound {
-            bindings.edit().sets[index] = bound;
-        }
+        cmd.bind_point(point).bind_set(index, bound);
     }
 }
 
@@ -73,8 +105,9 @@ pub unsafe fn cmd_push_constants(
     values: *const c_void,
 ) {
     for point in bind_points(stages) {
-        let constants = &mut cmd.bind_point(point).bindings.edit().push_constants;
-        constants[offset as usize..][..size as usize].copy_from_slice(bytes(values, size));
+        let point = cmd.bind_point(point);
+        point.bound.push_constants[offset as usize..][..size as usize].copy_from_slice(bytes(values, size));
+        point.kept = None;
     }
 }
 
@@ -85,7 +118,7 @@ pub unsafe fn cmd_push_constants2(cmd: &mut CommandBuffer, info: &vk::PushConsta
 /// Binds a copy of the set as it is now.
 pub unsafe fn bind_copy(cmd: &mut CommandBuffer, point: vk::PipelineBindPoint, index: u32, set: &DescriptorSet) {
     let kept = cmd.keep(slice(set.range().as_ptr(), set.range().size));
-    cmd.bind_point(point).bindings.edit().sets[index as usize] = BoundSet { address: kept.address, ..set.bound() };
+    cmd.bind_point(point).bind_set(index as usize, BoundSet { address: kept.address, ..set.bound() });
 }
 
 unsafe fn push(

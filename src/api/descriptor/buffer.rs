@@ -75,8 +75,7 @@ pub unsafe fn cmd_set_descriptor_buffer_offsets(
 ) {
     for (index, (&buffer, &offset)) in (first as usize..).zip(slice(buffers, count).iter().zip(slice(offsets, count))) {
         let BufferRange { address, size } = cmd.descriptor_buffers[buffer as usize].slice(offset, MAX_SET_BYTES);
-        cmd.bind_point(point).bindings.edit().sets[index] =
-            BoundSet { address, size: size as u32, ..Default::default() };
+        cmd.bind_point(point).bind_set(index, BoundSet { address, size: size as u32, ..Default::default() });
     }
 }
 

@@ -42,7 +42,7 @@ impl Family {
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn kinships(&self, places: &[Place], bindings: &Bindings) -> SmallVec<[u32; MAX_MEMBERS]> {
+    pub unsafe fn kinships(&self, places: &[Place], bindings: Bindings) -> SmallVec<[u32; MAX_MEMBERS]> {
         let traits = |(_, site): &(Value, Site)| {
             let [image, sampler] = [0, 1].map(|descriptor| places[site.places[descriptor]]);
             // SAFETY: as for this function.

@@ -77,7 +77,7 @@ impl Inliner {
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn states(&self, bindings: &Bindings) -> ImageStates {
+    pub unsafe fn states(&self, bindings: Bindings) -> ImageStates {
         // SAFETY: the caller vouches for the sets.
         let mut states = ImageStates(self.places.iter().map(|place| unsafe { place.state(bindings) }).collect());
         for family in &self.families {

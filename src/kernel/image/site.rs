@@ -40,8 +40,9 @@ impl Place {
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn read<T: Pod>(&self, bindings: &Bindings, element: u32) -> T {
-        let set = bindings.sets[self.set];
+    pub unsafe fn read<T: Pod>(&self, bindings: Bindings, element: u32) -> T {
+        // SAFETY: the caller vouches for the bindings, and the set is one of the layout's.
+        let set = unsafe { bindings.set(self.set) };
         let bytes = BufferRange { address: set.address, size: set.size.into() };
         // SAFETY: the caller vouches for the set.
         unsafe { bytes.read((self.offset + element * self.stride).into()) }
@@ -51,7 +52,7 @@ impl Place {
     ///
     /// # Safety
     /// As for [`Self::read`].
-    pub unsafe fn state(&self, bindings: &Bindings) -> u32 {
+    pub unsafe fn state(&self, bindings: Bindings) -> u32 {
         // SAFETY: as for this function.
         (0..self.count).map(|element| unsafe { self.read(bindings, element) }).find(|&state| state != 0).unwrap_or(0)
     }

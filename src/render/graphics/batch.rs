@@ -139,7 +139,7 @@ impl Batch {
             draw.count(Counter::ClippingInvocations, 0, primitives.len());
             // SAFETY: the caller vouches for the descriptor sets.
             self.binned[usize::from(part)].form =
-                unsafe { fragment.kernel.choose_for(&draw.bindings, std::mem::take(&mut self.bins.footprint)) };
+                unsafe { fragment.kernel.choose_for(draw.bindings, std::mem::take(&mut self.bins.footprint)) };
         }
         let sorted = with_best_instructions(
             #[inline(always)]

@@ -22,7 +22,7 @@ pub struct IndexBuffer {
 pub struct DrawState<'a> {
     pub program: &'a Arc<Program>,
     pub state: &'a Arc<GraphicsState>,
-    pub bindings: Kept<Bindings>,
+    pub bindings: Bindings,
     pub vertex_buffers: Kept<VertexBuffers>,
     pub scissors: Kept<Scissors>,
     /// Those of the active queries.
@@ -56,7 +56,7 @@ impl Draw {
 pub(super) struct QueuedDraw {
     pub draw: Draw,
     pub plan: Kept<Plan>,
-    pub bindings: Kept<Bindings>,
+    pub bindings: Bindings,
     pub vertex_buffers: Kept<VertexBuffers>,
     pub scissors: Kept<Scissors>,
     pub counters: SmallVec<[Arc<Counters>; 1]>,
@@ -68,9 +68,5 @@ pub(super) struct QueuedDraw {
 impl QueuedDraw {
     pub fn count(&self, counter: Counter, stream: usize, amount: usize) {
         self.counters.iter().for_each(|counters| counters.add(counter, stream, amount as u64));
-    }
-
-    pub fn bindings_address(&self) -> u64 {
-        self.bindings.address()
     }
 }

@@ -5,6 +5,7 @@
 //! bins of all batches in order.
 
 mod batch;
+mod budget;
 mod capture;
 mod counters;
 mod draw;

@@ -9,16 +9,18 @@ use super::variant::{Recipe, Variant};
 use crate::diag::Log;
 use crate::ir::shader::{self, Builtin, slot};
 use crate::ir::{LANES, Op, Shader};
+use crate::kernel::bindings::reach;
 use crate::kernel::graphics::record::{POSITION, RecordLayout};
 use crate::kernel::graphics::stage::prepare;
 use crate::kernel::image::Inliner;
-use crate::resource::PipelineLayout;
+use crate::resource::{PipelineLayout, Reach};
 
 /// One shader. Pipelines, libraries and shader objects that share it share its code.
 pub struct Stage {
     pub shader: Shader,
     pub(super) layout: Arc<PipelineLayout>,
     pub(super) log: Arc<Log>,
+    reach: Reach,
     reads_attachments: bool,
     pub(super) needs_mask: bool,
     /// Its quads are packed where primitives take fewer lanes than this on average.
@@ -35,6 +37,7 @@ impl Stage {
         let (cost, needs_mask) = (cost(&shader), prepare(&mut shader));
         let (inliner, opaque_cost) = (Inliner::new(&shader.function, &layout), only_colors(&shader).then_some(cost));
         Arc::new(Self {
+            reach: reach(&shader.function, &layout),
             shader,
             layout,
             log,
@@ -137,6 +140,11 @@ impl Program {
             Link { stage: stage.clone(), output: Arc::new(output) }
         };
         Some(Arc::new(Self { chain: stages.iter().enumerate().map(link).collect(), fragment }))
+    }
+
+    pub fn reach(&self) -> Reach {
+        let stages = self.chain.iter().map(|link| &link.stage).chain(&self.fragment);
+        stages.map(|stage| stage.reach).fold(Reach::default(), Reach::union)
     }
 
     pub(super) fn reads_attachments(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Queues the draws of a pass, and runs them in rounds that bound the memory in bins.
 
 use std::collections::VecDeque;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::batch::{Batch, BatchWork, Clear, Part};
+use super::budget::Budget;
 use super::draw::QueuedDraw;
 use super::frame::Frame;
 use super::geometry::{Cursor, Indices, Piece};
@@ -18,7 +19,6 @@ use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
 use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
-use crate::kernel::graphics::tile::PLANE_WORDS;
 use crate::kernel::texel::pack_constant;
 use crate::render::pool;
 use crate::resource::Kept;
@@ -35,20 +35,10 @@ const MOST_STIPPLED_SEGMENTS: u32 = 1 << 20;
 const PART_WEIGHT: u32 = 16;
 /// The most batches that wait to be run.
 const MOST_BATCHES: usize = 1024;
-/// A round ends when its vertices and bins take about this much, and as much again for each four threads. Each further
-/// round stores and loads the attachments, so larger ones get more.
-const ROUND_BYTES: RangeInclusive<usize> = 1 << 20..=6 << 20;
 /// The most plans that are kept for later draws of the pass.
 const MOST_PLANS: usize = 256;
 /// In draws.
 const PREFETCH_DISTANCE: usize = 8;
-
-fn round_budget(frame: &Frame) -> usize {
-    let pixels = frame.area.span(0).len() * frame.area.span(1).len() * frame.layers as usize;
-    let attachment_bytes = pixels * (frame.tile_words / PLANE_WORDS) * size_of::<u32>();
-    let bytes = attachment_bytes.clamp(*ROUND_BYTES.start(), *ROUND_BYTES.end());
-    bytes + bytes * pool::threads() / 4
-}
 
 /// Made when its thread first needs it, and locked without touching another's cache line.
 #[derive(Default)]
@@ -69,6 +59,8 @@ pub struct Renderer {
     formats: TargetFormats,
     draws: Vec<QueuedDraw>,
     draws_in_pass: u32,
+    /// A round of this pass has written its attachments to memory.
+    has_stored: bool,
     /// By the addresses of the program and the state, which each plan keeps alive, and by whether it counts.
     plans: FxHashMap<(usize, usize, bool), Arc<Plan>>,
     /// Those that no longer have a place there, but may have queued draws.
@@ -96,7 +88,7 @@ impl Renderer {
         self.plans.clear();
         self.frame = Frame { unrestricted_depth: self.unrestricted_depth, ..Frame::new(rendering) };
         self.formats = self.frame.formats();
-        self.draws_in_pass = 0;
+        (self.draws_in_pass, self.has_stored) = (0, false);
         self.threads.resize_with(pool::threads(), ThreadSlot::default);
     }
 
@@ -258,11 +250,14 @@ impl Renderer {
 
     fn run(&mut self, ends_pass: bool) -> Result<(), vk::Result> {
         self.compile_cold_kernels()?;
+        let mut budget = Budget::new(&self.frame, ends_pass && !self.has_stored);
+        self.largest_budget = self.largest_budget.max(budget.most());
         loop {
-            self.bin()?;
+            self.bin(budget)?;
             let binned = self.batches.iter_mut().map(Mutex::get_mut).take_while(|batch| batch.is_binned).count();
             let is_last = binned == self.batches.len();
             self.shade(binned, ends_pass && is_last)?;
+            (self.has_stored, budget) = (true, budget.for_later_rounds());
             self.frame.targets.iter_mut().flatten().for_each(|target| target.clear = None);
             for mut batch in self.batches.drain(..binned).rev().map(Mutex::into_inner) {
                 batch.reset();
@@ -277,7 +272,6 @@ impl Renderer {
 
     /// Batches of different passes grow in different places, which could add up to far more than a round needs.
     fn trim_spare(&mut self) {
-        self.largest_budget = self.largest_budget.max(round_budget(&self.frame));
         let (spare, mut total, most) = (self.spare.get_mut(), 0, 2 * self.largest_budget);
         let fits = |batch: &&Batch| {
             total += batch.capacity();
@@ -294,7 +288,7 @@ impl Renderer {
             for kernel in draw.plan.all_kernels().filter(|kernel| kernel.is_cold()) {
                 if seen.insert(kernel.identity()) {
                     // SAFETY: `begin`'s caller keeps the descriptor sets alive.
-                    cold.push(unsafe { kernel.specialised(&draw.bindings, 0) });
+                    cold.push(unsafe { kernel.specialised(draw.bindings, 0) });
                 }
             }
         }
@@ -309,11 +303,11 @@ impl Renderer {
     }
 
     /// Bins batches from the first on, until the round's memory is used up.
-    fn bin(&self) -> Result<(), vk::Result> {
-        let (used, budget) = (AtomicUsize::new(0), round_budget(&self.frame));
+    fn bin(&self, budget: Budget) -> Result<(), vk::Result> {
+        let used = AtomicUsize::new(0);
         pool::try_run(self.batches.len(), |index, worker| {
             let mut batch = self.batches[index].lock();
-            if !batch.is_binned && (index == 0 || used.load(Ordering::Relaxed) < budget) {
+            if !batch.is_binned && budget.allows(index, self.batches.len(), used.load(Ordering::Relaxed)) {
                 batch.adopt(self.take_spare(worker.index()));
                 let mut memory = self.threads[worker.index()].0.lock();
                 // SAFETY: `begin`'s caller keeps all that the draws refer to alive.

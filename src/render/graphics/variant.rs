@@ -134,7 +134,7 @@ impl Kernel {
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn specialised(&self, bindings: &Bindings, invocations: u64) -> Formed<'_> {
+    pub unsafe fn specialised(&self, bindings: Bindings, invocations: u64) -> Formed<'_> {
         // SAFETY: as for this function.
         self.in_form(unsafe { self.choose(bindings, invocations, Packing::Blocks) })
     }
@@ -143,7 +143,7 @@ impl Kernel {
     ///
     /// # Safety
     /// The sets in `bindings` are alive.
-    pub unsafe fn choose_for(&self, bindings: &Bindings, Footprint { primitives, lanes }: Footprint) -> FormId {
+    pub unsafe fn choose_for(&self, bindings: Bindings, Footprint { primitives, lanes }: Footprint) -> FormId {
         let seen = &self.variant.small_primitives;
         let may_pack = lanes < u64::from(primitives) * self.stage.packing_limit
             && !self.stage.shader.modes.observes_subgroup
@@ -163,7 +163,7 @@ impl Kernel {
 
     /// # Safety
     /// The sets in `bindings` are alive.
-    unsafe fn choose(&self, bindings: &Bindings, invocations: u64, packing: Packing) -> FormId {
+    unsafe fn choose(&self, bindings: Bindings, invocations: u64, packing: Packing) -> FormId {
         if matches!(self.variant.recipe, Recipe::Unshaded(..)) {
             return FormId::default();
         }

@@ -66,7 +66,7 @@ impl Chain {
         worker: &mut Worker,
     ) -> Result<Chunks, vk::Result> {
         let job = StageJob {
-            bindings: draw.bindings_address(),
+            bindings: draw.bindings.address(),
             view: piece.view,
             base_vertex: draw.draw.base_vertex(),
             base_instance: draw.draw.first_instance,
@@ -123,7 +123,7 @@ impl<'a> StageCall<'a> {
         let kernel = &self.draw.plan.kernels[stage];
         // SAFETY: the caller vouches for the descriptor sets and the arguments.
         unsafe {
-            kernel.specialised(&self.draw.bindings, invocations as u64).or_general().call(self.worker, job, second)
+            kernel.specialised(self.draw.bindings, invocations as u64).or_general().call(self.worker, job, second)
         }
     }
 }

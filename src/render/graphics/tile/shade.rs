@@ -177,7 +177,7 @@ impl Shading<'_, '_> {
         tile.changed |= fragment.writes;
         let planes = tile.planes.as_mut_ptr() as u64;
         let job = FragmentJob {
-            bindings: draw.bindings_address(),
+            bindings: draw.bindings.address(),
             constants: &raw const fragment.constants as u64,
             targets: tile.frame.target_offsets.map(|offset| planes + offset),
             primitives: &raw const self.queue.group.records as u64,
