@@ -90,7 +90,13 @@ fn open(workload: &Workload) -> Gpu {
     let mut matrices = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
     let extensions: &[&CStr] = &[ash::khr::cooperative_matrix::NAME];
     let cooperative = Options { extensions, features: Some(&mut matrices), ..Options::default() };
-    let options = if workload.is_cooperative() { cooperative } else { Options::default() };
+    let instance_extensions = &[ash::khr::surface::NAME, ash::khr::xcb_surface::NAME];
+    let presenting = Options { instance_extensions, extensions: &[ash::khr::swapchain::NAME], ..Options::default() };
+    let options = match workload.name {
+        _ if workload.is_cooperative() => cooperative,
+        "present" => presenting,
+        _ => Options::default(),
+    };
     Gpu::new(loader(), options)
 }
 

@@ -1,9 +1,12 @@
 //! Transfers, and the cost of calls that do almost nothing.
 
+use std::rc::Rc;
+
 use ash::vk::{self, Format};
 use cranepipe_client::Binding::{Sampled, Storage};
-use cranepipe_client::{Buffer, Gpu, Graphics, Image, ImageInfo, Options, Pipeline, Targets, loader};
+use cranepipe_client::{Buffer, Gpu, Graphics, Image, ImageInfo, Options, Pipeline, Recorder, Targets, loader};
 
+use crate::display::Window;
 use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
 
 /// A step of a brief call repeats it this often, so its milliseconds are one call's microseconds.
@@ -11,7 +14,7 @@ const REPEATS: u32 = 1000;
 
 pub fn workloads() -> Vec<Workload> {
     let calls = workloads![Group::Overhead; create_device, submit_x1000, dispatch_x1000, draw_x1000, record_x1000, update_x1000, update_set_x1000];
-    [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, clear_smaller_image, upload_image, read_image], calls].concat()
+    [workloads![Group::Transfer; copy_buffer, fill_buffer, clear_image, clear_smaller_image, upload_image, read_image, present], calls].concat()
 }
 
 fn words(b: &Bench) -> usize {
@@ -66,6 +69,28 @@ fn read_image(b: &Bench) -> Case<'_> {
     b.case(|cmd| cmd.copy_from_image(&image, &to))
         .bytes(2 * to.size)
         .check(move || expect_equal(to.read(), |i| data[i]))
+}
+
+/// Clears a swapchain's image and shows it in an X window, whose server copies it.
+fn present(b: &Bench) -> Case<'_> {
+    let extent = vk::Extent2D { width: 1920, height: 1080 };
+    let window = Rc::new(Window::new(&[], extent));
+    // The swapchain must go before its window does.
+    let shown = (window.swapchain(&b.gpu), window.clone());
+    let color = vk::ClearColorValue { float32: [1.0, 0.0, 0.2, 1.0] };
+    let all =
+        vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(1);
+    // SAFETY: the image is acquired.
+    let clear = move |cmd: &Recorder, image| unsafe {
+        b.gpu.device.cmd_clear_color_image(cmd.handle, image, vk::ImageLayout::GENERAL, &color, &[all]);
+    };
+    let step = move || {
+        let (swapchain, window) = &shown;
+        swapchain.show(clear).expect("cannot present");
+        assert_eq!(window.corner(1, 1), [0xff_0033]);
+    };
+    let bytes = 3 * 4 * extent.width * extent.height;
+    Case::new(step).bytes(bytes as usize).check(move || expect_equal(window.pixels(), |_| 0xff_0033))
 }
 
 fn create_device(_: &Bench) -> Case<'_> {

@@ -1,13 +1,12 @@
 //! The shared library, as the Vulkan loader and real applications meet it.
 
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use cranepipe_client::{Gpu, Options, loader};
 
+use crate::display::Server;
 use crate::support::{heap, in_child, mappings};
 
 /// `cargo test` does not build the library, so it is built here and is never stale.
@@ -40,41 +39,6 @@ fn application(name: &str) -> Command {
     let mut command = Command::new(name);
     command.env("VK_DRIVER_FILES", &*MANIFEST).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
     command
-}
-
-/// A display server, which ends with this value.
-pub struct Server(Child);
-
-impl Server {
-    /// Starts Xvfb and gives its display's name.
-    pub fn x11(options: &[&str]) -> (Self, String) {
-        let mut command = Command::new("Xvfb");
-        command.args(["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x600x24"]).args(options);
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
-        let mut server = Self(child.expect("scripts/test installs Xvfb"));
-        let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().expect("Xvfb failed").unwrap();
-        (server, format!(":{number}"))
-    }
-
-    fn wayland(socket: &Path) -> Self {
-        let mut command = Command::new("weston");
-        command.args(["--backend=headless-backend.so", "--use-pixman", "--shell=kiosk-shell.so", "--no-config"]);
-        command.arg("--socket").arg(socket.file_name().unwrap()).env("XDG_RUNTIME_DIR", socket.parent().unwrap());
-        let mut server = Self(command.stderr(Stdio::null()).spawn().expect("scripts/test installs Weston"));
-        while !socket.exists() {
-            assert_eq!(server.0.try_wait().unwrap(), None, "Weston failed");
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        server
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // SAFETY: the child has not been waited for, so the id is still its own. This signal lets it tidy up.
-        unsafe { libc::kill(self.0.id() as libc::pid_t, libc::SIGTERM) };
-        _ = self.0.wait();
-    }
 }
 
 #[test]

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use ash::vk;
 use cranepipe_client::{Binding, Gpu, Graphics, Image, ImageInfo, Targets};
 
+use crate::display::Swapchain;
 use crate::support::{COVERING_VERTEX, debug_shader, heap, in_child, mappings, status};
-use crate::windows::{Swapchain, headless_surface, presenting_gpu};
+use crate::windows::{headless_surface, presenting_gpu};
 
 const FORMAT: vk::Format = vk::Format::B8G8R8A8_UNORM;
 /// After this many rounds, every size has been seen.
@@ -66,7 +67,7 @@ fn memory_stays_flat() {
         let mut round = |number: u32| {
             let extent = vk::Extent2D { width: 40 + number % SIZES * 23, height: 130 - number % SIZES * 7 };
             let old = swapchain.as_ref().map(|old| old.handle).unwrap_or_default();
-            let swapchain = swapchain.insert(Swapchain::with_extent(&gpu, surface, old, extent));
+            let swapchain = swapchain.insert(Swapchain::new(&gpu, surface, old, extent));
             // SAFETY: the frames keep nothing.
             unsafe { gpu.scope(|| show_frames(&gpu, swapchain, extent, &graphics, number.wrapping_mul(0x9e37_79b9))) };
         };

@@ -65,7 +65,10 @@ mod tests {
 
     fn claimed(shares: &Shares) -> Vec<u32> {
         let mut indices = Vec::new();
-        shares.work(|index| Ok::<_, ()>(indices.push(index))).unwrap();
+        let Ok(()) = shares.work(|index| {
+            indices.push(index);
+            Ok::<_, std::convert::Infallible>(())
+        });
         indices
     }
 
