@@ -67,6 +67,10 @@ impl Queue {
         self.delivering(self.inner.status().and(if done { Ok(()) } else { Err(pending) }))
     }
 
+    pub fn poll(&self, ready: impl Fn() -> bool) -> bool {
+        self.inner.poll(ready)
+    }
+
     fn delivering(&self, result: VkResult<()>) -> VkResult<()> {
         self.messengers.deliver();
         result

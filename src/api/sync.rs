@@ -37,7 +37,8 @@ pub unsafe fn reset_fences(_: &Device, count: u32, fences: *const vk::Fence) -> 
 }
 
 pub fn get_fence_status(device: &Device, fence: &SyncObject) -> VkResult<()> {
-    device.queue.status(fence.point(1).is_reached(), vk::Result::NOT_READY)
+    let point = fence.point(1);
+    device.queue.status(device.queue.poll(|| point.is_reached()), vk::Result::NOT_READY)
 }
 
 pub unsafe fn wait_for_fences(
@@ -64,7 +65,10 @@ pub unsafe fn create_semaphore(
 }
 
 pub fn get_semaphore_counter_value(device: &Device, semaphore: &SyncObject, out: &mut u64) -> VkResult<()> {
-    *out = semaphore.timeline().value();
+    let timeline = semaphore.timeline();
+    let before = timeline.value();
+    device.queue.poll(|| timeline.value() != before);
+    *out = timeline.value();
     device.queue.status(true, vk::Result::SUCCESS)
 }
 
@@ -128,7 +132,7 @@ pub fn create_event(_: &Device, _: &vk::EventCreateInfo, _: Allocator, out: &mut
 }
 
 pub fn get_event_status(device: &Device, event: &Timeline) -> VkResult<()> {
-    let status = if event.value() == 0 { vk::Result::EVENT_RESET } else { vk::Result::EVENT_SET };
+    let status = if device.queue.poll(|| event.value() != 0) { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET };
     device.queue.status(false, status)
 }
 

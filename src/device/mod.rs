@@ -2,6 +2,7 @@
 
 mod counting;
 mod executor;
+mod polling;
 mod query;
 mod queue;
 mod recording;

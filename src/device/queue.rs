@@ -11,6 +11,7 @@ use ash::{prelude::VkResult, vk};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
+use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
@@ -129,12 +130,22 @@ impl Queue {
         thread.is_some()
     }
 
+    /// Whether `ready` holds. A thread that does nothing but ask gives its core to the queue's work for a moment.
+    pub fn poll(&self, ready: impl Fn() -> bool) -> bool {
+        let completed = self.shared.completed.load(SeqCst);
+        if !ready() && completed < self.shared.submitted.load(SeqCst) {
+            let has_news = || ready() || self.shared.completed.load(SeqCst) != completed;
+            pause_if_spinning(|deadline| wait_until(Some(deadline), has_news));
+        }
+        ready()
+    }
+
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
     pub fn wait(&self, nanoseconds: u64, ready: impl Fn() -> bool) -> VkResult<()> {
         let deadline = deadline_after(nanoseconds);
         let done = || ready() || self.shared.hub.fault().is_some();
         while nanoseconds >= PATIENT && !done() && is_ahead(deadline) && self.shared.help() {}
-        let reached = wait_until(deadline, done);
+        let reached = if nanoseconds == 0 { self.poll(done) } else { wait_until(deadline, done) };
         self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
     }
 

@@ -172,6 +172,10 @@ fn guess(op: Op, a: Shape, b: Shape, constant: Option<u32>) -> Shape {
         (Op::Or | Op::Xor, Some(mask)) if mask & 7 != 0 => Shape::VARYING,
         (Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::And | Op::Or | Op::Xor, _) => a.mostly(b),
         (Op::URem | Op::SRem, _) if b.stride == 0 => a.mostly(b),
+        // A tensor's innermost index is a remainder, and its stride is nearly always one.
+        (Op::IMul, None) if [(a, b), (b, a)].iter().any(|(x, y)| !x.is_exact() && x.stride == 1 && y.is_uniform()) => {
+            a.mostly(b)
+        }
         (Op::UDiv | Op::SDiv | Op::UShr | Op::SShr | Op::UMulHigh | Op::SMulHigh, _) if b.stride == 0 => {
             a.join(b, 0, u32::min).likely()
         }
