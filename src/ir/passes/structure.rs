@@ -2,6 +2,8 @@
 //!
 //! - A block that only wraps its last construct becomes part of it.
 //! - An `If` with an arm that never reaches its end becomes `If { exit }`, followed by the other arm.
+//! - A block that is left only by `If { break }`, past which it makes a jump of its own, becomes `If { that jump }`.
+//!   Optimised SPIR-V tests a loop's condition this way.
 //! - A long ladder of `else if`s becomes one block with an exit for each rung, which keeps one mask alive and not many.
 //! - A loop that never repeats becomes a block, and a parameter that never changes becomes its initial value.
 
@@ -16,7 +18,9 @@ const SHORTEST_LADDER: usize = 6;
 pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let plan = Plan::new(function, nesting);
     let has_work = |label: Label, op| match op {
-        Op::If => plan.ladders.contains_key(&label) || plan.exit_arm(label).is_some(),
+        Op::If => {
+            plan.ladders.contains_key(&label) || plan.exit_arm(label).is_some() || plan.skipped.contains_key(&label)
+        }
         Op::Loop => {
             nesting.continues(label).is_empty()
                 || function.projections(label.0).any(|param| plan.is_fixed(label, param))
@@ -49,6 +53,8 @@ struct Plan<'a> {
     wrappers: FxHashMap<Label, Label>,
     /// Each rung, and the next. A rung wraps the next as a block would, and the first is the host of all.
     ladders: FxHashMap<Label, Option<Label>>,
+    /// For each `If` that only skips the jump that ends its block, the block.
+    skipped: FxHashMap<Label, Label>,
 }
 
 impl<'a> Plan<'a> {
@@ -59,6 +65,7 @@ impl<'a> Plan<'a> {
             hosts: FxHashMap::default(),
             wrappers: FxHashMap::default(),
             ladders: FxHashMap::default(),
+            skipped: FxHashMap::default(),
         };
         for (id, arm) in nesting.arms().rev().filter(|(_, arm)| arm.op == Op::Block) {
             let Some(inner) = plan.last_construct(id) else { continue };
@@ -73,7 +80,21 @@ impl<'a> Plan<'a> {
                 plan.add_ladder(arm.label);
             }
         }
+        let blocks = nesting.arms().skip(1).filter(|(_, arm)| arm.op == Op::Block);
+        plan.skipped = blocks.filter_map(|(_, arm)| Some((plan.skipper(arm.label)?, arm.label))).collect();
         plan
+    }
+
+    /// The block's last construct, if that is `If { break }` and the only way to the block's end.
+    fn skipper(&self, block: Label) -> Option<Label> {
+        let (nesting, &[jump]) = (self.nesting, self.nesting.breaks(block)) else { return None };
+        let (body, arm) = (nesting.first_arm(block), &nesting[nesting.arm_of(jump)]);
+        let skips = arm.op == Op::If && arm.parent == body && nesting.first_arm(arm.label) == nesting.arm_of(jump);
+        let is_plain = |label: Label| !self.wrappers.contains_key(&label) && !self.ladders.contains_key(&label);
+        let rest = || (nesting.end(arm.label).index() + 1..nesting[body].body.end).map(Value::inst);
+        let is_last = || rest().all(|value| !self.function.inst(value).op.opens_construct());
+        let only_skips = || arm.body.len() == 1 && self.exit_arm(arm.label).is_none();
+        (skips && is_plain(block) && is_plain(arm.label) && only_skips() && is_last()).then_some(arm.label)
     }
 
     fn add_ladder(&mut self, first: Label) {
@@ -155,6 +176,14 @@ impl Rewriter<'_, '_> {
             self.replay.locate(value);
             match function.inst(value).op {
                 Op::Block if self.plan.hosts.contains_key(&label) => {}
+                Op::Block if self.plan.skipper(label).is_some() => {}
+                Op::If if let Some(&block) = self.plan.skipped.get(&label) => {
+                    self.replay.b.begin_if(!self.replay.args(value)[0]);
+                    let (after, end) = (nesting.end(label).index() + 1, nesting.end(block).index());
+                    let skip = Step::Copy(nesting[nesting.first_arm(label)].body.clone());
+                    let steps = [Step::Copy(end..insts.end), skip, Step::AfterExit(block), Step::Copy(after..end)];
+                    return self.steps.extend(steps);
+                }
                 Op::If if let Some(&next) = self.plan.ladders.get(&label) => {
                     return self.begin_rung(label, next, insts.end);
                 }

@@ -45,6 +45,21 @@ fn a_loop_carries_only_live_variables() {
 }
 
 #[test]
+fn a_loop_whose_test_branches_straight_to_its_continue_target_is_unrolled() {
+    let function = optimized(|b| {
+        let (header, params) = b.begin_loop(&[b.u32(0)]);
+        let body = b.begin_block();
+        b.break_if(params[0].ult(3), body, &[]);
+        b.break_to(header, &[]);
+        b.end();
+        output(b, params[0]);
+        b.continue_to(header, &[params[0] + 1]);
+        b.end();
+    });
+    assert!(structure(&function).is_empty(), "{function}");
+}
+
+#[test]
 fn a_front_end_loop_takes_its_natural_form() {
     let function = optimized(|b| {
         let merge = b.begin_block();

@@ -246,7 +246,11 @@ impl<'f> Variance<'f> {
             Op::Builtin(_) | Op::Input | Op::Interpolate(_) | Op::ReadOutput | Op::IsHelper => Shape::VARYING,
             Op::Shuffle => uniform_if(arg(0).is_uniform() || arg(1).is_uniform()),
             Op::Select if arg(0).is_uniform() => arg(1).meet(arg(2)),
-            Op::Select if arg(1).stride != 0 || arg(2).stride != 0 => arg(1).mostly(arg(2)),
+            Op::Select
+                if [arg(1), arg(2)].iter().any(|arm| !arm.is_exact()) || arg(1).stride != 0 || arg(2).stride != 0 =>
+            {
+                arg(1).mostly(arg(2))
+            }
             Op::Load(access)
                 if is_per_quad(access, ty, arg(1)) && arg(0).is_uniform() && self.function.bits(args[2]) == Some(1) =>
             {
