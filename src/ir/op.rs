@@ -342,6 +342,8 @@ bitflags::bitflags! {
         const WALKS = 16;
         /// The four lanes of each quad load the same word. Loads at offsets made from it are then one for each quad.
         const PER_QUAD = 32;
+        /// The offset is four times the lesser of an index and a constant, and all words up to that are as `SAFE`.
+        const TABLE = 64;
     }
 }
 

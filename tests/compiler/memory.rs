@@ -1,4 +1,4 @@
-//! Scratch memory and atomics, in cases that the random programs do not reach.
+//! Scratch memory, atomics and the quicker forms of gathers, in cases that the random programs do not reach.
 
 use cranepipe::ir::{AccessFlags, AtomicOp, Builder, Function, Op, Type};
 use cranepipe::jit::{CALLEE_SCRATCH_BYTES, Width};
@@ -77,5 +77,62 @@ fn float_atomics_agree_on_nans_and_zeros() {
             });
             check(&function, bytemuck::bytes_of(&operands), bytemuck::bytes_of(&memory));
         }
+    }
+}
+
+/// Lanes in small blocks, at distances that a row's start may or may not keep. The guard cuts some rows short.
+#[test]
+fn accesses_at_fixed_distances_match_whether_or_not_the_guess_holds() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let input: Vec<u8> = (0..4096).map(|_| random.u8(..)).collect();
+    for _ in 0..120 {
+        let (ty, fields) =
+            ([Type::I8, Type::I16, Type::I32, Type::I32, Type::I64][random.usize(..5)], random.u32(1..=4));
+        let (size, shift) = (ty.bytes() * (fields + random.u32(..2)), random.u32(..5));
+        let (pitch, limit) = ((size << shift) + ty.bytes() * random.u32(..4), random.u32(30..90));
+        let (step, flags) = ([16, 17][random.usize(..2)], AccessFlags::SAFE);
+        let function = build(|b| {
+            let rounds = b.load(Type::I32, flags, b.arg(0), 0, true).umax(3).umin(4);
+            b.for_range(b.u32(0), rounds * step, step, |first, _| {
+                let index = first + b.lane();
+                let place = (index >> shift) * pitch + (index & ((1 << shift) - 1)) * size;
+                let offsets = || (0..fields).map(|field| place + field * ty.bytes());
+                let values: Vec<_> = offsets().map(|at| b.load(ty, flags, b.arg(0), at, index.ult(limit))).collect();
+                offsets()
+                    .zip(values)
+                    .for_each(|(at, value)| b.store(flags, b.arg(1), at + 8, index.differs(40), value));
+            });
+        });
+        check(&function, &[&input[..], &input].concat(), &[0; 8192]);
+    }
+}
+
+#[test]
+fn short_tables_give_each_lane_its_word_and_zero_past_their_end() {
+    let input: Vec<u8> = (0..2048u32).map(|byte| (byte * 37 + byte / 251) as u8).collect();
+    for length in [3, 8, 16, 17, 33, 64, 100, 256, 300] {
+        let function = build(|b| {
+            let (safe, shared) = (AccessFlags::SAFE, b.scratch(2048));
+            let word = |index| b.load(Type::I32, safe, b.arg(0), index << 2, true);
+            b.for_range(b.u32(0), 512, 16, |first, _| {
+                let index = first + b.lane();
+                b.store(safe | AccessFlags::OWNED, shared, index << 2, true, word(index));
+            });
+            b.effect(Op::LaneFence, &[]);
+            let constants = b.table((0..length).map(|index| index * 7 + 1).collect());
+            b.for_range(b.u32(0), 128, 16, |first, _| {
+                let index = word(first + b.lane()) & (length.next_power_of_two() - 1);
+                let bound = first * 4 + length / 2;
+                let found = [
+                    b.load(Type::I32, safe | AccessFlags::OWNED, shared, index << 2, index.ult(length)),
+                    b.load(Type::I32, safe, b.arg(0), index << 2, index.ult(bound)),
+                    b.op(Op::Lookup(constants), Type::I32, &[index]),
+                ];
+                for (row, found) in (0..).zip(found) {
+                    b.store(safe, b.arg(1), (first + b.lane() + row * 128) << 2, true, found);
+                }
+            });
+        });
+        check(&function, &input, &[0; 1536]);
     }
 }

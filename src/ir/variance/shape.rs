@@ -41,6 +41,10 @@ impl Shape {
         Self { certainty, rows, stride: stride as i32, align }
     }
 
+    pub fn in_rows(rows: u8, stride: i32) -> Self {
+        Self::new(Certainty::Exact, rows, stride.into(), 0)
+    }
+
     pub fn of_constant(bits: u64) -> Self {
         Self::new(Certainty::Exact, 1, 0, bits.trailing_zeros())
     }

@@ -3,4 +3,5 @@
 
 pub mod access;
 pub mod nan;
+pub mod spacing;
 pub mod uses;

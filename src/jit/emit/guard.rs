@@ -9,6 +9,7 @@ use super::{Emitter, Regs};
 use crate::ir::variance::{Certainty, Shape};
 use crate::ir::{LANES, Op, Value};
 use crate::jit::analysis::access::{Group, Sum, Term};
+use crate::jit::analysis::spacing::Spacing;
 use crate::jit::simd::Address;
 
 /// Register allocation takes time in proportion to blocks times live values, so past this there are no quick paths.
@@ -21,6 +22,20 @@ pub struct Strided {
 }
 
 impl Strided {
+    /// The fewest rows that hold lanes at these distances from `first`, if there are such.
+    pub fn fitting(first: Address, spacing: &Spacing) -> Option<Self> {
+        let stride = spacing[1];
+        let steps = |row: &[i32]| row.array_windows().all(|[this, next]| next - this == stride);
+        let rows = [1, 2, 4].into_iter().find(|&rows| spacing.chunks(LANES / usize::from(rows)).all(steps))?;
+        let shape = Shape::in_rows(rows, stride);
+        Some(Self { rows: spacing.iter().step_by(shape.row_lanes()).map(|&at| first.plus(at)).collect(), shape })
+    }
+
+    /// Known only within a row.
+    pub fn spacing(&self) -> Option<Spacing> {
+        (self.shape.rows == 1).then(|| std::array::from_fn(|lane| lane as i32 * self.shape.stride))
+    }
+
     pub fn lane(&self, lane: usize) -> Address {
         let row_lanes = self.shape.row_lanes();
         self.rows[lane / row_lanes].plus((lane % row_lanes) as i32 * self.shape.stride)

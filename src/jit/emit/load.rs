@@ -23,6 +23,8 @@ impl Emitter<'_> {
             _ if !self.variance.is_uniform(group.base) => self.follow_pointers(group),
             _ if self.is_scalar(group.members[0].value) => self.load_per_quad(group),
             _ if shape.certainty != Certainty::Varying && self.can_stride(group) => self.load_strided(group),
+            _ if let Some(spacing) = self.guess_spacing(group) => self.load_spaced(group, &spacing),
+            _ if let Some(table) = self.table(group) => self.load_from_table(group, &table),
             _ => {
                 self.note(Note::Gather);
                 self.load_scattered(group)
@@ -144,7 +146,7 @@ impl Emitter<'_> {
         self.intersect(allowed, self.lanes_at_risk(group))
     }
 
-    fn read_strided(&mut self, group: &Group, strided: &Strided) -> Vec<Regs> {
+    pub fn read_strided(&mut self, group: &Group, strided: &Strided) -> Vec<Regs> {
         let (shape, start) = (strided.shape, group.start());
         if shape.stride == 0 {
             let by_quads = shape.rows == 4 && self.s.widens() && group.flags.contains(AccessFlags::SAFE);
@@ -164,7 +166,10 @@ impl Emitter<'_> {
             return group.members.iter().map(member).collect();
         }
         if shape.stride != 8 || group.span() > 8 {
-            return self.read_windows(group, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(start));
+            let spacing = strided.spacing().filter(|_| self.s.widens() && group.flags.contains(AccessFlags::SAFE));
+            let runs = spacing.and_then(|spacing| self.read_runs(group, strided.lane(0), &spacing));
+            return runs
+                .unwrap_or_else(|| self.read_windows(group, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(start)));
         }
         let pairs: Vec<[clif::Value; 2]> = (0..self.parts())
             .map(|part| {

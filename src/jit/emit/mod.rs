@@ -13,9 +13,11 @@ mod lanewise;
 mod load;
 mod logic;
 mod rows;
+mod runs;
 mod scalar;
 mod scatter;
 mod store;
+mod table;
 mod values;
 
 use cranelift_codegen::ir::types::I64;
@@ -26,6 +28,7 @@ use smallvec::SmallVec;
 
 use super::analysis::access::{self, Group};
 use super::analysis::nan::Nans;
+use super::analysis::spacing::Spacings;
 use super::analysis::uses::Uses;
 use super::simd::{Address, Simd};
 use super::target::Target;
@@ -78,6 +81,7 @@ struct Emitter<'a> {
     variance: &'a Variance<'a>,
     uses: &'a Uses,
     nans: Nans<'a>,
+    spacings: Spacings<'a>,
     /// Running total of what it costs to run instructions for no lane.
     idle_cost: Vec<u64>,
     /// The scratch address, then the three arguments.
@@ -127,6 +131,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         variance,
         uses: &uses,
         nans: Nans::new(function, &uses.partners),
+        spacings: Spacings::new(function, variance),
         idle_cost: control::idle_costs(function, variance),
         scratch: ScratchLayout::new(function)?,
         at: Value::inst(0),

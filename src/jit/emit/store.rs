@@ -32,6 +32,11 @@ impl Emitter<'_> {
         {
             return self.store_strided(group);
         }
+        if shape.certainty == Certainty::Varying
+            && let Some(spacing) = self.guess_spacing(group).filter(|spacing| self.can_write_runs(group, spacing))
+        {
+            return self.store_spaced(group, &spacing);
+        }
         if !shape.is_uniform() {
             self.note(Note::Scatter);
         }
@@ -139,7 +144,10 @@ impl Emitter<'_> {
             let records = self.s.join_records(&words.iter().map(|word| word[0]).collect::<Regs>());
             return records.into_iter().zip(starts).for_each(|(records, at)| self.s.store(records, at));
         }
-        self.write_windows(group.span(), contiguous, words, |_, lane| at(lane));
+        match strided.spacing().filter(|spacing| self.can_write_runs(group, spacing)) {
+            Some(spacing) => self.write_runs(group, strided.lane(0), &spacing, words),
+            None => self.write_windows(group.span(), contiguous, words, |_, lane| at(lane)),
+        }
     }
 
     /// Writes each lane's `span` bytes, from the lowest lane up. If they are `contiguous`, neighbours share a store.

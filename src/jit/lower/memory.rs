@@ -166,12 +166,12 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.tables.push(words.iter().copied().chain([0; 2 * LANES]).collect());
             self.tables[self.tables.len() - 1].as_ptr() as u64
         });
-        let load =
-            |index: Expr<'b>| b.load(ty, AccessFlags::CONSTANT | AccessFlags::SAFE, b.u64(address), index << 2, true);
+        let flags = AccessFlags::CONSTANT | AccessFlags::SAFE;
+        let load = |flags, index: Expr<'b>| b.load(ty, flags, b.u64(address), index << 2, true);
         match words.len() {
-            0..LANES if !uniform_index => load(b.lane()).shuffle(index.umin(LANES - 1)),
-            LANES if !uniform_index => index.ult(LANES).select(load(b.lane()).shuffle(index), 0),
-            len => load(index.umin(len)),
+            0..LANES if !uniform_index => load(flags, b.lane()).shuffle(index.umin(LANES - 1)),
+            LANES if !uniform_index => index.ult(LANES).select(load(flags, b.lane()).shuffle(index), 0),
+            len => load(flags | AccessFlags::TABLE, index.umin(len)),
         }
     }
 }

@@ -217,7 +217,7 @@ impl Simd<'_> {
         self.not(fails)
     }
 
-    fn sign_mask(&mut self, ty: Type, x: Value) -> Value {
+    pub fn sign_mask(&mut self, ty: Type, x: Value) -> Value {
         let zero = self.repeated(ty, 0);
         self.compare_ints(Op::SLt, ty, x, zero)
     }

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I32X4};
 use cranelift_codegen::ir::{ConstantData, InstBuilder, Opcode, Value};
 
 use super::{Carrier, Simd};
-use crate::ir::LANES;
+use crate::ir::{LANES, Op};
 use crate::jit::Width;
 use crate::jit::target::IS_X86;
 
@@ -84,6 +84,25 @@ impl Simd<'_> {
         self.carry_ternary(Carrier::PermuteTwo, [indices, first, second])
     }
 
+    /// The word at each lane's byte offset in the registers, laid end to end. Only where there is widening.
+    pub fn look_up(&mut self, registers: &[Value], offsets: Value) -> Value {
+        let indices = self.shift(Op::UShr, I32X4, offsets, 2);
+        let at_once = if self.has_avx512() { 2 } else { 1 };
+        let pick = |some: &[Value]| match *some {
+            [first, second] => self.carry_ternary(Carrier::PermuteTwo, [indices, first, second]),
+            _ => self.permute_by(some[0], indices),
+        };
+        let mut candidates: Vec<Value> = registers.chunks(at_once).map(pick).collect();
+        let mut bit = (at_once * self.width.lanes()).ilog2();
+        while candidates.len() > 1 {
+            let at_top = self.shift(Op::Shl, I32X4, indices, 31 - bit);
+            let is_odd = self.sign_mask(I32X4, at_top);
+            candidates = candidates.chunks(2).map(|pair| self.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
+            bit += 1;
+        }
+        candidates[0]
+    }
+
     /// Only with AVX-512. From registers of consecutive records of two or four words, a register for each word.
     pub fn split_records(&mut self, records: &[Value]) -> Vec<Value> {
         let count = records.len();
@@ -107,9 +126,36 @@ impl Simd<'_> {
 
     /// Takes `then` on the lanes that `choose` picks.
     pub fn merge(&mut self, then: Value, otherwise: Value, choose: impl Fn(usize) -> bool) -> Value {
-        let mask: Vec<u32> = (0..self.width.lanes()).map(|lane| if choose(lane) { u32::MAX } else { 0 }).collect();
-        let mask = self.constant(I32X4, &mask);
+        let mask = self.constant_mask(choose);
         self.select(mask, then, otherwise)
+    }
+
+    pub fn constant_mask(&mut self, choose: impl Fn(usize) -> bool) -> Value {
+        let mask: Vec<u32> = (0..self.width.lanes()).map(|lane| if choose(lane) { u32::MAX } else { 0 }).collect();
+        self.constant(I32X4, &mask)
+    }
+
+    /// Each lane that has a place gets that lane of that register. `None` if none has.
+    pub fn arrange(&mut self, registers: &[Value], places: &[Option<(usize, usize)>]) -> Option<Value> {
+        let from = |register: usize, lane: usize| places[lane].filter(|place| place.0 == register).map(|place| place.1);
+        let mut used =
+            (0..registers.len()).filter(|&register| (0..places.len()).any(|lane| from(register, lane).is_some()));
+        let sources =
+            |register| (0..places.len()).map(|lane| from(register, lane).unwrap_or(lane) as u32).collect::<Vec<_>>();
+        let first = used.next()?;
+        // The first register's lanes are put in order together with the second's.
+        let (mut result, mut order) = (registers[first], sources(first));
+        for next in used {
+            result = if self.has_avx512() {
+                let source = |lane| from(next, lane).map_or(order[lane] as usize, |source| LANES + source);
+                self.permute_two([result, registers[next]], source)
+            } else {
+                let (earlier, moved) = (self.permute(result, &order), self.permute(registers[next], &sources(next)));
+                self.merge(moved, earlier, |lane| from(next, lane).is_some())
+            };
+            order = (0..places.len() as u32).collect();
+        }
+        Some(self.permute(result, &order))
     }
 
     /// That quad, as the first of the result.
