@@ -98,9 +98,11 @@ fn accesses_at_fixed_distances_match_whether_or_not_the_guess_holds() {
                 let place = (index >> shift) * pitch + (index & ((1 << shift) - 1)) * size;
                 let offsets = || (0..fields).map(|field| place + field * ty.bytes());
                 let values: Vec<_> = offsets().map(|at| b.load(ty, flags, b.arg(0), at, index.ult(limit))).collect();
-                offsets()
-                    .zip(values)
-                    .for_each(|(at, value)| b.store(flags, b.arg(1), at + 8, index.differs(40), value));
+                b.if_then((index * 5).ult(200) | (index & 2).equals(0), || {
+                    for (at, &value) in offsets().zip(&values) {
+                        b.store(flags, b.arg(1), at + 8, index.differs(20), value);
+                    }
+                });
             });
         });
         check(&function, &[&input[..], &input].concat(), &[0; 8192]);

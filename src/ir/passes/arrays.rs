@@ -1,18 +1,26 @@
 //! Gets rid of arrays whose indices are not constant.
 
-use crate::ir::{Builder, Function, Local, Nesting, Op, Type, Value, Values, inline};
+use rustc_hash::FxHashSet;
+
+use crate::ir::{ArmId, Builder, Function, Local, Nesting, Op, Replay, Type, Value, Values, inline};
 
 /// Up to this many elements, choosing among registers beats going through memory.
 const LONGEST_IN_REGISTERS: u32 = 4;
 
-/// Turns an array that is filled with constants before it is read into a table.
-pub fn to_tables(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+/// Those of each local, in order.
+fn accesses(function: &Function) -> Vec<Vec<Value>> {
     let mut accesses = vec![Vec::new(); function.locals.len()];
     for (value, inst) in function.iter() {
         if let Op::Get(local) | Op::Set(local) | Op::Clear(local) = inst.op {
             accesses[local.0 as usize].push(value);
         }
     }
+    accesses
+}
+
+/// Turns an array that is filled with constants before it is read into a table.
+pub fn to_tables(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    let accesses = accesses(function);
     let contents = (0..).zip(&accesses).map(|(local, accesses)| contents(function, nesting, Local(local), accesses));
     let tables: Vec<_> = contents.map(|words| Some(b.table(words?.into()))).collect();
     if tables.iter().all(Option::is_none) {
@@ -48,6 +56,37 @@ fn contents(function: &Function, nesting: &Nesting, local: Local, accesses: &[Va
         words[index] = word? as u32;
     }
     Some(words)
+}
+
+/// Moves the clearing of an array into the branch that holds all its accesses. Inlining leaves it at a function's start.
+pub fn sink_clears(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    let sunk = |accesses: &Vec<Value>| {
+        let is_clear = |access: &Value| matches!(function.inst(*access).op, Op::Clear(_));
+        let [clear, first, .., last] = accesses[..] else { return None };
+        (is_clear(&clear) && !accesses[1..].iter().any(is_clear)).then_some(())?;
+        let home = nesting.arm_of(clear);
+        nesting[home].holds(first).then_some(())?;
+        let outwards = std::iter::successors(Some(nesting.arm_of(first)), |&arm| Some(nesting[arm].parent));
+        let suits = |arm: &ArmId| nesting[*arm].holds(last) && nesting[*arm].cycle == nesting[home].cycle;
+        let arm = outwards.take_while(|&arm| arm != home).filter(|&arm| nesting[arm].op == Op::If).find(suits)?;
+        Some((nesting[arm].body.start, clear))
+    };
+    let mut sunk: Vec<(usize, Value)> = accesses(function).iter().filter_map(sunk).collect();
+    if sunk.is_empty() {
+        return false;
+    }
+    sunk.sort_unstable();
+    let (mut replay, moved) = (Replay::new(function, b), sunk.iter().map(|it| it.1).collect::<FxHashSet<_>>());
+    let mut sunk = sunk.into_iter().peekable();
+    for (value, _) in function.iter() {
+        while let Some((_, clear)) = sunk.next_if(|&(place, _)| place == value.index()) {
+            replay.copy(clear);
+        }
+        if !moved.contains(&value) {
+            replay.copy(value);
+        }
+    }
+    true
 }
 
 /// Makes each access to a short array touch every element, with a constant index, so that it can be promoted.

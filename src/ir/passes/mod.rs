@@ -100,6 +100,7 @@ const SELECT: Pass = Pass { name: "select", care: Care::Fold, run: select::run }
 const TABLES: Pass = Pass { name: "tables", care: Care::Fold, run: arrays::to_tables };
 const UNROLL: Pass = Pass { name: "unroll", care: Care::Fold, run: unroll::run };
 const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", care: Care::Fold, run: arrays::to_selects };
+const CLEARS: Pass = Pass { name: "clears", care: Care::Copy, run: arrays::sink_clears };
 const MEMORY: Pass = Pass { name: "memory", care: Care::Fold, run: memory::run };
 const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run };
 const ATOMICS: Pass = Pass { name: "atomics", care: Care::Fold, run: atomics::run };
@@ -120,6 +121,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SELECT, &[DEAD_CODE, STRUCTURE]),
     (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
     (SHORT_ARRAYS, &[PROMOTE]),
+    (CLEARS, &[]),
     (MEMORY, &[MEMORY]),
     (DIVIDE, &[]),
     (ATOMICS, &[]),

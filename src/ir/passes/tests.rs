@@ -60,6 +60,19 @@ fn a_loop_whose_test_branches_straight_to_its_continue_target_is_unrolled() {
 }
 
 #[test]
+fn an_array_is_cleared_only_where_it_is_used() {
+    let function = optimized(|b| {
+        let array = b.local(Type::I32, 16, None);
+        b.effect(Op::Clear(array), &[]);
+        b.if_then(uniform(b).equals(0), || {
+            b.set(array, input(b, 0), b.u32(1));
+            output(b, b.get(array, input(b, 1)));
+        });
+    });
+    assert!(find(&function, "if")[0] < find(&function, "clear")[0], "{function}");
+}
+
+#[test]
 fn a_front_end_loop_takes_its_natural_form() {
     let function = optimized(|b| {
         let merge = b.begin_block();

@@ -24,12 +24,14 @@ type Trials = [[u32; LANES]; 2];
 pub struct Spacings<'f> {
     function: &'f Function,
     variance: &'f Variance<'f>,
+    /// A uniform factor that is not constant counts as one, as a tensor's innermost stride nearly always is.
+    has_unit_strides: bool,
     trials: FxHashMap<Value, Option<Trials>>,
 }
 
 impl<'f> Spacings<'f> {
-    pub fn new(function: &'f Function, variance: &'f Variance<'f>) -> Self {
-        Self { function, variance, trials: FxHashMap::default() }
+    pub fn new(function: &'f Function, variance: &'f Variance<'f>, has_unit_strides: bool) -> Self {
+        Self { function, variance, has_unit_strides, trials: FxHashMap::default() }
     }
 
     pub fn guess(&mut self, offset: Value) -> Option<Spacing> {
@@ -68,6 +70,14 @@ impl<'f> Spacings<'f> {
         let is_word = |value: &Value| matches!(function.ty(*value), Type::I32 | Type::Bool);
         (inst.op.is_lanewise() && is_word(&value) && args.iter().all(is_word)).then_some(())?;
         let operands: SmallVec<[Trials; 3]> = args.iter().map(|&arg| self.trials(arg, depth)).collect::<Option<_>>()?;
+        let is_stride = |arg: Value| !arg.is_constant() && self.variance.is_uniform(arg);
+        if self.has_unit_strides
+            && inst.op == Op::IMul
+            && !self.variance.is_uniform(value)
+            && let Some(stride) = args.iter().position(|&arg| is_stride(arg))
+        {
+            return Some(operands[1 - stride]);
+        }
         let evaluate = |trial: usize, lane: usize| {
             let constant =
                 |(&arg, trials): (&Value, &Trials)| Constant::new(function.ty(arg), trials[trial][lane].into());
@@ -90,7 +100,7 @@ mod tests {
         let b = Builder::new();
         let offset = offset(b.lane(), b.arg(0).uconvert(Type::I32)).value;
         let function = b.finish();
-        Spacings::new(&function, &Variance::new(&function)).guess(offset)
+        Spacings::new(&function, &Variance::new(&function), false).guess(offset)
     }
 
     #[test]

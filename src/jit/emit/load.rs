@@ -23,7 +23,7 @@ impl Emitter<'_> {
             _ if !self.variance.is_uniform(group.base) => self.follow_pointers(group),
             _ if self.is_scalar(group.members[0].value) => self.load_per_quad(group),
             _ if shape.certainty != Certainty::Varying && self.can_stride(group) => self.load_strided(group),
-            _ if let Some(spacing) = self.guess_spacing(group) => self.load_spaced(group, &spacing),
+            _ if let Some(guess) = self.guess_spacing(group) => self.load_spaced(group, &guess),
             _ if let Some(table) = self.table(group) => self.load_from_table(group, &table),
             _ => {
                 self.note(Note::Gather);

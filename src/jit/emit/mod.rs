@@ -81,7 +81,8 @@ struct Emitter<'a> {
     variance: &'a Variance<'a>,
     uses: &'a Uses,
     nans: Nans<'a>,
-    spacings: Spacings<'a>,
+    /// Without and with unit strides.
+    spacings: [Spacings<'a>; 2],
     /// Running total of what it costs to run instructions for no lane.
     idle_cost: Vec<u64>,
     /// The scratch address, then the three arguments.
@@ -131,7 +132,7 @@ pub fn emit(function: &Function, variance: &Variance, target: &Target) -> Result
         variance,
         uses: &uses,
         nans: Nans::new(function, &uses.partners),
-        spacings: Spacings::new(function, variance),
+        spacings: [false, true].map(|has_unit_strides| Spacings::new(function, variance, has_unit_strides)),
         idle_cost: control::idle_costs(function, variance),
         scratch: ScratchLayout::new(function)?,
         at: Value::inst(0),

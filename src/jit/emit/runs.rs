@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::{I32, I32X4};
 use cranelift_codegen::ir::{self as clif, Block};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::guard::Strided;
 use super::{Emitter, Regs};
@@ -10,6 +10,11 @@ use crate::ir::{AccessFlags, Op};
 use crate::jit::analysis::access::{Group, Member, WINDOW_BYTES};
 use crate::jit::analysis::spacing::Spacing;
 use crate::jit::simd::Address;
+
+pub struct Guess {
+    pub spacing: Spacing,
+    is_likely: bool,
+}
 
 /// How one part's words lie in runs of a register's length.
 struct Runs {
@@ -55,13 +60,19 @@ impl Emitter<'_> {
     }
 
     /// For offsets that have no shape.
-    pub fn guess_spacing(&mut self, group: &Group) -> Option<Spacing> {
+    pub fn guess_spacing(&mut self, group: &Group) -> Option<Guess> {
         let suits = self.s.widens() && group.flags.contains(AccessFlags::SAFE) && group.twins.is_empty();
-        self.spacings.guess(group.root.filter(|_| suits)?)
+        let (root, [plain, unit]) = (group.root.filter(|_| suits)?, &mut self.spacings);
+        plain.guess(root).map(|spacing| Guess { spacing, is_likely: true }).or_else(|| {
+            // Where this fails, a single word is gathered as it would have been.
+            let is_contiguous = |spacing: &Spacing| (0..).zip(spacing).all(|(lane, &at)| at == lane * group.span());
+            let spacing = (group.members.len() == 1).then(|| unit.guess(root))?.filter(is_contiguous)?;
+            (group.span() <= 4).then_some(Guess { spacing, is_likely: false })
+        })
     }
 
-    /// The first lane's address. Goes to `otherwise` unless the guess, the guards and `lanes` hold on every lane.
-    fn confirm(&mut self, group: &Group, spacing: &Spacing, lanes: Option<Regs>, otherwise: Block) -> Address {
+    /// The first lane's address. Goes to `otherwise` unless the guess and the guards hold on every lane.
+    fn confirm(&mut self, group: &Group, spacing: &Spacing, otherwise: Block) -> Address {
         let (offsets, count) = (self.offsets(group), self.s.width.lanes());
         let first = self.s.lane(offsets[0], I32, 0);
         let firsts = self.s.permute(offsets[0], &vec![0; count]);
@@ -70,15 +81,14 @@ impl Emitter<'_> {
             let expected = e.s.add(firsts, distances);
             e.s.apply(Op::IEq, I32X4, offsets[part], expected)
         });
-        let lanes = self.intersect(lanes, Some(as_guessed));
-        self.require(group.terms(), lanes, otherwise);
+        self.require(group.terms(), Some(as_guessed), otherwise);
         let base = self.base(group);
         self.s.index(base, first)
     }
 
-    pub fn load_spaced(&mut self, group: &Group, spacing: &Spacing) -> Vec<Regs> {
+    pub fn load_spaced(&mut self, group: &Group, Guess { spacing, is_likely }: &Guess) -> Vec<Regs> {
         let quick = |e: &mut Self, otherwise| {
-            let first = e.confirm(group, spacing, None, otherwise);
+            let first = e.confirm(group, spacing, otherwise);
             let is_quickest =
                 |strided: &Strided| e.record_starts(group, strided).is_some() || strided.shape.stride == 8;
             if let Some(strided) = Strided::fitting(first, spacing).filter(is_quickest) {
@@ -88,7 +98,7 @@ impl Emitter<'_> {
             let runs = e.read_runs(group, first, spacing);
             runs.unwrap_or_else(|| e.read_windows(group, WINDOW_BYTES, |_, lane| window(lane)))
         };
-        self.quick_or_slow(true, quick, |e| e.gather(group))
+        self.quick_or_slow(*is_likely, quick, |e| e.gather(group))
     }
 
     /// Reads up to a register past the members, so the access is `SAFE`.
@@ -114,16 +124,22 @@ impl Emitter<'_> {
             && self.runs(group, spacing).is_some()
     }
 
-    pub fn store_spaced(&mut self, group: &Group, spacing: &Spacing) {
+    pub fn store_spaced(&mut self, group: &Group, Guess { spacing, is_likely }: &Guess) {
         let quick = |e: &mut Self, otherwise| {
-            let first = e.confirm(group, spacing, e.mask.clone(), otherwise);
-            let words = e.window_words(group);
-            e.write_runs(group, first, spacing, &words);
+            let (first, words) = (e.confirm(group, spacing, otherwise), e.window_words(group));
+            e.write_runs(group, first, spacing, &words, e.mask.clone());
         };
-        self.quickly_or_slowly(self.mask.is_none(), quick, |e| e.scatter(group, false));
+        self.quickly_or_slowly(*is_likely, quick, |e| e.scatter(group, false));
     }
 
-    pub fn write_runs(&mut self, group: &Group, first: Address, spacing: &Spacing, words: &[Regs]) {
+    pub fn write_runs(
+        &mut self,
+        group: &Group,
+        first: Address,
+        spacing: &Spacing,
+        words: &[Regs],
+        lanes: Option<Regs>,
+    ) {
         let words: Regs = words.iter().map(|word| word[0]).collect();
         for Runs { starts, places } in self.runs(group, spacing).into_iter().flatten() {
             let mut sources = vec![vec![None; spacing.len()]; starts.len()];
@@ -133,12 +149,13 @@ impl Emitter<'_> {
             }
             for (start, sources) in starts.into_iter().zip(sources) {
                 let Some(run) = self.s.arrange(&words, &sources) else { continue };
+                let owners: Vec<u32> = sources.iter().map(|source| source.map_or(0, |(_, lane)| lane as u32)).collect();
+                let active = lanes.as_ref().map(|lanes| smallvec![self.s.permute(lanes[0], &owners)]);
+                let own = sources.contains(&None).then(|| smallvec![self.s.constant_mask(|at| sources[at].is_some())]);
                 let at = first.plus(group.start() + start);
-                if sources.contains(&None) {
-                    let mask = self.s.constant_mask(|lane| sources[lane].is_some());
-                    self.s.masked_store(mask, run, at);
-                } else {
-                    self.s.store(run, at);
+                match self.intersect(active, own) {
+                    Some(mask) => self.s.masked_store(mask[0], run, at),
+                    None => self.s.store(run, at),
                 }
             }
         }

@@ -33,9 +33,9 @@ impl Emitter<'_> {
             return self.store_strided(group);
         }
         if shape.certainty == Certainty::Varying
-            && let Some(spacing) = self.guess_spacing(group).filter(|spacing| self.can_write_runs(group, spacing))
+            && let Some(guess) = self.guess_spacing(group).filter(|guess| self.can_write_runs(group, &guess.spacing))
         {
-            return self.store_spaced(group, &spacing);
+            return self.store_spaced(group, &guess);
         }
         if !shape.is_uniform() {
             self.note(Note::Scatter);
@@ -72,6 +72,17 @@ impl Emitter<'_> {
             let strided = e.strided(group, otherwise);
             if masks {
                 return e.store_masked(group, &strided, &words[0]);
+            }
+            if let (Some(otherwise), Some(_)) = (otherwise, &must_be_full)
+                && let Some(spacing) = strided.spacing().filter(|spacing| e.can_write_runs(group, spacing))
+            {
+                e.require(terms.iter().copied(), None, otherwise);
+                let full = |e: &mut Self, partial| {
+                    e.require(std::iter::empty(), must_be_full.clone(), partial);
+                    e.write_strided(group, &strided, &words);
+                };
+                let partial = |e: &mut Self| e.write_runs(group, strided.lane(0), &spacing, &words, e.mask.clone());
+                return e.quickly_or_slowly(false, full, partial);
             }
             if let Some(otherwise) = otherwise {
                 e.require(terms.iter().copied(), must_be_full.clone(), otherwise);
@@ -145,7 +156,7 @@ impl Emitter<'_> {
             return records.into_iter().zip(starts).for_each(|(records, at)| self.s.store(records, at));
         }
         match strided.spacing().filter(|spacing| self.can_write_runs(group, spacing)) {
-            Some(spacing) => self.write_runs(group, strided.lane(0), &spacing, words),
+            Some(spacing) => self.write_runs(group, strided.lane(0), &spacing, words, None),
             None => self.write_windows(group.span(), contiguous, words, |_, lane| at(lane)),
         }
     }
