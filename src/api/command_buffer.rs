@@ -14,7 +14,7 @@ use super::dynamic_state::cmd_set_rendering_attachment_locations;
 use super::handle::{Allocator, Handle, LoaderSlot, create, handles};
 use crate::device::{Command, Condition, Cost, Grid, Recording};
 use crate::render::dispatch::ComputeProgram;
-use crate::resource::{BufferRange, Kept, MAX_BOUND_SETS};
+use crate::resource::{BufferRange, Kept, MAX_BOUND_SETS, Reach};
 
 const GRAPHICS: usize = 0;
 const COMPUTE: usize = 1;
@@ -116,6 +116,10 @@ impl CommandBuffer {
     pub fn dispatch(&mut self, grid: Grid) {
         let is_brief = matches!((&self.compute_program, grid), (Some(program), Grid::Direct { count, .. }) if program.is_brief(count));
         self.open.charge(if is_brief { Cost::BRIEF } else { Cost::UNBOUNDED });
+        if self.compute_program.is_none() {
+            // Invalid, but another command buffer's program may run, and must not read past the copy.
+            self.bind_points[COMPUTE].extend_reach(Reach::ALL);
+        }
         let bindings = self.bind_points[COMPUTE].snapshot(&mut self.open);
         self.open.push_with(|| Command::Dispatch { bindings, grid });
     }

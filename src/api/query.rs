@@ -45,8 +45,6 @@ pub unsafe fn get_query_pool_results(
 ) -> VkResult<()> {
     if flags.contains(vk::QueryResultFlags::WAIT) {
         device.queue.wait(u64::MAX, || pool.are_available(first, count))?;
-    } else {
-        device.queue.poll(|| pool.are_available(first, count));
     }
     let destination = BufferRange { address: data as u64, size: size as u64 };
     device.queue.status(pool.copy(&QueryResults { first, count, destination, stride, flags }), vk::Result::NOT_READY)

@@ -67,8 +67,8 @@ impl Queue {
         self.delivering(self.inner.status().and(if done { Ok(()) } else { Err(pending) }))
     }
 
-    pub fn poll(&self, ready: impl Fn() -> bool) -> bool {
-        self.inner.poll(ready)
+    pub fn poll(&self, timeline: &device::Timeline) -> bool {
+        self.inner.poll(timeline)
     }
 
     fn delivering(&self, result: VkResult<()>) -> VkResult<()> {

@@ -37,8 +37,7 @@ pub unsafe fn reset_fences(_: &Device, count: u32, fences: *const vk::Fence) -> 
 }
 
 pub fn get_fence_status(device: &Device, fence: &SyncObject) -> VkResult<()> {
-    let point = fence.point(1);
-    device.queue.status(device.queue.poll(|| point.is_reached()), vk::Result::NOT_READY)
+    device.queue.status(device.queue.poll(&fence.timeline()), vk::Result::NOT_READY)
 }
 
 pub unsafe fn wait_for_fences(
@@ -65,10 +64,7 @@ pub unsafe fn create_semaphore(
 }
 
 pub fn get_semaphore_counter_value(device: &Device, semaphore: &SyncObject, out: &mut u64) -> VkResult<()> {
-    let timeline = semaphore.timeline();
-    let before = timeline.value();
-    device.queue.poll(|| timeline.value() != before);
-    *out = timeline.value();
+    *out = semaphore.timeline().value();
     device.queue.status(true, vk::Result::SUCCESS)
 }
 
@@ -132,7 +128,7 @@ pub fn create_event(_: &Device, _: &vk::EventCreateInfo, _: Allocator, out: &mut
 }
 
 pub fn get_event_status(device: &Device, event: &Timeline) -> VkResult<()> {
-    let status = if device.queue.poll(|| event.value() != 0) { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET };
+    let status = if device.queue.poll(event) { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET };
     device.queue.status(false, status)
 }
 

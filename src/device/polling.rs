@@ -5,51 +5,51 @@ use std::time::{Duration, Instant};
 
 /// A thread that asks again within this has had no time for much else.
 const LONGEST_GAP: Duration = Duration::from_micros(60);
-/// Looking through a list of fences once takes less.
-const SHORTEST_SPIN: Duration = Duration::from_micros(100);
-const LONGEST_PAUSE: Duration = Duration::from_millis(1);
+const SHORTEST_SPIN: Duration = Duration::from_micros(60);
+pub const PAUSE: Duration = Duration::from_millis(1);
 
-/// Polls in quick succession that all found the work unfinished.
+/// Polls of one object in quick succession.
 #[derive(Clone, Copy)]
 struct Spin {
+    object: usize,
     first: Instant,
     last: Instant,
 }
 
 impl Spin {
-    fn until(earlier: Option<Self>, now: Instant) -> Self {
-        let first = earlier.filter(|spin| now - spin.last <= LONGEST_GAP).map_or(now, |spin| spin.first);
-        Self { first, last: now }
+    fn until(earlier: Option<Self>, object: usize, now: Instant) -> Self {
+        let earlier = earlier.filter(|spin| spin.object == object && now - spin.last <= LONGEST_GAP);
+        Self { object, first: earlier.map_or(now, |spin| spin.first), last: now }
     }
 
-    fn pause(self) -> Option<Duration> {
-        let length = self.last - self.first;
-        (length >= SHORTEST_SPIN).then(|| length.min(LONGEST_PAUSE))
+    fn is_long(self) -> bool {
+        self.last - self.first > SHORTEST_SPIN
     }
 }
 
-/// Notes a poll in vain. If this thread spins, `wait` blocks it up to a deadline, and says whether it ended sooner.
-pub fn pause_if_spinning(wait: impl FnOnce(Instant) -> bool) {
+/// Notes that this thread has polled an object in vain, and says whether it has been doing little else.
+pub fn is_spinning<T>(object: &T) -> bool {
     thread_local!(static SPIN: Cell<Option<Spin>> = const { Cell::new(None) });
-    let spin = Spin::until(SPIN.get(), Instant::now());
-    let is_over = spin.pause().is_some_and(|pause| wait(spin.last + pause));
-    SPIN.set((!is_over).then(|| Spin { last: Instant::now(), ..spin }));
+    let spin = Spin::until(SPIN.get(), std::ptr::from_ref(object).addr(), Instant::now());
+    SPIN.set(Some(spin).filter(|spin| !spin.is_long()));
+    spin.is_long()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn pause_after(gaps: &[u64]) -> Option<u128> {
-        let start = Spin::until(None, Instant::now());
-        let spin =
-            gaps.iter().fold(start, |spin, &gap| Spin::until(Some(spin), spin.last + Duration::from_micros(gap)));
-        spin.pause().map(|pause| pause.as_micros())
+    /// Each poll is an object and the microseconds since the one before.
+    fn spins(polls: &[(usize, u64)]) -> bool {
+        let poll = |spin: Spin, &(object, gap): &(usize, u64)| {
+            Spin::until(Some(spin), object, spin.last + Duration::from_micros(gap))
+        };
+        polls.iter().fold(Spin::until(None, 0, Instant::now()), poll).is_long()
     }
 
     #[test]
-    fn only_a_thread_that_does_little_but_poll_is_paused() {
-        assert_eq!([&[1; 50][..], &[1000; 50], &[50, 50, 50, 70, 50]].map(pause_after), [None; 3]);
-        assert_eq!([&[20; 10][..], &[20; 500]].map(pause_after), [Some(200), Some(1000)]);
+    fn only_quick_polls_of_one_object_are_a_spin() {
+        let list: Vec<_> = (0..1000).map(|object| (object, 1)).collect();
+        assert_eq!([&[(0, 20); 4][..], &[(0, 1); 50], &[(0, 1000); 50], &list].map(spins), [true, false, false, false]);
     }
 }

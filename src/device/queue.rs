@@ -6,14 +6,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use ash::{prelude::VkResult, vk};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::polling::pause_if_spinning;
+use super::polling::{PAUSE, is_spinning};
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
-use super::{Cost, Recording, SyncPoint, executor};
+use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
 use crate::kernel::context::STACK_SIZE;
 use crate::render::graphics::Renderer;
@@ -21,6 +22,8 @@ use crate::render::pool;
 
 /// A thread that will wait this many nanoseconds has time to run submissions itself.
 const PATIENT: u64 = 3600 * 1_000_000_000;
+/// With more, a thread that spins costs less than pausing one that only seems to.
+const FEW_CORES: usize = 8;
 
 #[derive(Default)]
 pub struct Submission {
@@ -130,14 +133,13 @@ impl Queue {
         thread.is_some()
     }
 
-    /// Whether `ready` holds. A thread that does nothing but ask gives its core to the queue's work for a moment.
-    pub fn poll(&self, ready: impl Fn() -> bool) -> bool {
-        let completed = self.shared.completed.load(SeqCst);
-        if !ready() && completed < self.shared.submitted.load(SeqCst) {
-            let has_news = || ready() || self.shared.completed.load(SeqCst) != completed;
-            pause_if_spinning(|deadline| wait_until(Some(deadline), has_news));
+    /// Whether a fence or event is set. A thread that does nothing but ask lends its core to the work for a moment.
+    pub fn poll(&self, timeline: &Timeline) -> bool {
+        let (is_set, is_executing) = (|| timeline.value() != 0, || self.shared.renderer.is_locked());
+        if !is_set() && pool::threads() <= FEW_CORES && is_executing() && is_spinning(timeline) {
+            wait_until(Some(Instant::now() + PAUSE), || is_set() || !is_executing());
         }
-        ready()
+        is_set()
     }
 
     /// Blocks until `ready` holds. Fails with `TIMEOUT`, or because the device is lost.
@@ -145,7 +147,7 @@ impl Queue {
         let deadline = deadline_after(nanoseconds);
         let done = || ready() || self.shared.hub.fault().is_some();
         while nanoseconds >= PATIENT && !done() && is_ahead(deadline) && self.shared.help() {}
-        let reached = if nanoseconds == 0 { self.poll(done) } else { wait_until(deadline, done) };
+        let reached = wait_until(deadline, done);
         self.status().and(if reached { Ok(()) } else { Err(vk::Result::TIMEOUT) })
     }
 
@@ -251,7 +253,7 @@ impl Shared {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::{SyncObject, Timeline};
+    use crate::device::SyncObject;
 
     #[test]
     fn a_wait_out_of_turn_takes_the_last_signal_and_passes_blocked_work() {

@@ -1,4 +1,4 @@
-//! The lowering that every stage shares: descriptors and push constants become loads from a [`Bindings`] block.
+//! The lowering that every stage shares: descriptors and push constants become loads from [`Bindings`].
 
 use std::mem::offset_of;
 
@@ -40,7 +40,7 @@ pub fn reach(function: &Function, layout: &PipelineLayout) -> Reach {
         let offset = matches!(inst.op, Op::Load(_)).then(|| function.bits(function.args(value)[1])).flatten();
         offset.map_or(usize::MAX, |offset| offset as usize + size_of::<u64>())
     });
-    Reach { sets: layout.sets.len(), push_bytes: ends.max().unwrap_or(0).min(Reach::ALL_PUSH_BYTES) }
+    Reach { sets: layout.sets.len(), push_bytes: ends.max().unwrap_or(0).min(Reach::ALL.push_bytes) }
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ struct Element<'b> {
 }
 
 impl<'a, 'b> BindingLowering<'a, 'b> {
-    /// `bindings` is the uniform address of a [`Bindings`] that does not change while the kernel runs.
+    /// `bindings` is the uniform [`Bindings::address`] of a copy that does not change while the kernel runs.
     pub fn new(layout: &'a PipelineLayout, bindings: Expr<'b>) -> Self {
         Self { b: bindings.b, layout, bindings }
     }

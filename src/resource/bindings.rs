@@ -16,7 +16,7 @@ pub const MAX_PUSH_CONSTANT_BYTES: usize = 256;
 pub struct BoundSet {
     /// The set's descriptor bytes.
     pub address: u64,
-    /// The set's dynamic buffers: [`BufferDescriptor`]s with their dynamic offsets already added.
+    /// The set's dynamic buffers: [`super::BufferDescriptor`]s with their dynamic offsets already added.
     pub dynamic_address: u64,
     /// Bytes at `address`. This bounds a binding of variable count.
     pub size: u32,
@@ -32,8 +32,8 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// What an index that is not constant may reach, with the padding that vector loads need.
-    pub const ALL_PUSH_BYTES: usize = MAX_PUSH_CONSTANT_BYTES + READ_PADDING;
+    /// With the padding that vector loads of push constants need.
+    pub const ALL: Self = Self { sets: MAX_BOUND_SETS, push_bytes: MAX_PUSH_CONSTANT_BYTES + READ_PADDING };
 
     pub fn union(self, other: Self) -> Self {
         Self { sets: self.sets.max(other.sets), push_bytes: self.push_bytes.max(other.push_bytes) }
@@ -45,7 +45,7 @@ impl Reach {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Bindable {
     sets: [BoundSet; MAX_BOUND_SETS],
-    pub push_constants: [u8; Reach::ALL_PUSH_BYTES],
+    pub push_constants: [u8; Reach::ALL.push_bytes],
 }
 
 impl Default for Bindable {
@@ -69,7 +69,7 @@ impl Bindable {
     }
 }
 
-/// A copy, by the address of its push constants.
+/// A copy, by the address of its push constants. It reaches all that the program which it is bound with does.
 #[derive(Clone, Copy)]
 pub struct Bindings(u64);
 

@@ -1,6 +1,6 @@
 //! The compute kernel: a shader inside loops over a run of workgroups and their subgroups.
 //!
-//! Argument 0 is the address of the `Bindings` and argument 1 that of a [`Run`].
+//! Argument 0 is the `Bindings` and argument 1 the address of a [`Run`].
 
 mod counter;
 mod ids;
@@ -12,7 +12,7 @@ use std::mem::offset_of;
 use smallvec::smallvec;
 
 use super::bindings::BindingLowering;
-use crate::ir::shader::{Builtin, ImageAction, Lod};
+use crate::ir::shader::{Builtin, ImageAction, ImageFlags, Lod};
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
 use crate::resource::PipelineLayout;
 use counter::Counter;
@@ -102,6 +102,7 @@ pub fn may_wait_for_others(function: &Function) -> bool {
             }
             Op::Load(access) => access.flags & (AccessFlags::VOLATILE | AccessFlags::OWNED) == AccessFlags::VOLATILE,
             Op::Atomic(_, access) => !access.flags.contains(AccessFlags::OWNED),
+            Op::ImageRead(image) => image.flags.contains(ImageFlags::VOLATILE),
             Op::ImageWrite(_) => true,
             _ => false,
         };

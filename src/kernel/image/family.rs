@@ -41,7 +41,7 @@ impl Family {
     /// For each member, the first whose image is as large and whose sampler is equal.
     ///
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     pub unsafe fn kinships(&self, places: &[Place], bindings: Bindings) -> SmallVec<[u32; MAX_MEMBERS]> {
         let traits = |(_, site): &(Value, Site)| {
             let [image, sampler] = [0, 1].map(|descriptor| places[site.places[descriptor]]);

@@ -76,7 +76,7 @@ impl Inliner {
     /// The states of the descriptors that are bound.
     ///
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     pub unsafe fn states(&self, bindings: Bindings) -> ImageStates {
         // SAFETY: the caller vouches for the sets.
         let mut states = ImageStates(self.places.iter().map(|place| unsafe { place.state(bindings) }).collect());

@@ -39,7 +39,7 @@ impl Place {
     /// The start of an element's descriptor, or zeros past the end of the set.
     ///
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     pub unsafe fn read<T: Pod>(&self, bindings: Bindings, element: u32) -> T {
         // SAFETY: the caller vouches for the bindings, and the set is one of the layout's.
         let set = unsafe { bindings.set(self.set) };

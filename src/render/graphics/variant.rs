@@ -133,7 +133,7 @@ impl Kernel {
     /// The form to run for about this many invocations.
     ///
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     pub unsafe fn specialised(&self, bindings: Bindings, invocations: u64) -> Formed<'_> {
         // SAFETY: as for this function.
         self.in_form(unsafe { self.choose(bindings, invocations, Packing::Blocks) })
@@ -142,7 +142,7 @@ impl Kernel {
     /// The same for a fragment kernel, which also depends on the size of its primitives.
     ///
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     pub unsafe fn choose_for(&self, bindings: Bindings, Footprint { primitives, lanes }: Footprint) -> FormId {
         let seen = &self.variant.small_primitives;
         let may_pack = lanes < u64::from(primitives) * self.stage.packing_limit
@@ -162,7 +162,7 @@ impl Kernel {
     }
 
     /// # Safety
-    /// The sets in `bindings` are alive.
+    /// `bindings` were recorded for this shader, and they and their sets are alive.
     unsafe fn choose(&self, bindings: Bindings, invocations: u64, packing: Packing) -> FormId {
         if matches!(self.variant.recipe, Recipe::Unshaded(..)) {
             return FormId::default();

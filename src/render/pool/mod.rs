@@ -1,6 +1,6 @@
 //! The process's one worker pool.
 //!
-//! A job is a range of indices that threads claim in order. The caller always takes part, so a job finishes even when
+//! A job is a range of indices that threads claim, in order or in shares. The caller always takes part, so a job finishes even when
 //! no worker could be started, and it never waits for a worker that has not woken yet.
 
 mod shares;

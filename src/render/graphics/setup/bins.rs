@@ -216,7 +216,7 @@ impl Bins {
         lists + size_of_val(&*self.starts) + size_of_val(&*self.entries) + self.large.bytes()
     }
 
-    /// Makes room for primitives with this many vertices. Only clipping can add more.
+    /// Makes room for primitives with this many vertices, in case none is plain. Only clipping can add more.
     pub fn reserve(&mut self, count: usize, size: usize) -> Result<(), TryReserveError> {
         self.primitives.try_reserve(count)?;
         self.spans.try_reserve(count)?;

@@ -207,7 +207,7 @@ impl<'a> Setup<'a> {
     #[inline(always)]
     fn push_plain(&mut self, placed: Placed, outline: Outline, bounds: Rect) -> bool {
         let bounds = bounds.intersect(self.rules.scissor(self.scissors, placed.0.viewport.into()));
-        let is_small = (0..2).all(|axis| bounds.max[axis] - bounds.min[axis] <= PLAIN_PIXELS);
+        let is_small = (0..2).all(|axis| bounds.max[axis].saturating_sub(bounds.min[axis]) <= PLAIN_PIXELS);
         if is_small && !bounds.is_empty() {
             self.bins.push_within(Primitive { outline, ..placed.0 }, bounds, placed.1);
         }
