@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 /// A thread that asks again within this has had no time for much else.
 const LONGEST_GAP: Duration = Duration::from_micros(60);
 const SHORTEST_SPIN: Duration = Duration::from_micros(60);
-pub const PAUSE: Duration = Duration::from_millis(1);
+const PAUSE: Duration = Duration::from_millis(1);
 
 /// Polls of one object in quick succession.
 #[derive(Clone, Copy)]
@@ -27,12 +27,15 @@ impl Spin {
     }
 }
 
-/// Notes that this thread has polled an object in vain, and says whether it has been doing little else.
-pub fn is_spinning<T>(object: &T) -> bool {
+/// Notes that this thread has polled an object in vain. If it has done little else, `wait` blocks it up to a deadline.
+pub fn pause_if_spinning<T>(object: &T, wait: impl FnOnce(Instant)) {
     thread_local!(static SPIN: Cell<Option<Spin>> = const { Cell::new(None) });
-    let spin = Spin::until(SPIN.get(), std::ptr::from_ref(object).addr(), Instant::now());
-    SPIN.set(Some(spin).filter(|spin| !spin.is_long()));
-    spin.is_long()
+    let mut spin = Spin::until(SPIN.get(), std::ptr::from_ref(object).addr(), Instant::now());
+    if spin.is_long() {
+        wait(spin.last + PAUSE);
+        spin.last = Instant::now();
+    }
+    SPIN.set(Some(spin));
 }
 
 #[cfg(test)]

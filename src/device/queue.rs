@@ -6,13 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
 use ash::{prelude::VkResult, vk};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::polling::{PAUSE, is_spinning};
+use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
@@ -135,9 +134,10 @@ impl Queue {
 
     /// Whether a fence or event is set. A thread that does nothing but ask lends its core to the work for a moment.
     pub fn poll(&self, timeline: &Timeline) -> bool {
-        let (is_set, is_executing) = (|| timeline.value() != 0, || self.shared.renderer.is_locked());
-        if !is_set() && pool::threads() <= FEW_CORES && is_executing() && is_spinning(timeline) {
-            wait_until(Some(Instant::now() + PAUSE), || is_set() || !is_executing());
+        let is_set = || timeline.value() != 0;
+        let has_work = || self.shared.completed.load(SeqCst) < self.shared.submitted.load(SeqCst);
+        if !is_set() && pool::threads() <= FEW_CORES && has_work() {
+            pause_if_spinning(timeline, |deadline| _ = wait_until(Some(deadline), || is_set() || !has_work()));
         }
         is_set()
     }

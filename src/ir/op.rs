@@ -331,7 +331,7 @@ bitflags::bitflags! {
         /// Nothing writes the memory while the function runs.
         const CONSTANT = 1;
         /// Wherever the guard holds the address is valid, even on an inactive lane or ahead of the control flow around
-        /// it. The base is null or has 64 readable bytes, as has every guarded address. So a load may read an
+        /// it. The base is null or has 64 readable bytes, as has each word at a guarded address. So a load may read an
         /// inactive lane's own address, the base in its place, or nothing.
         const SAFE = 2;
         /// No other thread touches the memory, and no access without this flag does: shared memory, tiles, scratch.

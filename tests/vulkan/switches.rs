@@ -7,7 +7,7 @@ use crate::support::*;
 const SOURCE: &str = "layout(local_size_x = 64) in;
 void main() {
     uint id = gl_GlobalInvocationID.x, early = id * 7 + 1, sum = 0;
-    for (uint i = 0; i < 3; i++) sum += data[64 + (id * id + i) % 64] * 8;
+    for (uint i = 0; i < 3; i++) sum += data[64 + (id * id * data[id] + i) % 64] * 8;
     if (id > 9) sum += (id * 7 + 1) * early;
     data[id] = sum;
 }";
@@ -18,8 +18,9 @@ fn run_and_check() {
     let pipeline = gpu.compute(&debug_shader("a.comp", "-g", SOURCE), &[Binding::Storage(&data)]);
     gpu.set_name(pipeline.handle, c"sums");
     gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
-    let sum =
-        |id: u32| (0..3).map(|i| (64 + (id * id + i) % 64) * 8).sum::<u32>() + u32::from(id > 9) * (id * 7 + 1).pow(2);
+    let sum = |id: u32| {
+        (0..3).map(|i| (64 + (id * id * id + i) % 64) * 8).sum::<u32>() + u32::from(id > 9) * (id * 7 + 1).pow(2)
+    };
     assert_eq!(data.read::<u32>()[..64], (0..64).map(sum).collect::<Vec<_>>());
 }
 

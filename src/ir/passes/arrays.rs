@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::ir::variance::{Place, Variance};
 use crate::ir::{ArmId, Builder, Function, Local, Nesting, Op, Replay, Type, Value, Values, inline};
 
 /// Up to this many elements, choosing among registers beats going through memory.
@@ -60,6 +61,10 @@ fn contents(function: &Function, nesting: &Nesting, local: Local, accesses: &[Va
 
 /// Moves the clearing of an array into the branch that holds all its accesses. Inlining leaves it at a function's start.
 pub fn sink_clears(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    // These see inactive lanes, whose arrays a clear inside the branch would leave with stale memory.
+    let sees_all = |op: Op| matches!(op, Op::Swizzle(_) | Op::Shuffle | Op::ImageRead(_));
+    let last_exchange = function.iter().filter(|(_, inst)| sees_all(inst.op)).map(|(value, _)| value).next_back();
+    let variance = std::cell::LazyCell::new(|| Variance::new(function));
     let sunk = |accesses: &Vec<Value>| {
         let is_clear = |access: &Value| matches!(function.inst(*access).op, Op::Clear(_));
         let [clear, first, .., last] = accesses[..] else { return None };
@@ -69,7 +74,13 @@ pub fn sink_clears(function: &Function, nesting: &Nesting, b: &Builder) -> bool 
         let outwards = std::iter::successors(Some(nesting.arm_of(first)), |&arm| Some(nesting[arm].parent));
         let suits = |arm: &ArmId| nesting[*arm].holds(last) && nesting[*arm].cycle == nesting[home].cycle;
         let arm = outwards.take_while(|&arm| arm != home).filter(|&arm| nesting[arm].op == Op::If).find(suits)?;
-        Some((nesting[arm].body.start, clear))
+        let around = std::iter::successors(Some(arm), |&arm| (arm != home).then(|| nesting[arm].parent));
+        let diverges = |arm: ArmId| {
+            let construct = variance.construct(nesting[arm].label);
+            construct.loses_lanes || construct.next_wait(Place::Else).is_some()
+        };
+        let is_seen = last_exchange > Some(first) && around.filter(|&arm| arm != ArmId::ROOT).any(diverges);
+        (!is_seen).then_some((nesting[arm].body.start, clear))
     };
     let mut sunk: Vec<(usize, Value)> = accesses(function).iter().filter_map(sunk).collect();
     if sunk.is_empty() {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::counted::CountedLoop;
-use crate::ir::variance::{Shape, Variance};
+use crate::ir::variance::Variance;
 use crate::ir::{
     Access, AccessFlags, ArmId, Builder, Constant, Effect, Expr, Function, Label, Nesting, Op, Replay, Type, Value,
     Values,
@@ -85,7 +85,7 @@ impl Walk {
                 |access: Access| access.bytes == 4 && (!writes || access.flags.contains(AccessFlags::CONSTANT));
             if matches!(op, Op::Load(access) if can_group(access)) && step(&args[1]) == Some(4) {
                 let shape = variance.shape(args[1]);
-                if !variance.is_uniform(value) && (shape == Shape::VARYING || shape.stride.abs() > 4) {
+                if !variance.is_uniform(value) && (shape.may_be_scattered() || shape.stride.abs() > 4) {
                     return true;
                 }
             }

@@ -61,15 +61,19 @@ fn a_loop_whose_test_branches_straight_to_its_continue_target_is_unrolled() {
 
 #[test]
 fn an_array_is_cleared_only_where_it_is_used() {
-    let function = optimized(|b| {
-        let array = b.local(Type::I32, 16, None);
-        b.effect(Op::Clear(array), &[]);
-        b.if_then(uniform(b).equals(0), || {
-            b.set(array, input(b, 0), b.u32(1));
-            output(b, b.get(array, input(b, 1)));
+    let is_sunk = |shuffles: bool| {
+        let function = optimized(|b| {
+            let array = b.local(Type::I32, 16, None);
+            b.effect(Op::Clear(array), &[]);
+            b.if_then(input(b, 2).equals(0), || {
+                b.set(array, input(b, 0), b.u32(1));
+                let element = b.get(array, input(b, 1));
+                output(b, if shuffles { element.shuffle(input(b, 3)) } else { element });
+            });
         });
-    });
-    assert!(find(&function, "if")[0] < find(&function, "clear")[0], "{function}");
+        find(&function, "if")[0] < find(&function, "clear")[0]
+    };
+    assert_eq!([false, true].map(is_sunk), [true, false]);
 }
 
 #[test]
@@ -284,7 +288,7 @@ fn lanes_that_walk_their_own_rows_take_four_words_at_a_time() {
     let function = optimized(|b| {
         let (sum, length) = (b.var(b.u32(0)), uniform(b));
         b.for_range(b.u32(0), length, 1, |i, _| {
-            let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (b.lane() * length + i) * 4, true);
+            let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (b.lane().umin(length) * length + i) * 4, true);
             sum.set(sum.get() * 3 + word);
         });
         output(b, sum.get());

@@ -13,6 +13,8 @@ pub enum Certainty {
     Exact,
     /// The pattern often holds, so it is worth a test at run time.
     Likely,
+    /// It holds if a factor is one, as for a tensor's innermost stride and unlike the length of a matrix's rows.
+    Doubtful,
     Varying,
 }
 
@@ -69,6 +71,10 @@ impl Shape {
     /// Trailing zero bits of each row's first value.
     pub fn alignment(self) -> u32 {
         self.align.into()
+    }
+
+    pub fn may_be_scattered(self) -> bool {
+        self.certainty >= Certainty::Doubtful
     }
 
     pub fn is_uniform(self) -> bool {
@@ -176,9 +182,8 @@ fn guess(op: Op, a: Shape, b: Shape, constant: Option<u32>) -> Shape {
         (Op::Or | Op::Xor, Some(mask)) if mask & 7 != 0 => Shape::VARYING,
         (Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::And | Op::Or | Op::Xor, _) => a.mostly(b),
         (Op::URem | Op::SRem, _) if b.stride == 0 => a.mostly(b),
-        // A tensor's innermost index is a remainder, and its stride is nearly always one.
         (Op::IMul, None) if [(a, b), (b, a)].iter().any(|(x, y)| !x.is_exact() && x.stride == 1 && y.is_uniform()) => {
-            a.mostly(b)
+            Shape::new(Certainty::Doubtful, a.rows.max(b.rows), 1, 0)
         }
         (Op::UDiv | Op::SDiv | Op::UShr | Op::SShr | Op::UMulHigh | Op::SMulHigh, _) if b.stride == 0 => {
             a.join(b, 0, u32::min).likely()

@@ -278,7 +278,8 @@ impl Grouper<'_> {
         let mut group = self.single(value, access);
         let member = &group.members[0];
         let stride = group.root.map_or(0, |root| self.variance.shape(root).stride);
-        let alone = access.flags.contains(AccessFlags::VOLATILE) || stride == member.bytes;
+        let is_apart = group.root.is_some_and(|root| self.variance.shape(root).may_be_scattered());
+        let alone = access.flags.contains(AccessFlags::VOLATILE) || stride == member.bytes && !is_apart;
         if let Some(last) = self.store.take().filter(|_| !alone) {
             let open = self.groups.get_mut(&last).expect("open groups are recorded");
             let apart = |other: &Member| {

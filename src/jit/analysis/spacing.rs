@@ -50,10 +50,14 @@ impl<'f> Spacings<'f> {
         if let Some(&known) = self.trials.get(&value) {
             return known;
         }
-        let input =
-            |trial: u32| [((value.index() as u32 * (3 + 4 * trial)) % 251 + 1 + 256 * trial) << ROUND_BITS; LANES];
+        let shape = self.variance.shape(value);
+        let input = |trial: u32| {
+            let first = ((value.index() as u32 * (3 + 4 * trial)) % 251 + 1 + 256 * trial) << ROUND_BITS;
+            std::array::from_fn(|lane| first.wrapping_add_signed(lane as i32 * shape.stride))
+        };
+        let is_one_row = !shape.may_be_scattered() && shape.rows == 1;
         let worked_out = depth.checked_sub(1).and_then(|depth| self.work_out(value, depth));
-        let trials = worked_out.or_else(|| self.variance.is_uniform(value).then(|| [0, 1].map(input)));
+        let trials = worked_out.or_else(|| is_one_row.then(|| [0, 1].map(input)));
         self.trials.insert(value, trials);
         trials
     }
@@ -70,13 +74,13 @@ impl<'f> Spacings<'f> {
         let is_word = |value: &Value| matches!(function.ty(*value), Type::I32 | Type::Bool);
         (inst.op.is_lanewise() && is_word(&value) && args.iter().all(is_word)).then_some(())?;
         let operands: SmallVec<[Trials; 3]> = args.iter().map(|&arg| self.trials(arg, depth)).collect::<Option<_>>()?;
-        let is_stride = |arg: Value| !arg.is_constant() && self.variance.is_uniform(arg);
-        if self.has_unit_strides
-            && inst.op == Op::IMul
-            && !self.variance.is_uniform(value)
-            && let Some(stride) = args.iter().position(|&arg| is_stride(arg))
+        // A round factor or amount says nothing of what the real one does to the distances.
+        let spreads = |trials: &Trials| trials.iter().any(|lanes| *lanes != [lanes[0]; LANES]);
+        let is_unknown = |index: &usize| !args[*index].is_constant() && !spreads(&operands[*index]);
+        if matches!(inst.op, Op::IMul | Op::Shl | Op::UShr | Op::SShr)
+            && let Some(other) = (0..2).find(is_unknown).map(|unknown| operands[1 - unknown]).filter(spreads)
         {
-            return Some(operands[1 - stride]);
+            return (self.has_unit_strides && inst.op == Op::IMul).then_some(other);
         }
         let evaluate = |trial: usize, lane: usize| {
             let constant =
@@ -108,5 +112,6 @@ mod tests {
         let in_blocks = guess(|lane, row| ((row + lane * 8) >> 5) * 18 + (lane & 3) * 4);
         assert_eq!(in_blocks, Some(std::array::from_fn(|lane| (lane / 4 * 18 + lane % 4 * 4) as i32)));
         assert_eq!(guess(|lane, length| lane * length), None);
+        assert_eq!(guess(|lane, step| (lane * step) & 1023), None);
     }
 }

@@ -7,7 +7,6 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 use super::rows::Spilled;
 use super::values::{halves, scalar_type};
 use super::{Emitter, Regs};
-use crate::ir::variance::Certainty;
 use crate::ir::{AccessFlags, AtomicOp, Op, Type};
 use crate::jit::Note;
 use crate::jit::analysis::access::Group;
@@ -44,7 +43,7 @@ impl Emitter<'_> {
         // Locked instructions wait for their cache lines one by one, so all lanes ask for theirs first.
         let may_only_read =
             matches!(op.arithmetic(), Some(Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax));
-        let is_scattered = self.offset_shape(group).certainty == Certainty::Varying;
+        let is_scattered = self.offset_shape(group).may_be_scattered();
         let may_miss = is_scattered && !group.flags.contains(AccessFlags::OWNED);
         if self.s.widens() && may_miss && !may_only_read {
             self.for_each_lane(mask.as_ref(), false, |e, lane| {

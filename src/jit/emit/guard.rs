@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self as clif, Block, BlockArg, InstBuilder};
 use smallvec::SmallVec;
 
 use super::{Emitter, Regs};
-use crate::ir::variance::{Certainty, Shape};
+use crate::ir::variance::Shape;
 use crate::ir::{LANES, Op, Value};
 use crate::jit::analysis::access::{Group, Sum, Term};
 use crate::jit::analysis::spacing::Spacing;
@@ -31,7 +31,7 @@ impl Strided {
         Some(Self { rows: spacing.iter().step_by(shape.row_lanes()).map(|&at| first.plus(at)).collect(), shape })
     }
 
-    /// Known only within a row.
+    /// `None` unless the lanes form one row.
     pub fn spacing(&self) -> Option<Spacing> {
         (self.shape.rows == 1).then(|| std::array::from_fn(|lane| lane as i32 * self.shape.stride))
     }
@@ -81,7 +81,7 @@ impl Emitter<'_> {
     pub fn strided(&mut self, group: &Group, otherwise: Option<Block>) -> Strided {
         let (shape, base) = (self.offset_shape(group), self.base(group));
         let Some(root) = group.root else { return Strided { rows: smallvec::smallvec![base], shape } };
-        let firsts: Regs = match otherwise.filter(|_| shape.certainty == Certainty::Likely) {
+        let firsts: Regs = match otherwise.filter(|_| !shape.is_exact()) {
             Some(otherwise) => self.confirm_shape(root, otherwise),
             None => (0..shape.rows.into()).map(|row| self.row(root, row, shape.rows.into())).collect(),
         };

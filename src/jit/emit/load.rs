@@ -81,15 +81,15 @@ impl Emitter<'_> {
         }
     }
 
-    fn is_contiguous(&self, group: &Group) -> bool {
-        let stride = self.offset_shape(group).stride;
-        stride <= 4 && group.members.iter().all(|member| member.bytes == stride)
-    }
-
     /// Whole windows are loaded only where reading past the members does no harm.
     fn can_stride(&self, group: &Group) -> bool {
         let stride = self.offset_shape(group).stride;
-        stride == 0 || self.is_contiguous(group) || (stride == 8 && group.span() == 8) || can_load_windows(group)
+        stride == 0 || is_contiguous(group, stride) || (stride == 8 && group.span() == 8) || can_load_windows(group)
+    }
+
+    /// Whether registers have permutes across quads, and a whole one may be read at any lane's address.
+    pub fn can_load_wide(&self, group: &Group) -> bool {
+        self.s.widens() && group.flags.contains(AccessFlags::SAFE)
     }
 
     /// The lanes that an access must keep to, apart from its guard.
@@ -100,7 +100,7 @@ impl Emitter<'_> {
     /// Whether each register's lanes are consecutive words, for a masked load or store.
     pub fn can_mask(&self, group: &Group) -> bool {
         let shape = self.offset_shape(group);
-        self.s.widens() && shape.stride == 4 && self.is_contiguous(group) && shape.row_lanes() >= self.s.width.lanes()
+        self.s.widens() && shape.stride == 4 && is_contiguous(group, 4) && shape.row_lanes() >= self.s.width.lanes()
     }
 
     fn load_strided(&mut self, group: &Group) -> Vec<Regs> {
@@ -125,7 +125,7 @@ impl Emitter<'_> {
             _ => self.quick_or_slow(
                 exact && !often_partial,
                 |e, otherwise| read(e, Some(otherwise)),
-                |e| e.gather(group),
+                |e| if exact { e.gather(group) } else { e.load_scattered(group) },
             ),
         }
     }
@@ -149,14 +149,14 @@ impl Emitter<'_> {
     pub fn read_strided(&mut self, group: &Group, strided: &Strided) -> Vec<Regs> {
         let (shape, start) = (strided.shape, group.start());
         if shape.stride == 0 {
-            let by_quads = shape.rows == 4 && self.s.widens() && group.flags.contains(AccessFlags::SAFE);
+            let by_quads = shape.rows == 4 && self.can_load_wide(group);
             let member = |member: &Member| match member.bytes {
                 4 if by_quads => self.read_per_quad(member, strided),
                 _ => self.read_per_row(member, strided),
             };
             return group.members.iter().map(member).collect();
         }
-        if self.is_contiguous(group) {
+        if is_contiguous(group, shape.stride) {
             return group.members.iter().map(|member| self.read_contiguous(member, strided)).collect();
         }
         if let Some(starts) = self.record_starts(group, strided) {
@@ -166,7 +166,7 @@ impl Emitter<'_> {
             return group.members.iter().map(member).collect();
         }
         if shape.stride != 8 || group.span() > 8 {
-            let spacing = strided.spacing().filter(|_| self.s.widens() && group.flags.contains(AccessFlags::SAFE));
+            let spacing = strided.spacing().filter(|_| self.can_load_wide(group));
             let runs = spacing.and_then(|spacing| self.read_runs(group, strided.lane(0), &spacing));
             return runs
                 .unwrap_or_else(|| self.read_windows(group, WINDOW_BYTES, |_, lane| strided.lane(lane).plus(start)));
@@ -251,6 +251,10 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+pub fn is_contiguous(group: &Group, stride: i32) -> bool {
+    stride <= 4 && group.members.iter().all(|member| member.bytes == stride)
 }
 
 pub fn can_load_windows(group: &Group) -> bool {

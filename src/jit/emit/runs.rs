@@ -5,8 +5,9 @@ use cranelift_codegen::ir::{self as clif, Block};
 use smallvec::{SmallVec, smallvec};
 
 use super::guard::Strided;
+use super::load::is_contiguous;
 use super::{Emitter, Regs};
-use crate::ir::{AccessFlags, Op};
+use crate::ir::Op;
 use crate::jit::analysis::access::{Group, Member, WINDOW_BYTES};
 use crate::jit::analysis::spacing::Spacing;
 use crate::jit::simd::Address;
@@ -54,6 +55,11 @@ fn words_of(group: &Group) -> u32 {
     group.members.iter().map(bits).fold(0, |all, bits| all | bits)
 }
 
+/// Whether each lane's window follows the last one's.
+fn is_packed(group: &Group, spacing: &Spacing) -> bool {
+    (0..).zip(spacing).all(|(lane, &at)| at == lane * group.span())
+}
+
 impl Emitter<'_> {
     fn runs(&self, group: &Group, spacing: &Spacing) -> Option<Vec<Runs>> {
         spacing.chunks(self.s.width.lanes()).map(|distances| Runs::new(distances, words_of(group))).collect()
@@ -61,12 +67,11 @@ impl Emitter<'_> {
 
     /// For offsets that have no shape.
     pub fn guess_spacing(&mut self, group: &Group) -> Option<Guess> {
-        let suits = self.s.widens() && group.flags.contains(AccessFlags::SAFE) && group.twins.is_empty();
+        let suits = self.can_load_wide(group) && group.twins.is_empty();
         let (root, [plain, unit]) = (group.root.filter(|_| suits)?, &mut self.spacings);
         plain.guess(root).map(|spacing| Guess { spacing, is_likely: true }).or_else(|| {
-            // Where this fails, a single word is gathered as it would have been.
-            let is_contiguous = |spacing: &Spacing| (0..).zip(spacing).all(|(lane, &at)| at == lane * group.span());
-            let spacing = (group.members.len() == 1).then(|| unit.guess(root))?.filter(is_contiguous)?;
+            // This fails for rows of a matrix, so it is kept to single values, where its test costs little.
+            let spacing = (group.members.len() == 1).then(|| unit.guess(root))?.filter(|it| is_packed(group, it))?;
             (group.span() <= 4).then_some(Guess { spacing, is_likely: false })
         })
     }
@@ -89,8 +94,10 @@ impl Emitter<'_> {
     pub fn load_spaced(&mut self, group: &Group, Guess { spacing, is_likely }: &Guess) -> Vec<Regs> {
         let quick = |e: &mut Self, otherwise| {
             let first = e.confirm(group, spacing, otherwise);
-            let is_quickest =
-                |strided: &Strided| e.record_starts(group, strided).is_some() || strided.shape.stride == 8;
+            let is_quickest = |strided: &Strided| {
+                let stride = strided.shape.stride;
+                e.record_starts(group, strided).is_some() || stride == 8 || is_contiguous(group, stride)
+            };
             if let Some(strided) = Strided::fitting(first, spacing).filter(is_quickest) {
                 return e.read_strided(group, &strided);
             }
@@ -98,7 +105,7 @@ impl Emitter<'_> {
             let runs = e.read_runs(group, first, spacing);
             runs.unwrap_or_else(|| e.read_windows(group, WINDOW_BYTES, |_, lane| window(lane)))
         };
-        self.quick_or_slow(*is_likely, quick, |e| e.gather(group))
+        self.quick_or_slow(*is_likely, quick, |e| e.load_scattered(group))
     }
 
     /// Reads up to a register past the members, so the access is `SAFE`.
@@ -124,12 +131,20 @@ impl Emitter<'_> {
             && self.runs(group, spacing).is_some()
     }
 
+    pub fn can_store_spaced(&self, group: &Group, spacing: &Spacing) -> bool {
+        self.can_write_runs(group, spacing) || is_packed(group, spacing) && is_contiguous(group, group.span())
+    }
+
     pub fn store_spaced(&mut self, group: &Group, Guess { spacing, is_likely }: &Guess) {
         let quick = |e: &mut Self, otherwise| {
             let (first, words) = (e.confirm(group, spacing, otherwise), e.window_words(group));
-            e.write_runs(group, first, spacing, &words, e.mask.clone());
+            if e.can_write_runs(group, spacing) {
+                return e.write_runs(group, first, spacing, &words, e.mask.clone());
+            }
+            e.require(std::iter::empty(), e.mask.clone(), otherwise);
+            e.write_windows(group.span(), true, &words, |_, lane| first.plus(spacing[lane] + group.start()));
         };
-        self.quickly_or_slowly(*is_likely, quick, |e| e.scatter(group, false));
+        self.quickly_or_slowly(*is_likely, quick, |e| e.store_scattered(group));
     }
 
     pub fn write_runs(

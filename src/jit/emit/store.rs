@@ -33,7 +33,7 @@ impl Emitter<'_> {
             return self.store_strided(group);
         }
         if shape.certainty == Certainty::Varying
-            && let Some(guess) = self.guess_spacing(group).filter(|guess| self.can_write_runs(group, &guess.spacing))
+            && let Some(guess) = self.guess_spacing(group).filter(|guess| self.can_store_spaced(group, &guess.spacing))
         {
             return self.store_spaced(group, &guess);
         }

@@ -38,7 +38,7 @@ impl Emitter<'_> {
     pub fn table(&self, group: &Group) -> Option<Table> {
         let (function, [member @ Member { bytes: 4, .. }]) = (self.function, &group.members[..]) else { return None };
         let (Op::Shl, &[index, amount]) = (function.op(group.root?)?, function.args(group.root?)) else { return None };
-        let suits = self.s.widens() && group.flags.contains(AccessFlags::SAFE) && group.twins.is_empty();
+        let suits = self.can_load_wide(group) && group.twins.is_empty();
         (suits && function.bits(amount) == Some(2)).then_some(())?;
         let limit = |term: &Term| match *term {
             Term::Holds(holds) if function.op(holds) == Some(Op::ULt) && function.args(holds)[0] == index => {
@@ -48,9 +48,9 @@ impl Emitter<'_> {
         };
         let bound = member.terms.iter().find_map(limit);
         let words = range(function, index, RANGE_DEPTH).max + 1;
+        let words = bound.and_then(|bound| function.bits(bound)).map_or(words, |bound| bound.min(words));
         let table = match function.op(group.base) {
             Some(Op::Scratch(start)) => {
-                let words = bound.and_then(|bound| function.bits(bound)).map_or(words, |bound| bound.min(words));
                 let end = u64::from(start) + member.displacement as u64 + 4 * words + self.s.width.bytes() as u64;
                 (end <= self.scratch.callee as u64).then_some(Table { words: words as usize, bound: None })?
             }
@@ -74,10 +74,12 @@ impl Emitter<'_> {
             return self.intersect(Some(found), allowed).into_iter().collect();
         };
         let quick = |e: &mut Self, otherwise| {
-            let bound = e.scalar(bound);
-            let fits = e.s.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, bound, words as i64);
+            let length = e.scalar(bound);
+            let fits = e.s.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, length, words as i64);
             e.unless_goto(fits, otherwise);
-            vec![e.look_up(group, words)]
+            let guard = if bound.is_constant() { e.lanes_where(&group.members[0].terms) } else { None };
+            let found = e.look_up(group, words);
+            e.intersect(Some(found), guard).into_iter().collect()
         };
         self.quick_or_slow(true, quick, |e| e.gather(group))
     }
