@@ -44,6 +44,8 @@ pub use verify::{Form, converts, verify};
 
 /// Invocations in a subgroup, on every CPU.
 pub const LANES: usize = 16;
+/// A word for each lane.
+pub const ROW_BYTES: usize = 4 * LANES;
 
 /// The numbers of the bits that are set, such as the lanes of a mask, lowest first.
 #[inline(always)]

@@ -193,7 +193,10 @@ impl<'b> Translator<'b> {
         let (class, pointee) = self.pointer_type(data.ty.id)?;
         let region = match (class, &data[..]) {
             (StorageClass::PhysicalStorageBuffer, &[address]) => {
-                Region::new(Space::DeviceAddress, AccessFlags::empty(), address, None)
+                // A block's members carry their own decorations, which an address inside one has left behind.
+                let is_block = self.module.decorations.has(pointee.id, Decoration::Block);
+                let flags = if is_block { AccessFlags::empty() } else { self.variable_pointer_flags(class) };
+                Region::new(Space::DeviceAddress, flags, address, None)
             }
             (StorageClass::StorageBuffer, &[_, index, variable]) if self.is_array_of_blocks(&pointee) => {
                 self.spend_scalars(self.module.globals.len())?;

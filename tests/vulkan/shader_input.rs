@@ -160,3 +160,19 @@ fn a_variable_pointer_stays_coherent() {
         [false, true, true]
     );
 }
+
+#[test]
+fn the_address_of_a_coherent_member_stays_coherent() {
+    let is_volatile = |decoration: &str| {
+        let declarations = format!(
+            "{decoration} OpDecorate %block Block OpMemberDecorate %block 0 Offset 0 %zero = OpConstant %uint 0
+            %long = OpTypeInt 64 0 %address = OpConstant %long 4096 %block = OpTypeStruct %uint
+            %to_word = OpTypePointer PhysicalStorageBuffer %uint %to_block = OpTypePointer PhysicalStorageBuffer %block"
+        );
+        let body = "%a = OpConvertUToPtr %to_block %address %p = OpAccessChain %to_word %a %zero
+            %q = OpSelect %to_word %true %p %p %x = OpLoad %uint %q Aligned 4";
+        let function = translate(&module(&declarations, body, ""), Stage::Compute).unwrap().function;
+        function.contains(|op| matches!(op, Op::Load(access) if access.flags.contains(AccessFlags::VOLATILE)))
+    };
+    assert_eq!(["", "OpMemberDecorate %block 0 Coherent"].map(is_volatile), [false, true]);
+}

@@ -127,14 +127,8 @@ impl Emitter<'_> {
         let lanes = self.s.width.lanes();
         self.each_part(|e, part| {
             let indices = e.register(lane, part);
-            let mut choices: Regs = word.iter().map(|&from| e.s.permute_by(from, indices)).collect();
-            // Each higher bit of the index halves the choices.
-            for bit in lanes.ilog2()..LANES.ilog2() {
-                let raised = e.s.shift(Op::Shl, I32X4, indices, 31 - bit);
-                let odd = e.s.shift(Op::SShr, I32X4, raised, 31);
-                choices = choices.chunks(2).map(|pair| e.s.select(odd, pair[1], pair[0])).collect();
-            }
-            choices[0]
+            let candidates = word.iter().map(|&from| e.s.permute_by(from, indices)).collect();
+            e.s.choose(candidates, indices, lanes.ilog2())
         })
     }
 }

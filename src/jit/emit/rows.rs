@@ -8,7 +8,7 @@ use super::{Emitter, Regs};
 use crate::ir::{LANES, Value};
 use crate::jit::simd::Address;
 
-pub const ROW_BYTES: i32 = 4 * LANES as i32;
+pub const ROW_BYTES: i32 = crate::ir::ROW_BYTES as i32;
 /// The dispatcher's own. The others follow it, and are free again after each instruction.
 pub const COUNTER_ROW: i32 = -1;
 /// Enough for the offsets of a group and sixteen members.

@@ -92,8 +92,12 @@ impl Simd<'_> {
             [first, second] => self.carry_ternary(Carrier::PermuteTwo, [indices, first, second]),
             _ => self.permute_by(some[0], indices),
         };
-        let mut candidates: Vec<Value> = registers.chunks(at_once).map(pick).collect();
-        let mut bit = (at_once * self.width.lanes()).ilog2();
+        let candidates = registers.chunks(at_once).map(pick).collect();
+        self.choose(candidates, indices, (at_once * self.width.lanes()).ilog2())
+    }
+
+    /// On each lane, the candidate that its index names, from `bit` upwards.
+    pub fn choose(&mut self, mut candidates: Vec<Value>, indices: Value, mut bit: u32) -> Value {
         while candidates.len() > 1 {
             let at_top = self.shift(Op::Shl, I32X4, indices, 31 - bit);
             let is_odd = self.sign_mask(I32X4, at_top);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::shader::{DescriptorSlot, Dim};
 use crate::ir::subgroup::Combiner;
-use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, LANES, Op, Type, Value};
+use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Op, ROW_BYTES, Type, Value};
 use crate::kernel::bindings::BindingLowering;
 
 const MOST_BYTES: u32 = 16 << 10;
@@ -15,7 +15,6 @@ const MOST_TALLIES: usize = 4;
 const MOST_SITES: usize = 64;
 /// The updates that an invocation with a loop is taken to make.
 const LOOP_UPDATES: u32 = 16;
-const ROW_BYTES: u32 = 4 * LANES as u32;
 const FLAGS: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
 
 pub struct Tally<'b> {
@@ -92,7 +91,8 @@ impl<'b> Tally<'b> {
             };
             let others = buffers.keys().filter(|&other| other != own).map(range);
             let bytes = others.fold(size.umin(most_bytes) & !3, |bytes, other| overlaps(other).select(b.u32(0), bytes));
-            let (identity, words) = (Combiner(op.combiner()?).identity(b.u32(0)), b.scratch(MOST_BYTES + ROW_BYTES));
+            let (identity, words) =
+                (Combiner(op.combiner()?).identity(b.u32(0)), b.scratch(MOST_BYTES + ROW_BYTES as u32));
             let tally = Self { sites, op, identity, buffer, words, bytes };
             tally.for_each_row(|offset| b.store(FLAGS, words, offset, true, identity));
             Some(tally)
@@ -105,7 +105,7 @@ impl<'b> Tally<'b> {
     fn for_each_row(&self, body: impl FnOnce(Expr<'b>)) {
         let b: &Builder = self.words.b;
         b.effect(Op::LaneFence, &[]);
-        b.for_range(b.u32(0), self.bytes, ROW_BYTES, |row, _| body(row + self.words.b.lane() * 4));
+        b.for_range(b.u32(0), self.bytes, ROW_BYTES as u32, |row, _| body(row + self.words.b.lane() * 4));
         b.effect(Op::LaneFence, &[]);
     }
 

@@ -2,9 +2,9 @@
 
 use std::mem::offset_of;
 
-use super::record::{Home, PACK_WORDS, ROW_BYTES};
+use super::record::{Home, PACK_WORDS};
 use super::tile::{FragmentJob, Packing, Plane, Planes, PrimitiveRecord, RECORDS};
-use crate::ir::{AccessFlags, Expr, Type};
+use crate::ir::{AccessFlags, Expr, ROW_BYTES, Type};
 
 /// A position for each lane, relative to the origin of the primitive's planes.
 pub(super) type Position<'b> = [Expr<'b>; 2];

@@ -7,10 +7,9 @@
 
 use std::ops::Range;
 
-use crate::ir::LANES;
+use crate::ir::ROW_BYTES;
 use crate::ir::shader::slot;
 
-pub const ROW_BYTES: usize = LANES * 4;
 pub const PACK_WORDS: usize = 4;
 pub const POSITION: Range<u32> = slot::POSITION..slot::POSITION + 4;
 

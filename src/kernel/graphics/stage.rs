@@ -5,11 +5,11 @@ use std::mem::offset_of;
 use bytemuck::{Pod, Zeroable};
 use smallvec::smallvec;
 
-use super::record::{PACK_WORDS, POSITION, ROW_BYTES, RecordLayout};
+use super::record::{PACK_WORDS, POSITION, RecordLayout};
 use crate::diag::config;
 use crate::ir::shader::{Builtin, Stage};
 use crate::ir::variance::{Place, Variance};
-use crate::ir::{self, AccessFlags, Builder, Expr, Function, Label, Op, Shader, Type, Values, passes};
+use crate::ir::{self, AccessFlags, Builder, Expr, Function, Label, Op, ROW_BYTES, Shader, Type, Values, passes};
 use crate::kernel::bindings::BindingLowering;
 use crate::kernel::context::in_driver_context;
 use crate::resource::PipelineLayout;

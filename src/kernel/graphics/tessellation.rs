@@ -8,11 +8,11 @@ use std::mem::offset_of;
 
 use smallvec::smallvec;
 
-use super::record::{ROW_BYTES, RecordLayout};
+use super::record::RecordLayout;
 use super::repeat;
 use super::stage::{Job, Outputs, Source, StageJob, slot_number};
 use crate::ir::shader::{Builtin, slot};
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Type, Values};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, ROW_BYTES, Type, Values};
 
 /// Sixteen points of one patch's domain.
 #[repr(C)]

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::operands::result_types;
 use super::{Operands, StateIds};
 use crate::ir::shader::ImageOp;
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Type, Values, set_bits};
+use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, ROW_BYTES, Type, Values, set_bits};
 use crate::kernel::compile::{Compiled, compile_internal};
 use crate::resource::{ImageDescriptor, SamplerDescriptor};
 
@@ -25,7 +25,6 @@ const MOST_ROUTINES: usize = 4096;
 const SLOTS: usize = 4096;
 /// How many neighbouring slots may hold a routine.
 const WAYS: usize = 4;
-const ROW_BYTES: usize = LANES * 4;
 
 /// The addresses of each lane's image and sampler descriptors. They fill the rows that the results then take.
 type DescriptorRows = [[u64; LANES]; 2];
