@@ -1,5 +1,6 @@
 //! Transfers, and the cost of calls that do almost nothing.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use ash::vk::{self, Format};
@@ -73,24 +74,29 @@ fn read_image(b: &Bench) -> Case<'_> {
 
 /// Clears a swapchain's image and shows it in an X window, whose server copies it.
 fn present(b: &Bench) -> Case<'_> {
+    let pixel = |blue: u8| 0xff_0000 | u32::from(blue);
     let extent = vk::Extent2D { width: 1920, height: 1080 };
     let window = Rc::new(Window::new(&[], extent));
     // The swapchain must go before its window does.
     let shown = (window.swapchain(&b.gpu), window.clone());
-    let color = vk::ClearColorValue { float32: [1.0, 0.0, 0.2, 1.0] };
+    let blue = Rc::new(Cell::new(0u8));
     let all =
         vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(1);
-    // SAFETY: the image is acquired.
-    let clear = move |cmd: &Recorder, image| unsafe {
-        b.gpu.device.cmd_clear_color_image(cmd.handle, image, vk::ImageLayout::GENERAL, &color, &[all]);
-    };
+    let last_blue = blue.clone();
     let step = move || {
         let (swapchain, window) = &shown;
+        blue.set(blue.get().wrapping_add(1));
+        let color = vk::ClearColorValue { float32: [1.0, 0.0, f32::from(blue.get()) / 255.0, 1.0] };
+        // SAFETY: the image is acquired.
+        let clear = |cmd: &Recorder, image| unsafe {
+            b.gpu.device.cmd_clear_color_image(cmd.handle, image, vk::ImageLayout::GENERAL, &color, &[all]);
+        };
         swapchain.show(clear).expect("cannot present");
-        assert_eq!(window.corner(1, 1), [0xff_0033]);
+        // A driver may show the frame from a thread of its own.
+        assert!((0..10_000).any(|_| window.corner(1, 1) == [pixel(blue.get())]), "the frame is never shown");
     };
     let bytes = 3 * 4 * extent.width * extent.height;
-    Case::new(step).bytes(bytes as usize).check(move || expect_equal(window.pixels(), |_| 0xff_0033))
+    Case::new(step).bytes(bytes as usize).check(move || expect_equal(window.pixels(), |_| pixel(last_blue.get())))
 }
 
 fn create_device(_: &Bench) -> Case<'_> {

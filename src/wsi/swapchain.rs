@@ -20,8 +20,6 @@ enum Owner {
 
 struct State {
     owners: Vec<Owner>,
-    /// Where the search for a free image starts.
-    next: usize,
     mode: vk::PresentModeKHR,
     /// Whether the window still had the images' size when last looked at.
     fits: Result<bool>,
@@ -48,8 +46,7 @@ impl Swapchain {
         for (_, memory) in &images {
             output.share(memory.export().map_err(no_memory)?.as_fd())?;
         }
-        let state =
-            State { owners: vec![Owner::Swapchain; images.len()], next: 0, mode, fits: Ok(true), retired: false };
+        let state = State { owners: vec![Owner::Swapchain; images.len()], mode, fits: Ok(true), retired: false };
         Ok(Self { surface, layout, images, output: Mutex::new(output), state: Mutex::new(state) })
     }
 
@@ -102,12 +99,12 @@ impl Swapchain {
         }
     }
 
+    /// The first that is free, so that images which are never needed take no memory and no room in the caches.
     fn take_image(&self, is_released: impl Fn(usize) -> bool) -> Option<u32> {
         let mut state = self.state.lock();
-        let mut in_turn = (state.next..self.images.len()).chain(0..state.next);
-        let index = in_turn.find(|&index| state.owners[index] == Owner::Swapchain && is_released(index))?;
+        let index =
+            (0..self.images.len()).find(|&index| state.owners[index] == Owner::Swapchain && is_released(index))?;
         state.owners[index] = Owner::Application;
-        state.next = index + 1;
         Some(index as u32)
     }
 
