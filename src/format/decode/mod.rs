@@ -7,8 +7,8 @@ use ash::vk;
 
 use super::{Codec, Format, Kind, Numeric};
 
-/// Room for the largest decoded block: 12x12 texels of 4 bytes.
-pub const MAX_DECODED_BLOCK_BYTES: usize = 12 * 12 * 4;
+/// Room for the largest decoded block.
+pub const MAX_DECODED_BLOCK_BYTES: usize = astc::MAX_TEXELS * 8;
 
 impl Format {
     /// The uncompressed format that the blocks of a compressed format decode to.
@@ -23,7 +23,7 @@ impl Format {
             (Codec::EacR, _) => vk::Format::R16_UNORM,
             (Codec::EacRg, Numeric::Snorm) => vk::Format::R16G16_SNORM,
             (Codec::EacRg, _) => vk::Format::R16G16_UNORM,
-            (Codec::Bc6, _) => vk::Format::R16G16B16A16_SFLOAT,
+            (Codec::Bc6, _) | (Codec::Astc, Numeric::Unorm) => vk::Format::R16G16B16A16_SFLOAT,
             (_, Numeric::Srgb) => vk::Format::R8G8B8A8_SRGB,
             _ => vk::Format::R8G8B8A8_UNORM,
         }))
@@ -31,7 +31,8 @@ impl Format {
 
     /// Whether the same blocks give the same decoded bytes in both formats.
     pub fn decodes_like(self, other: Format) -> bool {
-        self.kind == other.kind && self.is_signed() == other.is_signed()
+        let bytes = |format: Format| format.decoded().map(|decoded| decoded.bytes);
+        self.kind == other.kind && self.is_signed() == other.is_signed() && bytes(self) == bytes(other)
     }
 
     fn is_signed(self) -> bool {
@@ -101,8 +102,16 @@ mod tests {
         let etc = [0x11, 0x22, 0x33, 0, 0, 0, 0, 0];
         assert_eq!(first_texel(vk::Format::ETC2_R8G8B8_UNORM_BLOCK, &etc), [0x13, 0x24, 0x35, 255]);
         let void_extent = 0x4444_3333_2222_1111_ffff_ffff_ffff_fdfc_u128.to_le_bytes();
-        assert_eq!(first_texel(vk::Format::ASTC_8X5_UNORM_BLOCK, &void_extent), [0x11, 0x22, 0x33, 0x44]);
-        assert_eq!(first_texel(vk::Format::ASTC_8X5_UNORM_BLOCK, &[0; 16]), [255, 0, 255, 255]);
+        assert_eq!(first_texel(vk::Format::ASTC_8X5_SRGB_BLOCK, &void_extent), [0x11, 0x22, 0x33, 0x44]);
+        assert_eq!(first_texel(vk::Format::ASTC_8X5_SRGB_BLOCK, &[0; 16]), [255, 0, 255, 255]);
+    }
+
+    #[test]
+    fn linear_astc_decodes_to_half_floats_rounded_towards_zero() {
+        let (block, mut texels) = (0xffff_7fff_0004_0003_ffff_ffff_ffff_fdfc_u128, [0; MAX_DECODED_BLOCK_BYTES]);
+        Format::of(vk::Format::ASTC_4X4_UNORM_BLOCK).decode_block(&block.to_le_bytes(), &mut texels);
+        let channels = [0, 1, 2, 3].map(|index| half::f16::from_le_bytes(texels.as_chunks().0[index]).to_f32());
+        assert_eq!(channels, [3.0, 4.0, 32752.0, 65536.0].map(|channel| channel / 65536.0));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! ASTC, the 2D LDR profile, decoded to 8 bits a channel.
+//! ASTC, the 2D LDR profile, decoded to half floats or, for sRGB, to bytes.
 
 mod endpoints;
 mod sequence;
@@ -6,7 +6,8 @@ mod sequence;
 use endpoints::Color;
 use sequence::{RANGES, Range, field};
 
-const ERROR_COLOR: [u8; 4] = [255, 0, 255, 255];
+pub const MAX_TEXELS: usize = 12 * 12;
+const ERROR_COLOR: [u16; 4] = [u16::MAX, 0, u16::MAX, u16::MAX];
 const MAX_WEIGHTS: usize = 64;
 const MAX_ENDPOINT_VALUES: usize = 18;
 
@@ -29,19 +30,35 @@ fn bits(block: u128, low: u32, count: u32) -> u32 {
     field((block >> low) as u32, 0, count)
 }
 
-pub fn decode(block: u128, size: [u32; 2], is_srgb: bool, texels: &mut [u8]) {
-    let (texels, _) = texels[..(size[0] * size[1] * 4) as usize].as_chunks_mut();
+pub fn decode(block: u128, size: [u32; 2], is_srgb: bool, bytes: &mut [u8]) {
+    let texels = &mut [[0; 4]; MAX_TEXELS][..(size[0] * size[1]) as usize];
     if bits(block, 0, 9) == 0x1fc {
         texels.fill(void_extent_color(block).unwrap_or(ERROR_COLOR));
     } else if decode_weighted(block, size, is_srgb, texels).is_none() {
         texels.fill(ERROR_COLOR);
     }
+    let channels = texels.as_flattened().iter();
+    if is_srgb {
+        channels.zip(bytes).for_each(|(channel, byte)| *byte = (channel >> 8) as u8);
+    } else {
+        channels.zip(bytes.as_chunks_mut().0).for_each(|(&channel, bytes)| *bytes = to_half(channel).to_le_bytes());
+    }
 }
 
-fn void_extent_color(block: u128) -> Option<[u8; 4]> {
+/// The channel over 65536, rounded towards zero, except that the greatest is one.
+fn to_half(channel: u16) -> u16 {
+    let zeros = channel.leading_zeros() as u16;
+    match channel {
+        u16::MAX => half::f16::ONE.to_bits(),
+        0..4 => channel << 8,
+        _ => ((13 - zeros) << 10) + (channel << zeros >> 5),
+    }
+}
+
+fn void_extent_color(block: u128) -> Option<[u16; 4]> {
     let bounds = [12, 25, 38, 51].map(|low| bits(block, low, 13));
     let is_valid = bounds == [0x1fff; 4] || (bounds[0] < bounds[1] && bounds[2] < bounds[3]);
-    (is_valid && bits(block, 9, 1) == 0).then(|| [72, 88, 104, 120].map(|low| bits(block, low, 8) as u8))
+    (is_valid && bits(block, 9, 1) == 0).then(|| [64, 80, 96, 112].map(|low| bits(block, low, 16) as u16))
 }
 
 impl Grid {
@@ -138,7 +155,7 @@ fn partitioner(index: u32, partitions: u32, size: [u32; 2]) -> impl Fn([u32; 2])
     }
 }
 
-fn decode_weighted(block: u128, size: [u32; 2], is_srgb: bool, texels: &mut [[u8; 4]]) -> Option<()> {
+fn decode_weighted(block: u128, size: [u32; 2], is_srgb: bool, texels: &mut [[u16; 4]]) -> Option<()> {
     let grid = Grid::parse(bits(block, 0, 11))?;
     let weight_bits = grid.range.encoded_bits(grid.count());
     let fits = grid.count() as usize <= MAX_WEIGHTS && grid.size[0] <= size[0] && grid.size[1] <= size[1];
@@ -159,7 +176,7 @@ fn decode_weighted(block: u128, size: [u32; 2], is_srgb: bool, texels: &mut [[u8
         *texel = colors.endpoints[partition(at)].map_or(ERROR_COLOR, |[from, to]| {
             std::array::from_fn(|channel| {
                 let weight = planes[usize::from(colors.second_plane_channel == Some(channel))];
-                ((widen(from[channel]) * (64 - weight) + widen(to[channel]) * weight + 32) >> 14) as u8
+                ((widen(from[channel]) * (64 - weight) + widen(to[channel]) * weight + 32) >> 6) as u16
             })
         });
     }
