@@ -1,7 +1,5 @@
 //! Random structured programs.
 
-use std::ops::Range;
-
 use cranepipe::diag::DebugFlags;
 use cranepipe::ir::passes::Pairing;
 use cranepipe::ir::{Builder, Function, passes};
@@ -12,10 +10,13 @@ use crate::run::{compile, difference, evaluate, execute, widths};
 use crate::values::edge_bytes;
 use crate::{formulas, generate, rounds};
 
-fn seeds(count: u64) -> Range<u64> {
-    let Ok(text) = std::env::var("SEEDS") else { return 0..count };
+/// One whose 16-bit shuffle needs an instruction that no other test does.
+const RARE_SEED: u64 = 500_143;
+
+fn seeds(count: u64) -> Vec<u64> {
+    let Ok(text) = std::env::var("SEEDS") else { return (0..count).chain([RARE_SEED]).collect() };
     let (first, end) = text.split_once("..").expect("SEEDS has the form first..end");
-    first.parse().unwrap()..end.parse().unwrap()
+    (first.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 type Program = fn(u64, Builder) -> Function;
@@ -66,7 +67,7 @@ impl Case {
 
 #[test]
 fn passes_keep_every_bit() {
-    for case in seeds(60).map(|seed| Case::new(generate::program, seed)) {
+    for case in seeds(60).into_iter().map(|seed| Case::new(generate::program, seed)) {
         case.optimized(DebugFlags::empty());
         case.optimized([DebugFlags::NOOPT, DebugFlags::NOVN, DebugFlags::NOSCHED][case.seed as usize % 3]);
     }
@@ -82,7 +83,7 @@ fn folding_keeps_every_bit() {
 /// Reports every seed that fails, and shows the shortest function among them.
 fn check_machine_code(program: Program, pairing: Pairing, count: u64) {
     let mut faults = Vec::new();
-    for case in seeds(count).map(|seed| Case { pairing, ..Case::new(program, seed) }) {
+    for case in seeds(count).into_iter().map(|seed| Case { pairing, ..Case::new(program, seed) }) {
         let flags = if case.seed % 4 == 3 { DebugFlags::NOOPT } else { DebugFlags::empty() };
         let function = case.optimized(flags);
         let fault = |width| match compile(&function, width) {

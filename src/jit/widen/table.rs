@@ -108,6 +108,8 @@ allow_list! {
     VEX_Vcvttps2dq_xmm_xmmm128 => VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae, Plain;
     VEX_Vpshufb_xmm_xmm_xmmm128 => VEX_Vpshufb_ymm_ymm_ymmm256, EVEX_Vpshufb_zmm_k1z_zmm_zmmm512, Plain;
     VEX_Vpshufd_xmm_xmmm128_imm8 => VEX_Vpshufd_ymm_ymmm256_imm8, EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8, Plain;
+    VEX_Vpshuflw_xmm_xmmm128_imm8 => VEX_Vpshuflw_ymm_ymmm256_imm8, EVEX_Vpshuflw_zmm_k1z_zmmm512_imm8, Plain;
+    VEX_Vpshufhw_xmm_xmmm128_imm8 => VEX_Vpshufhw_ymm_ymmm256_imm8, EVEX_Vpshufhw_zmm_k1z_zmmm512_imm8, Plain;
     VEX_Vshufps_xmm_xmm_xmmm128_imm8 => VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8, Plain;
     VEX_Vpalignr_xmm_xmm_xmmm128_imm8 => VEX_Vpalignr_ymm_ymm_ymmm256_imm8, EVEX_Vpalignr_zmm_k1z_zmm_zmmm512_imm8, Plain;
     VEX_Vpunpckldq_xmm_xmm_xmmm128 => VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32, Plain;

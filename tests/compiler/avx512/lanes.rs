@@ -168,6 +168,11 @@ fn float(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: u8) -> Opt
 
 fn movement(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: usize) -> Option<Zmm> {
     let picked = |from: &Zmm, lane: usize| get(from, 4, (lane & !3) + (immediate >> (lane % 4 * 2) & 3));
+    let picked_halves = |side: usize| {
+        let from =
+            |lane: usize| if lane / 4 % 2 == side { (lane & !3) + (immediate >> (lane % 4 * 2) & 3) } else { lane };
+        full(2, |lane| get(x, 2, from(lane)))
+    };
     let interleave = |size: usize, half: usize| {
         let per_quad = 16 / size;
         full(size, |lane| {
@@ -191,6 +196,8 @@ fn movement(mnemonic: Mnemonic, [result, x, y, _]: &[Zmm; 4], immediate: usize) 
             full(4, |lane| get([x, y][get(result, 4, lane) as usize / 16 % 2], 4, get(result, 4, lane) as usize % 16))
         }
         Vpshufd => full(4, |lane| picked(x, lane)),
+        Vpshuflw => picked_halves(0),
+        Vpshufhw => picked_halves(1),
         Vshufps => full(4, |lane| picked(if lane % 4 < 2 { x } else { y }, lane)),
         Vpshufb => {
             std::array::from_fn(|byte| if y[byte] > 127 { 0 } else { x[(byte & !15) + usize::from(y[byte] & 15)] })
