@@ -1,5 +1,7 @@
 //! Gets rid of arrays whose indices are not constant.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use crate::ir::variance::{Place, Variance};
@@ -63,8 +65,8 @@ fn contents(function: &Function, nesting: &Nesting, local: Local, accesses: &[Va
 pub fn sink_clears(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     // These see inactive lanes, whose arrays a clear inside the branch would leave with stale memory.
     let sees_all = |op: Op| matches!(op, Op::Swizzle(_) | Op::Shuffle | Op::ImageRead(_));
-    let last_exchange = function.iter().filter(|(_, inst)| sees_all(inst.op)).map(|(value, _)| value).next_back();
-    let variance = std::cell::LazyCell::new(|| Variance::new(function));
+    let last_exchange = LazyCell::new(|| function.iter().rfind(|(_, inst)| sees_all(inst.op)).map(|(value, _)| value));
+    let variance = LazyCell::new(|| Variance::new(function));
     let sunk = |accesses: &Vec<Value>| {
         let is_clear = |access: &Value| matches!(function.inst(*access).op, Op::Clear(_));
         let [clear, first, .., last] = accesses[..] else { return None };
@@ -79,7 +81,7 @@ pub fn sink_clears(function: &Function, nesting: &Nesting, b: &Builder) -> bool 
             let construct = variance.construct(nesting[arm].label);
             construct.loses_lanes || construct.next_wait(Place::Else).is_some()
         };
-        let is_seen = last_exchange > Some(first) && around.filter(|&arm| arm != ArmId::ROOT).any(diverges);
+        let is_seen = *last_exchange > Some(first) && around.filter(|&arm| arm != ArmId::ROOT).any(diverges);
         (!is_seen).then_some((nesting[arm].body.start, clear))
     };
     let mut sunk: Vec<(usize, Value)> = accesses(function).iter().filter_map(sunk).collect();

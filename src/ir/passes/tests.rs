@@ -285,15 +285,18 @@ fn deep_nesting_needs_no_stack() {
 
 #[test]
 fn lanes_that_walk_their_own_rows_take_four_words_at_a_time() {
-    let function = optimized(|b| {
-        let (sum, length) = (b.var(b.u32(0)), uniform(b));
-        b.for_range(b.u32(0), length, 1, |i, _| {
-            let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (b.lane().umin(length) * length + i) * 4, true);
-            sum.set(sum.get() * 3 + word);
+    for is_clamped in [false, true] {
+        let function = optimized(|b| {
+            let (sum, length) = (b.var(b.u32(0)), uniform(b));
+            let row = if is_clamped { b.lane().umin(length) } else { b.lane() };
+            b.for_range(b.u32(0), length, 1, |i, _| {
+                let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (row * length + i) * 4, true);
+                sum.set(sum.get() * 3 + word);
+            });
+            output(b, sum.get());
         });
-        output(b, sum.get());
-    });
-    assert_eq!((find(&function, "loop").len(), find(&function, "load").len()), (2, 1 + 4 + 1), "{function}");
+        assert_eq!((find(&function, "loop").len(), find(&function, "load").len()), (2, 1 + 4 + 1), "{function}");
+    }
 }
 
 #[test]

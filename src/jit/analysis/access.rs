@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::variance::{Certainty, Variance};
+use crate::ir::variance::{Certainty, Shape, Variance};
 use crate::ir::{Access, AccessFlags, Effect, Function, Op, Value};
 
 /// What one 128-bit load brings for a lane.
@@ -277,9 +277,9 @@ impl Grouper<'_> {
         self.loads.retain(|first| !self.groups[first].may_overlap(access.flags));
         let mut group = self.single(value, access);
         let member = &group.members[0];
-        let stride = group.root.map_or(0, |root| self.variance.shape(root).stride);
-        let is_apart = group.root.is_some_and(|root| self.variance.shape(root).may_be_scattered());
-        let alone = access.flags.contains(AccessFlags::VOLATILE) || stride == member.bytes && !is_apart;
+        let shape = group.root.map_or(Shape::UNIFORM, |root| self.variance.shape(root));
+        let alone =
+            access.flags.contains(AccessFlags::VOLATILE) || shape.stride == member.bytes && !shape.may_be_scattered();
         if let Some(last) = self.store.take().filter(|_| !alone) {
             let open = self.groups.get_mut(&last).expect("open groups are recorded");
             let apart = |other: &Member| {
@@ -287,7 +287,7 @@ impl Grouper<'_> {
                     || member.displacement + member.bytes <= other.displacement
             };
             let compatible = open.same_place(&group)
-                && (stride != 0 || open.members[0].terms == member.terms)
+                && (shape.stride != 0 || open.members[0].terms == member.terms)
                 && open.members.iter().all(apart);
             if compatible && open.admit(member, WINDOW_BYTES) {
                 group = self.groups.remove(&last).expect("just seen");
