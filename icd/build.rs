@@ -1,5 +1,6 @@
 //! Tells the linker how to lay the library out.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -21,12 +22,21 @@ fn has_usual_linker() -> bool {
     env::var_os("MOLD_PATH").is_none() && !["mold", "gold", "wild", "zig"].iter().any(|name| settings.contains(name))
 }
 
-/// Linux pages a library in by 64 KiB, and a process runs under a third of this one's code. Keeping that part together
-/// saves over a third of its memory. A name that no longer matches costs only its share of the gain.
+/// Linux pages a library in by 64 KiB or more, and a process runs a quarter of this one's code. Keeping that part
+/// together, and its jump tables, more than halves its memory. A name that no longer matches costs only its share.
 fn linker_script() -> String {
-    let mut script = String::from("SECTIONS { .text : {\n");
-    for name in include_str!("order.txt").lines().filter(|line| !line.starts_with('#')) {
-        _ = writeln!(script, "*(.text.{name}* .text.unlikely.{name}*)");
+    let names: Vec<_> = include_str!("order.txt").lines().filter(|line| !line.starts_with('#')).collect();
+    // Another compiler gives the instances of generic functions other hashes, so all their instances come next.
+    let stems: BTreeSet<_> = names.iter().filter_map(|name| Some(name.rsplit_once("17h")?.0)).collect();
+    let (mut code, mut tables) = (String::new(), String::new());
+    for name in names.into_iter().chain(stems) {
+        _ = writeln!(code, "*(.text.{name}* .text.unlikely.{name}*)");
+        _ = writeln!(tables, "*(.rodata.{name}* .rodata..Lswitch.table.{name}*)");
     }
-    script + "*(.text .text.*) } } INSERT AFTER .init;\n"
+    // Constants and statics, as against the jump tables of the other functions.
+    let constants = ".rodata .rodata..Lanon* .rodata.cst* .rodata.str* .rodata._ZN*[A-Z]17h* .rodata._ZN*[A-Z][0-9]17h* .rodata._R*";
+    format!(
+        "SECTIONS {{ .plt : {{ *(.plt) }} .text : {{ *(.text) {code} *(.text.*) }} }} INSERT AFTER .init;
+         SECTIONS {{ .rodata : {{ {tables} *({constants}) *(.rodata.*) }} }} INSERT AFTER .rela.plt;"
+    )
 }
