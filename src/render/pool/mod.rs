@@ -1,7 +1,7 @@
 //! The process's one worker pool.
 //!
-//! A job is a range of indices that threads claim, in order or in shares. The caller always takes part, so a job finishes even when
-//! no worker could be started, and it never waits for a worker that has not woken yet.
+//! A job is a range of indices that threads claim, in order or in shares. The caller always takes part, so a job
+//! finishes even when no worker could be started, and it never waits for a worker that has not woken yet.
 
 mod shares;
 mod workers;
@@ -69,7 +69,7 @@ pub fn try_share<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Res
 }
 
 /// Has a spare core build the encoder's tables, which takes longer than compiling a small shader. It is for the first
-/// sign that an application will run shaders, and does nothing after that.
+/// sign that an application will need a kernel, and does nothing after that.
 pub fn warm_up() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| POOL.in_background(crate::jit::build_tables));
