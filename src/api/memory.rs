@@ -41,7 +41,6 @@ pub unsafe fn allocate_memory(
     _: Allocator,
     out: &mut vk::DeviceMemory,
 ) -> VkResult<()> {
-    crate::render::pool::warm_up();
     let size = info.allocation_size;
     let file = find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty());
     let host = find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).filter(|import| !import.handle_type.is_empty());

@@ -1,12 +1,13 @@
 //! The one path from a kernel's IR to machine code: optimise, generate, and tell the log.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ash::vk;
 
 use super::cache::Caching;
 use super::context::in_driver_context;
+use super::live::LiveCode;
 use super::scratch::Reserve;
 use crate::diag::{DebugFlags, Listing, Log, Source, config};
 use crate::ir::passes::Pairing;
@@ -33,7 +34,7 @@ pub struct Request<'a> {
 
 /// A kernel that is sure of the memory to run in.
 pub struct Compiled {
-    pub code: Code,
+    pub code: Arc<LiveCode>,
     pub reserve: Arc<Reserve>,
 }
 
@@ -56,7 +57,7 @@ pub fn check_code_memory(log: &Log) -> Result<(), vk::Result> {
 }
 
 impl Request<'_> {
-    fn compile(self, function: Function) -> Result<Code, vk::Result> {
+    fn compile(self, function: Function) -> Result<Arc<LiveCode>, vk::Result> {
         let debug = config().debug;
         let options = jit::Options {
             width: Width::in_use(),
@@ -66,23 +67,30 @@ impl Request<'_> {
         };
         // Whoever asks about the compiler wants it to run.
         let cacheable = debug.is_empty() && !options.listing && !self.log.is_instrumented();
-        let caching = self.log.attachment::<Caching>().filter(|_| cacheable);
-        let Some((caching, fingerprint)) =
-            caching.and_then(|caching| Some((caching, jit::fingerprint(&function, &options)?)))
-        else {
-            return self.generate(function, &options);
+        let Some(fingerprint) = cacheable.then(|| jit::fingerprint(&function, &options)).flatten() else {
+            return Ok(LiveCode::new(self.generate(function, &options)?, None));
         };
-        if let Some(saved) = caching.get(fingerprint) {
-            // SAFETY: the cache files code under its fingerprint, and checks the checksum of what it loads.
-            let code = unsafe { Code::restore(&saved, &options) }.map_err(|error| self.refuse(error))?;
-            self.log.record(self.describe(&code.statistics, Duration::ZERO));
-            return Ok(code);
-        }
-        if caching.is_lookup_only() {
+        let caching = self.log.attachment::<Caching>();
+        let saved = caching.and_then(|caching| caching.get(fingerprint));
+        if saved.is_none() && caching.is_some_and(|caching| caching.is_lookup_only()) {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
         }
-        let code = self.generate(function, &options)?;
-        if let Some(saved) = code.save().filter(|_| code.statistics.width == options.width) {
+        // Code that lost its widening is compiled anew, so that each log says so.
+        let is_wide = |code: &Code| code.statistics.width == options.width;
+        let found = match (LiveCode::find(fingerprint).filter(|code| is_wide(code)), &saved) {
+            (None, Some(saved)) => {
+                // SAFETY: the cache files code under its fingerprint, and checks the checksum of what it loads.
+                let code = unsafe { Code::restore(saved, &options) }.map_err(|error| self.refuse(error))?;
+                Some(LiveCode::new(code, Some(fingerprint)))
+            }
+            (live, _) => live,
+        };
+        let code = match found.inspect(|code| self.log.record(self.describe(&code.statistics, None))) {
+            Some(code) => code,
+            None => LiveCode::new(self.generate(function, &options)?, Some(fingerprint)),
+        };
+        let lacking = caching.filter(|_| saved.is_none() && is_wide(&code));
+        if let Some((caching, saved)) = lacking.and_then(|caching| Some((caching, code.save()?))) {
             caching.insert(fingerprint, saved);
         }
         Ok(code)

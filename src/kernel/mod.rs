@@ -9,6 +9,7 @@ pub mod compute;
 pub mod context;
 pub mod graphics;
 pub mod image;
+mod live;
 mod report;
 pub mod sample;
 pub mod scratch;

@@ -26,7 +26,7 @@ impl<'a> Request<'a> {
             self.report_divergent_descriptors(function);
         }
         let listings = self.listings(function, code.listing.take());
-        self.log.record(Executable { listings, ..self.describe(&code.statistics, optimize_time) });
+        self.log.record(Executable { listings, ..self.describe(&code.statistics, Some(optimize_time)) });
     }
 
     fn report(self, note: Note) {
@@ -67,8 +67,10 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub(super) fn describe(self, statistics: &jit::Statistics, optimize_time: Duration) -> Executable {
+    /// `optimize_time` is `None` for code that was reused, and so took no time.
+    pub(super) fn describe(self, statistics: &jit::Statistics, optimize_time: Option<Duration>) -> Executable {
         let figure = |name, description, value: u32| Statistic { name, description, value: value.into() };
+        let spent = |time| optimize_time.map_or(Duration::ZERO, |_| time);
         Executable {
             name: self.name.to_owned(),
             statistics: vec![
@@ -79,10 +81,10 @@ impl<'a> Request<'a> {
                 figure("width", "Bits in a vector register", statistics.width as u32),
             ],
             times: vec![
-                ("optimise", optimize_time),
-                ("vectorise", statistics.emit_time),
-                ("Cranelift", statistics.cranelift_time),
-                ("widen", statistics.widen_time),
+                ("optimise", optimize_time.unwrap_or_default()),
+                ("vectorise", spent(statistics.emit_time)),
+                ("Cranelift", spent(statistics.cranelift_time)),
+                ("widen", spent(statistics.widen_time)),
             ],
             listings: Vec::new(),
         }

@@ -38,6 +38,7 @@ pub unsafe fn create_descriptor_set_layout(
     _: Allocator,
     out: &mut vk::DescriptorSetLayout,
 ) -> VkResult<()> {
+    crate::render::pool::warm_up();
     let too_large = || {
         device.refuse(
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,

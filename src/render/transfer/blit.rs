@@ -98,6 +98,13 @@ impl Blit {
     }
 }
 
+impl From<Blit> for Transfer {
+    fn from(blit: Blit) -> Self {
+        pool::warm_up();
+        Self::Blit(Box::new(blit))
+    }
+}
+
 impl Transfer {
     pub fn blit(from: Region, to: Region, filter: vk::Filter) -> Transfer {
         let mut blit = Blit::between(from, to, Mapping::Nearest);
@@ -110,13 +117,13 @@ impl Transfer {
             ([_, _, 1.0], _) => Mapping::Bilinear,
             _ => Mapping::Trilinear,
         };
-        Transfer::Blit(Box::new(blit))
+        blit.into()
     }
 
     pub fn resolve(from: Region, to: Region) -> Transfer {
         if takes_first_sample(from.surface.format, vk::ResolveModeFlags::AVERAGE) {
             return Transfer::blit(from, to, vk::Filter::NEAREST);
         }
-        Transfer::Blit(Box::new(Blit::between(from, to, Mapping::Average(from.surface.samples))))
+        Blit::between(from, to, Mapping::Average(from.surface.samples)).into()
     }
 }
