@@ -51,17 +51,20 @@ impl Shape {
         Self::new(Certainty::Exact, 1, 0, bits.trailing_zeros())
     }
 
-    pub fn of_lanes(lanes: &[u32; LANES]) -> Self {
+    /// The fewest rows along which these values grow evenly, and by how much.
+    pub fn fewest_rows(lanes: &[u32; LANES]) -> Option<(u8, i32)> {
         let stride = lanes[1].wrapping_sub(lanes[0]);
-        let steps = |row: &[u32]| row.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == stride);
-        let (rows, firsts) = match () {
-            _ if steps(lanes) => (1, lanes[0]),
-            _ if lanes.chunks(LANES / 2).all(steps) => (2, lanes[0] | lanes[LANES / 2]),
-            // The words of a quad. Other patterns in four rows are not worth their four scalars.
-            _ if lanes.chunks(4).all(|quad| quad == [0, 4, 8, 12]) => (4, 0),
-            _ => return Self::VARYING,
-        };
-        Self::new(Certainty::Exact, rows, (stride as i32).into(), firsts.trailing_zeros())
+        let steps = |row: &[u32]| row.array_windows().all(|[this, next]| next.wrapping_sub(*this) == stride);
+        let rows = [1, 2, 4].into_iter().find(|&rows| lanes.chunks(LANES / usize::from(rows)).all(steps))?;
+        Some((rows, stride as i32))
+    }
+
+    pub fn of_lanes(lanes: &[u32; LANES]) -> Self {
+        // In four rows, only the words of a quad are worth their four scalars.
+        let pays = |&(rows, _): &(u8, i32)| rows < 4 || lanes.chunks(4).all(|quad| quad == [0, 4, 8, 12]);
+        let Some((rows, stride)) = Self::fewest_rows(lanes).filter(pays) else { return Self::VARYING };
+        let firsts = lanes.iter().step_by(LANES / usize::from(rows)).fold(0, |all, first| all | first);
+        Self::new(Certainty::Exact, rows, stride.into(), firsts.trailing_zeros())
     }
 
     pub fn is_exact(self) -> bool {

@@ -24,9 +24,7 @@ pub struct Strided {
 impl Strided {
     /// The fewest rows that hold lanes at these distances from `first`, if there are such.
     pub fn fitting(first: Address, spacing: &Spacing) -> Option<Self> {
-        let stride = spacing[1];
-        let steps = |row: &[i32]| row.array_windows().all(|[this, next]| next - this == stride);
-        let rows = [1, 2, 4].into_iter().find(|&rows| spacing.chunks(LANES / usize::from(rows)).all(steps))?;
+        let (rows, stride) = Shape::fewest_rows(&spacing.map(i32::cast_unsigned))?;
         let shape = Shape::in_rows(rows, stride);
         Some(Self { rows: spacing.iter().step_by(shape.row_lanes()).map(|&at| first.plus(at)).collect(), shape })
     }
