@@ -4,9 +4,6 @@
 
 mod applications;
 mod compute;
-#[path = "../tests/vulkan/display.rs"]
-#[allow(dead_code)]
-mod display;
 mod drivers;
 mod effects;
 mod engines;

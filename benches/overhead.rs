@@ -6,8 +6,8 @@ use std::rc::Rc;
 use ash::vk::{self, Format};
 use cranepipe_client::Binding::{Sampled, Storage};
 use cranepipe_client::{Buffer, Gpu, Graphics, Image, ImageInfo, Options, Pipeline, Recorder, Targets, loader};
+use cranepipe_display::Window;
 
-use crate::display::Window;
 use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
 
 /// A step of a brief call repeats it this often, so its milliseconds are one call's microseconds.

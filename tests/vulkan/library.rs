@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use cranepipe_client::{Gpu, Options, loader};
+use cranepipe_display::Server;
 
-use crate::display::Server;
 use crate::support::{heap, in_child, mappings};
 
 /// `cargo test` does not build the library, so it is built here and is never stale.

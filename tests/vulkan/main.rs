@@ -7,7 +7,6 @@ mod debug_info;
 mod debugger;
 mod descriptors;
 mod device;
-mod display;
 mod host;
 mod hot_paths;
 mod images;

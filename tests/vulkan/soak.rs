@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 use cranepipe_client::{Binding, Gpu, Graphics, Image, ImageInfo, Targets};
+use cranepipe_display::Swapchain;
 
-use crate::display::Swapchain;
 use crate::support::{COVERING_VERTEX, debug_shader, heap, in_child, mappings, status};
 use crate::windows::{headless_surface, presenting_gpu};
 

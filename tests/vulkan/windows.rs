@@ -3,8 +3,10 @@
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use cranepipe_client::{Gpu, Options};
+use cranepipe_display::{
+    Swapchain, Window, xcb_configure_window, xcb_create_pixmap, xcb_destroy_window, xcb_generate_id,
+};
 
-use crate::display::{Swapchain, Window, xcb_configure_window, xcb_create_pixmap, xcb_destroy_window, xcb_generate_id};
 use crate::support::gpu_with;
 
 /// Wide enough for its rows to be padded.

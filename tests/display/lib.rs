@@ -1,4 +1,4 @@
-//! Display servers, X windows and swapchains. The benchmark uses them too.
+//! Display servers, X windows and swapchains.
 
 use std::ffi::{CString, c_char, c_void};
 use std::io::{BufRead, BufReader};
