@@ -6,6 +6,13 @@ use std::hint::black_box;
 /// A process that lacks this much would fail in its own next step.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;
 
+/// A process that cannot get this much is near its limit.
+const AMPLE_BYTES: usize = 256 << 20;
+
+pub fn is_nearly_full() -> bool {
+    !has_room(AMPLE_BYTES)
+}
+
 /// Whether the heap can give this many bytes now. No page is touched.
 pub fn has_room(bytes: usize) -> bool {
     if bytes < NEGLIGIBLE_BYTES {

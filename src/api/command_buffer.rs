@@ -140,8 +140,8 @@ impl CommandBuffer {
         &mut self.bind_points[if point == vk::PipelineBindPoint::COMPUTE { COMPUTE } else { GRAPHICS }]
     }
 
-    pub fn recording(&self) -> Arc<Recording> {
-        self.finished.clone()
+    pub fn recording(&self) -> &Arc<Recording> {
+        &self.finished
     }
 
     fn reset(&mut self, release_memory: bool) {
@@ -230,7 +230,7 @@ pub fn reset_command_buffer(cmd: &mut CommandBuffer, flags: vk::CommandBufferRes
 }
 
 pub unsafe fn cmd_execute_commands(cmd: &mut CommandBuffer, count: u32, buffers: *const vk::CommandBuffer) {
-    slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording())));
+    slice(buffers, count).iter().for_each(|buffer| cmd.record(Command::Execute(buffer.object().recording().clone())));
     cmd.compute_program = None;
     cmd.graphics.forget_recorded();
     cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).forget_recorded();

@@ -8,7 +8,7 @@ use super::PhysicalDevice;
 use super::args::{enumerate, enumerate_with, find, find_mut, slice};
 use super::handle::{Handle, LoaderSlot, handles};
 use crate::device::{self, Submission, SyncObject, SyncPoint};
-use crate::diag::{Hub, Messengers};
+use crate::diag::{Hub, Level, Messengers};
 use crate::render::graphics::Renderer;
 
 /// Every command here ends by giving the application's messengers what shaders have printed.
@@ -37,6 +37,15 @@ impl Queue {
             messengers: hub.messengers().clone(),
             inner: device::Queue::new(hub, renderer),
         }
+    }
+
+    /// Comes before any batch, since a submission that fails must leave everything as it was.
+    unsafe fn rehearse(&self, mut buffers: impl Iterator<Item = vk::CommandBuffer>) -> VkResult<()> {
+        buffers.try_for_each(|buffer| device::rehearse(buffer.object().recording())).inspect_err(|error| {
+            let cause = format!("nothing was submitted: compiling a kernel failed with VK_{error:?}");
+            self.messengers.report(Level::Error, cause);
+            self.messengers.deliver();
+        })
     }
 
     /// Submits the batches in order, and signals the fence after the last.
@@ -106,6 +115,8 @@ pub unsafe fn queue_submit(
     infos: *const vk::SubmitInfo,
     fence: Option<&SyncObject>,
 ) -> VkResult<()> {
+    let buffers = |info: &vk::SubmitInfo| slice(info.p_command_buffers, info.command_buffer_count).iter().copied();
+    queue.rehearse(slice(infos, count).iter().flat_map(buffers))?;
     let batch = |info: &vk::SubmitInfo| {
         let values = find::<vk::TimelineSemaphoreSubmitInfo>(info.p_next).copied().unwrap_or_default();
         let paired = |semaphores, count, values, value_count: u32| {
@@ -119,7 +130,7 @@ pub unsafe fn queue_submit(
                 values.p_wait_semaphore_values,
                 values.wait_semaphore_value_count,
             ),
-            slice(info.p_command_buffers, info.command_buffer_count).iter().copied(),
+            buffers(info),
             paired(
                 info.p_signal_semaphores,
                 info.signal_semaphore_count,
@@ -137,11 +148,16 @@ pub unsafe fn queue_submit2(
     infos: *const vk::SubmitInfo2,
     fence: Option<&SyncObject>,
 ) -> VkResult<()> {
+    let buffers = |info: &vk::SubmitInfo2| {
+        let infos = info.p_command_buffer_infos.cast::<vk::CommandBufferSubmitInfo<'static>>();
+        slice(infos, info.command_buffer_info_count).iter().map(|info| info.command_buffer)
+    };
+    queue.rehearse(slice(infos, count).iter().flat_map(buffers))?;
     let pair = |info: &vk::SemaphoreSubmitInfo| (info.semaphore, info.value);
     let batch = |info: &vk::SubmitInfo2| {
         submission(
             slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count).iter().map(pair),
-            slice(info.p_command_buffer_infos, info.command_buffer_info_count).iter().map(|info| info.command_buffer),
+            buffers(info),
             slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count).iter().map(pair),
         )
     };
@@ -155,7 +171,7 @@ unsafe fn submission(
 ) -> Submission {
     Submission {
         waits: waits.map(|(semaphore, value)| semaphore.object().wait_point(value)).collect(),
-        recordings: buffers.map(|buffer| buffer.object().recording()).collect(),
+        recordings: buffers.map(|buffer| buffer.object().recording().clone()).collect(),
         action: None,
         signals: signals.map(|(semaphore, value)| semaphore.object().point(value)).collect(),
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use bumpalo::Bump;
+use once_cell::sync::OnceCell;
 
 use super::{QueryPool, QueryResults, Timeline};
 use crate::render::dispatch::ComputeProgram;
@@ -172,6 +173,8 @@ pub struct Recording {
     probed_bytes: usize,
     /// Something did not fit in memory, so the commands must never run.
     is_incomplete: bool,
+    /// Set once a submission has found that its kernels can be had.
+    pub(super) rehearsed: OnceCell<()>,
 }
 
 // SAFETY: the arena, which alone is not `Sync`, is used only through `&mut self`.
@@ -264,6 +267,7 @@ impl Recording {
     pub fn clear(&mut self) {
         self.commands.clear();
         (self.cost, self.small_bytes, self.probed_bytes, self.is_incomplete) = (Cost::FREE, 0, 0, false);
+        self.rehearsed.take();
         self.arena.reset();
     }
 

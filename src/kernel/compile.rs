@@ -56,6 +56,11 @@ pub fn check_code_memory(log: &Log) -> Result<(), vk::Result> {
     jit::check_code_memory().map_err(|error| request.refuse(error))
 }
 
+/// Whether a kernel might now fail to compile for lack of heap or of executable memory.
+pub fn is_short_of_memory() -> bool {
+    crate::heap::is_nearly_full() || jit::check_code_memory().is_err()
+}
+
 impl Request<'_> {
     fn compile(self, function: Function) -> Result<Arc<LiveCode>, vk::Result> {
         let debug = config().debug;

@@ -157,15 +157,17 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
     });
 }
 
+/// Inlines to 2 to the power of `depth` calls.
+fn doubling(name: &str, depth: u32) -> Vec<u32> {
+    let call = |level: u32| format!("uint f{}(uint x) {{ return f{level}(f{level}(x) ^ 5); }}\n", level + 1);
+    let calls: String = (0..depth).map(call).collect();
+    let first = "uint f0(uint x) { return x * x + (x >> 3); }";
+    debug_shader(name, "-g0", &format!("{first}\n{calls}void main() {{ data[0] = f{depth}(data[0]); }}"))
+}
+
 #[test]
 fn a_shader_past_the_process_limit_is_refused() {
     with_little_memory(|gpu| {
-        let doubling = |name: &str, depth: u32| {
-            let call = |level: u32| format!("uint f{}(uint x) {{ return f{level}(f{level}(x) ^ 5); }}\n", level + 1);
-            let calls: String = (0..depth).map(call).collect();
-            let first = "uint f0(uint x) { return x * x + (x >> 3); }";
-            debug_shader(name, "-g0", &format!("{first}\n{calls}void main() {{ data[0] = f{depth}(data[0]); }}"))
-        };
         let private = "layout(local_size_x = 1024) in;
             void main() { uint own[65536]; own[data[0]] = 1; barrier(); data[1] = own[data[2]]; }";
         let cases = [
@@ -286,6 +288,42 @@ fn a_ban_on_executable_memory_fails_the_pipeline_and_spares_the_device() {
         let buffer = gpu.buffer(&[0u32]);
         gpu.run(|cmd| cmd.fill(&buffer, 3));
         assert_eq!(buffer.read::<u32>(), [3]);
+    });
+}
+
+#[test]
+fn a_ban_before_the_first_use_of_a_kernel_fails_the_submission_and_spares_the_device() {
+    in_child(&[], || {
+        let (gpu, vertex) = (listening_gpu(), debug_shader("a.vert", "-g0", COVERING_VERTEX));
+        let fragment = debug_shader("a.frag", "-g0", "layout(location = 0) out vec4 c; void main() { c = vec4(1); }");
+        let reader = compute_shader(
+            "layout(binding = 0) buffer B { vec4 texel; }; layout(binding = 1) uniform sampler2D image;
+            void main() { texel = textureLod(image, texel.xy, 0); }",
+        );
+        let [from, to] = [4, 3].map(|side| gpu.image(ImageInfo::texture(vk::Format::R8G8B8A8_UNORM, side, side)));
+        let (buffer, sampler) = (gpu.zeroed_buffer(16), gpu.sampler(vk::SamplerAddressMode::REPEAT));
+        let compute = gpu.compute(&reader, &[Binding::Storage(&buffer), Binding::Sampled(&from, sampler)]);
+        let graphics = gpu.graphics(&Graphics::new(&vertex, &fragment), &[]);
+        let commands = [gpu.record(|cmd| cmd.dispatch(&compute, [1; 3])), gpu.record(|cmd| cmd.blit(&from, 0, &to, 0))];
+        ban_executable_memory();
+        let refused = Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+        assert_eq!(commands.each_ref().map(|commands| gpu.try_submit(commands)), [refused; 2]);
+        assert_eq!(draw_once(&gpu, &graphics, 3, 1), refused);
+        assert_contains(&texts(&gpu, "ERROR").concat(), &["no executable memory", "nothing was submitted"]);
+        gpu.run(|cmd| cmd.fill(&buffer, 3));
+        assert_eq!(buffer.read::<u32>(), [3; 4]);
+    });
+}
+
+#[test]
+fn a_draw_that_meets_a_full_heap_is_refused_and_runs_once_there_is_room() {
+    with_little_memory(|gpu| {
+        let buffer = gpu.zeroed_buffer(16);
+        let pipeline = gpu.graphics(&Graphics::new(&doubling("a.vert", 11), &[]), &[Binding::Storage(&buffer)]);
+        allow_growth(24 << 20);
+        assert_eq!(draw_once(gpu, &pipeline, 3, 1), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+        allow_growth(1 << 30);
+        assert_eq!(draw_once(gpu, &pipeline, 3, 1), Ok(()));
     });
 }
 

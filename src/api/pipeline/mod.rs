@@ -23,9 +23,6 @@ use crate::kernel::cache::Caching;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::pool;
 
-/// A process that cannot get this much is near its limit.
-const AMPLE_BYTES: usize = 256 << 20;
-
 pub struct Pipeline {
     pub log: Arc<Log>,
     kind: Kind,
@@ -132,7 +129,7 @@ unsafe fn create_one(
     let kind = pool::in_driver_context(|| build(&log))?;
     // Only asking for the kernels shows whether the cache has them. And a compilation that runs out of memory now fails
     // one call, where at the first use it would lose the device.
-    if lookup_only || !crate::heap::has_room(AMPLE_BYTES) {
+    if lookup_only || crate::heap::is_nearly_full() {
         kind.precompile()?;
     }
     let cache_hit = caching.is_some_and(|caching| caching.end_creation());

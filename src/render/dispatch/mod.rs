@@ -134,6 +134,11 @@ impl ComputeProgram {
         }
     }
 
+    /// Whether it has no kernel yet.
+    pub fn is_cold(&self) -> bool {
+        matches!(&self.kernels, Kernels::ByImages(variants) if variants.compiled.lock().is_empty())
+    }
+
     /// Of one workgroup.
     pub fn invocations(&self) -> u32 {
         self.invocations

@@ -38,6 +38,13 @@ pub struct Rendering {
     pub stencil: Option<Attachment>,
 }
 
+impl Rendering {
+    /// What a draw with this many samples writes to.
+    pub fn formats(&self, samples: u32) -> TargetFormats {
+        Frame::new(self).formats(samples)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum ClearTarget {
     Color(u32),
@@ -123,8 +130,10 @@ impl Frame {
         Target { surface, clear, store: attachment.store, resolve, offset }
     }
 
-    pub fn formats(&self) -> TargetFormats {
-        let format = |index: usize| self.targets[index].map(|target| target.surface.format);
+    /// Only of the targets with this many samples: a kernel that expects more would write past their planes.
+    pub fn formats(&self, samples: u32) -> TargetFormats {
+        let surface = |index: usize| self.targets[index].as_ref().map(|target| &target.surface);
+        let format = |index| surface(index).filter(|surface| surface.samples == samples).map(|surface| surface.format);
         TargetFormats {
             colors: std::array::from_fn(format),
             depth: format(DEPTH_TARGET),

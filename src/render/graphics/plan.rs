@@ -28,17 +28,6 @@ pub struct TargetFormats {
     pub stencil: bool,
 }
 
-impl TargetFormats {
-    pub(super) fn only(&self, targets: TargetSet) -> Self {
-        let keeps = |target: usize| targets >> target & 1 == 1;
-        Self {
-            colors: std::array::from_fn(|target| self.colors[target].filter(|_| keeps(target))),
-            depth: self.depth.filter(|_| keeps(DEPTH_TARGET)),
-            stencil: self.stencil && keeps(STENCIL_TARGET),
-        }
-    }
-}
-
 pub(super) struct Plan {
     pub program: Arc<Program>,
     pub state: Arc<GraphicsState>,

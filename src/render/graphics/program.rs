@@ -142,9 +142,17 @@ impl Program {
         Some(Arc::new(Self { chain: stages.iter().enumerate().map(link).collect(), fragment }))
     }
 
+    fn stages(&self) -> impl Iterator<Item = &Arc<Stage>> {
+        self.chain.iter().map(|link| &link.stage).chain(&self.fragment)
+    }
+
     pub fn reach(&self) -> Reach {
-        let stages = self.chain.iter().map(|link| &link.stage).chain(&self.fragment);
-        stages.map(|stage| stage.reach).fold(Reach::default(), Reach::union)
+        self.stages().map(|stage| stage.reach).fold(Reach::default(), Reach::union)
+    }
+
+    /// Whether one of its stages has no kernel yet.
+    pub fn is_cold(&self) -> bool {
+        self.stages().any(|stage| stage.is_cold())
     }
 
     pub(super) fn reads_attachments(&self) -> bool {

@@ -18,7 +18,7 @@ use super::isa::prefetch_to_write;
 use super::plan::Plan;
 use super::rect::Rect;
 use super::tile::{Round, TileWork};
-use super::{ClearTarget, Counter, Draw, DrawState, Rendering, TargetFormats};
+use super::{ClearTarget, Counter, Draw, DrawState, Rendering};
 use crate::kernel::texel::pack_constant;
 use crate::render::pool;
 use crate::resource::Kept;
@@ -56,7 +56,6 @@ struct ThreadMemory {
 pub struct Renderer {
     unrestricted_depth: bool,
     frame: Frame,
-    formats: TargetFormats,
     draws: Vec<QueuedDraw>,
     draws_in_pass: u32,
     /// A round of this pass has written its attachments to memory.
@@ -87,7 +86,6 @@ impl Renderer {
         self.forget_draws(0);
         self.plans.clear();
         self.frame = Frame { unrestricted_depth: self.unrestricted_depth, ..Frame::new(rendering) };
-        self.formats = self.frame.formats();
         (self.draws_in_pass, self.has_stored) = (0, false);
         self.threads.resize_with(pool::threads(), ThreadSlot::default);
     }
@@ -173,8 +171,7 @@ impl Renderer {
         if let Some(plan) = self.plans.get(&key) {
             return Ok(lend(plan));
         }
-        // A kernel that expects more samples than an attachment has would write past its planes.
-        let formats = self.formats.only(self.frame.select(|target| target.surface.samples == bound.state.samples));
+        let formats = self.frame.formats(bound.state.samples);
         let plan = Arc::new(Plan::new(bound.program, bound.state, &formats, &self.frame, counts));
         if bound.program.reads_attachments() && self.frame.select(|target| target.clear.is_some()) != 0 {
             self.flush()?;

@@ -76,7 +76,17 @@ pub(super) struct Formed<'a> {
     form: &'a Form,
 }
 
+impl Variant {
+    fn is_cold(&self) -> bool {
+        self.general.code.get().is_none() && self.general.next.get().is_none()
+    }
+}
+
 impl Stage {
+    pub(super) fn is_cold(&self) -> bool {
+        self.variants.lock().values().all(|variant| variant.is_cold())
+    }
+
     pub(super) fn kernel(self: &Arc<Self>, recipe: Recipe) -> Kernel {
         let new =
             |recipe: &Recipe| Variant { recipe: recipe.clone(), small_primitives: 0.into(), general: Form::default() };
@@ -127,7 +137,7 @@ impl Kernel {
 
     /// Whether no form of it has been asked for yet.
     pub fn is_cold(&self) -> bool {
-        self.variant.general.code.get().is_none() && self.variant.general.next.get().is_none()
+        self.variant.is_cold()
     }
 
     /// The form to run for about this many invocations.

@@ -64,18 +64,30 @@ impl Blit {
         self.extent.iter().map(|&extent| u64::from(extent)).product()
     }
 
+    fn key(&self) -> BlitKey {
+        let source = ViewState::plain(self.source.format);
+        // The general filter gives the same texels, and a small mip chain then shares its kernel with other blits.
+        let is_small = self.mapping == Mapping::Halved && self.texels() < SMALL_TEXELS;
+        let key = |mapping| BlitKey::Band(Band { source, destination: self.destination.format, mapping });
+        key(if is_small && !key(self.mapping).is_compiled() { Mapping::Bilinear } else { self.mapping })
+    }
+
+    /// Whether its kernel is yet to be compiled.
+    pub fn is_cold(&self) -> bool {
+        !self.key().is_compiled()
+    }
+
+    pub fn precompile(&self) -> Result<(), vk::Result> {
+        self.key().kernel().map(drop)
+    }
+
     /// # Safety
     /// Both surfaces are bound to memory, and hold their regions.
     pub(super) unsafe fn run(&self) -> Result<(), vk::Result> {
         if self.texels() == 0 {
             return Ok(());
         }
-        let source = ViewState::plain(self.source.format);
-        // The general filter gives the same texels, and a small mip chain then shares its kernel with other blits.
-        let is_small = self.mapping == Mapping::Halved && self.texels() < SMALL_TEXELS;
-        let key = |mapping| BlitKey::Band(Band { source, destination: self.destination.format, mapping });
-        let mapping = if is_small && !key(self.mapping).is_compiled() { Mapping::Bilinear } else { self.mapping };
-        let code = key(mapping).kernel()?;
+        let code = self.key().kernel()?;
         let [width, height, layers] = self.extent;
         let band = TEXELS_PER_PIECE.div_ceil(width);
         let bands = height.div_ceil(band);
