@@ -13,7 +13,7 @@ use super::batch::{Batch, BatchWork, Clear, Part};
 use super::budget::Budget;
 use super::draw::QueuedDraw;
 use super::frame::Frame;
-use super::geometry::{Cursor, Indices, Piece};
+use super::geometry::{Cuts, Indices, Piece};
 use super::isa::prefetch_to_write;
 use super::plan::Plan;
 use super::rect::Rect;
@@ -196,24 +196,19 @@ impl Renderer {
             Some(_) => (BATCH_WEIGHT / weight).max(1),
             None => ((total / LARGE_DRAW_PIECES).clamp(BATCH_WEIGHT.into(), MOST_PIECE_WEIGHT) as u32 / weight).max(1),
         };
-        let mut number = 0u32;
+        let (cuts, mut number) = (Cuts::new(&indices, topology, most)?, 0u32);
+        let copies = match cuts.iter().next() {
+            None => return Ok(()),
+            Some((_, primitives)) if cuts.stretches() == 1 => most / primitives,
+            Some(_) => 1,
+        };
         for view in self.frame.views() {
-            let (mut instance, mut cursor, mut first_id) = (0, Cursor::default(), 0);
-            while instance < instances {
-                let start = cursor;
-                let primitives = indices.walk(topology, &mut cursor, most, |_, _, _| {});
-                let ends_instance = primitives < most;
-                let copies =
-                    if ends_instance && first_id == 0 { most.checked_div(primitives).unwrap_or(u32::MAX) } else { 1 };
-                let range = instance..instance.saturating_add(copies).min(instances);
-                if primitives > 0 {
-                    let piece = Piece { view, instances: range.clone(), cursor: start, primitives, first_id, number };
+            for instance in (0..instances).step_by(copies as usize) {
+                let (range, mut first_id) = (instance..instance.saturating_add(copies).min(instances), 0);
+                for (cursor, primitives) in cuts.iter() {
+                    let piece = Piece { view, instances: range.clone(), cursor, primitives, first_id, number };
                     self.queue(Part::Draw(self.draws.len() - 1, piece), primitives * range.len() as u32 * weight)?;
-                    number = number.wrapping_add(1);
-                }
-                first_id += primitives;
-                if ends_instance {
-                    (instance, cursor, first_id) = (range.end, Cursor::default(), 0);
+                    (first_id, number) = (first_id + primitives, number.wrapping_add(1));
                 }
             }
         }

@@ -13,7 +13,7 @@ pub struct Indices {
     range: BufferRange,
     /// Zero without an index buffer.
     bytes: u32,
-    count: u32,
+    pub(super) count: u32,
     restart: Option<u32>,
 }
 
@@ -66,8 +66,13 @@ impl Indices {
         if range.size == 0 { &[] } else { unsafe { std::slice::from_raw_parts(range.as_ptr(), range.size as usize) } }
     }
 
+    /// How many places, from the first, could hold a restart.
+    pub(super) fn that_may_restart(&self) -> u32 {
+        self.restart.map_or(0, |_| (self.range.size / u64::from(self.bytes)).min(self.count.into()) as u32)
+    }
+
     /// The first of these places that restarts the strip. Such an index has only full bytes, which are quick to find.
-    fn find_restart(&self, mut places: Range<u32>) -> Option<u32> {
+    pub(super) fn find_restart(&self, mut places: Range<u32>) -> Option<u32> {
         let restart = self.restart?;
         loop {
             let place = places.start + memchr::memchr(u8::MAX, self.bytes_at(places.clone()))? as u32 / self.bytes;
@@ -92,17 +97,16 @@ impl Indices {
         }
     }
 
-    /// Moves the cursor on by up to `wanted` primitives, and returns by how many. `visit` gets the start of each run,
-    /// its length as far as these primitives depend on it, and their numbers in it.
+    /// Goes through up to `left` primitives from the cursor on. `visit` gets the start of each run, its length as far
+    /// as these primitives depend on it, and their numbers in it.
     #[inline(always)]
     pub fn walk(
         &self,
         topology: Topology,
-        cursor: &mut Cursor,
-        wanted: u32,
+        mut cursor: Cursor,
+        mut left: u32,
         mut visit: impl FnMut(u32, u32, Range<u32>),
-    ) -> u32 {
-        let mut left = wanted;
+    ) {
         while left > 0 && cursor.run < self.count {
             let from = cursor.run.saturating_add(cursor.primitive.saturating_mul(topology.step));
             let horizon =
@@ -112,38 +116,7 @@ impl Indices {
             let taken = topology.primitives(length).saturating_sub(cursor.primitive).min(left);
             visit(cursor.run, length, cursor.primitive..cursor.primitive + taken);
             left -= taken;
-            cursor.primitive += taken;
-            if left > 0 {
-                *cursor = Cursor { run: restart.map_or(self.count, |place| place + 1), primitive: 0 };
-            }
-        }
-        wanted - left
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ash::vk;
-
-    use super::*;
-    use crate::render::graphics::{GraphicsState, IndexBuffer};
-
-    #[test]
-    fn a_walk_gives_the_same_primitives_in_steps_of_any_size() {
-        let data: [u8; 14] = [0, 1, 2, 3, 4, 255, 255, 5, 6, 255, 7, 8, 9, 10];
-        let range = BufferRange { address: data.as_ptr() as u64, size: 14 };
-        let draw = Draw { indices: Some(IndexBuffer { range, index_bytes: 1 }), count: 14, ..Draw::default() };
-        // SAFETY: `data` outlives the indices.
-        let indices = unsafe { Indices::new(&draw, true) };
-        let topology =
-            Topology::new(&GraphicsState { topology: vk::PrimitiveTopology::TRIANGLE_FAN, ..GraphicsState::default() });
-        for step in 1..7 {
-            let (mut cursor, mut found) = (Cursor::default(), Vec::new());
-            let mut visit = |run, length, primitives: Range<u32>| {
-                primitives.for_each(|i| topology.assemble(i, length, |place| found.push(indices.get(run + place))));
-            };
-            while indices.walk(topology, &mut cursor, step, &mut visit) > 0 {}
-            assert_eq!(found, [1, 2, 0, 2, 3, 0, 3, 4, 0, 8, 9, 7, 9, 10, 7]);
+            cursor = Cursor { run: restart.map_or(self.count, |place| place + 1), primitive: 0 };
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The chain of stages before rasterization. Each turns primitives in one store into primitives in the next.
 
 mod corners;
+mod cuts;
 mod indices;
 mod shader;
 mod store;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 use ash::vk;
 use corners::CornerLists;
+pub use cuts::Cuts;
 pub use indices::{Cursor, Indices};
 use shader::GeometryStage;
 pub use store::{Chunks, Primitives, Projected, Row, VertexStore};

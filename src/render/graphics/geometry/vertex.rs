@@ -87,7 +87,7 @@ impl VertexStage {
         let list = &mut primitives.vertices;
         // A stipple pattern runs on where lines share a vertex, so those of different strips must not.
         let by_place = draw.plan.has_stippled_strips();
-        indices.walk(topology, &mut { piece.cursor }, piece.primitives, |run, length, numbers| {
+        indices.walk(topology, piece.cursor, piece.primitives, |run, length, numbers| {
             if topology.is_list() {
                 indices.read(run + numbers.start * topology.size..run + numbers.end * topology.size, list);
             } else {
