@@ -1,11 +1,11 @@
 //! Code that outlives its process. The only absolute addresses that can move with it are those of the driver's image
 //! and of the code's own tables; x86-64 spells each out in eight bytes, so they can be found and patched.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::ops::Range;
 use std::time::Duration;
 
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::code_memory::CodeMemory;
 use super::target::{IS_X86, Target};
@@ -15,20 +15,6 @@ use crate::ir::{Function, Type, Value};
 /// Addresses above this cannot be mistaken for the small numbers that code is full of.
 const LOWEST_IMAGE: u64 = 1 << 40;
 
-/// The bytes of many small values, which hash several times faster together than one by one.
-struct Written(Vec<u8>);
-
-impl Hasher for Written {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        xxh3_128(&self.0) as u64
-    }
-}
-
 /// Identifies the code that this build makes of `function` on this CPU. `None` where code cannot be saved.
 pub fn fingerprint(function: &Function, options: &Options) -> Option<u128> {
     let image = image();
@@ -36,7 +22,7 @@ pub fn fingerprint(function: &Function, options: &Options) -> Option<u128> {
         return None;
     }
     let target = Target::new(options).ok()?;
-    let mut hasher = Written(Vec::with_capacity(32 * function.len()));
+    let mut hasher = Xxh3::new();
     (image.build_id, target.width, target.isa.isa_flags_hash_key()).hash(&mut hasher);
     (function.len(), function.scratch_bytes, &function.tables).hash(&mut hasher);
     function
@@ -57,7 +43,7 @@ pub fn fingerprint(function: &Function, options: &Options) -> Option<u128> {
         (inst.op, inst.ty, operands.len()).hash(&mut hasher);
         operands.iter().for_each(|value| operand(value).hash(&mut hasher));
     }
-    Some(xxh3_128(&hasher.0))
+    Some(hasher.digest128())
 }
 
 /// The image, then each table.

@@ -105,7 +105,8 @@ fn resolve_tile(b: &Builder, format: Format, mode: Resolve, samples: u32) {
 
 impl BlitKey {
     pub fn is_compiled(&self) -> bool {
-        KERNELS.lock().contains_key(self)
+        // The lock is held while a kernel is compiled, which a submission must not wait for.
+        KERNELS.try_lock().is_some_and(|kernels| kernels.contains_key(self))
     }
 
     pub fn kernel(self) -> Result<Arc<Compiled>, vk::Result> {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::ir::shader::ImageAction;
 use crate::ir::{AccessFlags, Function, Op};
 
-/// The threads first run this share of the workgroups together.
-const TRIAL_SHARE: u64 = 8;
+/// The threads run this share of the workgroups together to show their pace.
+const TRIAL_SHARE: u64 = 16;
 /// A step of one thread takes this share of the time of a dispatch that scales well, which is what trying it costs.
 const STEP_SHARE: u64 = 64;
 
@@ -23,23 +23,28 @@ pub fn is_possible(function: &Function) -> bool {
     })
 }
 
-/// Runs `total` workgroups in order: some on all threads, then on one for as long as that beats their pace, then the
-/// rest on all again. `run` takes workgroups and a number of threads, and says how long they took.
+/// Runs `total` workgroups in order: a trial on all threads, then a stint on one, and so on for as long as that beats
+/// their pace. `run` takes workgroups and a number of threads, and says how long they took.
 pub fn run_at_best_pace<E>(
     total: u64,
     threads: usize,
     mut run: impl FnMut(Range<u64>, usize) -> Result<Duration, E>,
 ) -> Result<(), E> {
-    let (trial, step, mut next) = (total / TRIAL_SHARE, total / (STEP_SHARE * threads as u64), 0);
-    if step > 0 {
-        let (together, mut alone) = (run(0..trial, threads)?, Duration::ZERO);
-        next = trial;
-        while next < total && alone <= together.mul_f64((next - trial) as f64 / trial as f64) {
+    let (trial, step) = (total / TRIAL_SHARE, total / (STEP_SHARE * threads as u64));
+    let (mut next, mut stint, mut one_leads) = (0, 2 * trial, step > 0);
+    // Later workgroups may simply be cheaper, so an old trial proves little.
+    while one_leads && trial < total - next {
+        let (together, mut alone) = (run(next..next + trial, threads)?, Duration::ZERO);
+        next += trial;
+        let (start, end) = (next, next + stint.min(total - next));
+        while one_leads && next < end {
             // Steps grow with the evidence, so that their own overhead fades.
-            let end = total.min(next + step.max((next - trial) / TRIAL_SHARE));
-            alone += run(next..end, 1)?;
-            next = end;
+            let workgroups = next..end.min(next + step.max((next - start) / 4));
+            next = workgroups.end;
+            alone += run(workgroups, 1)?;
+            one_leads = alone <= together.mul_f64((next - start) as f64 / trial as f64);
         }
+        stint = stint.saturating_mul(4);
     }
     if next < total { run(next..total, threads).map(drop) } else { Ok(()) }
 }
@@ -63,9 +68,11 @@ mod tests {
     #[test]
     fn one_thread_works_alone_only_while_that_is_faster() {
         assert_eq!(run_alone(2560, |_, threads| 100 / threads as u64), 10);
-        assert_eq!(run_alone(2560, |_, threads| 100 * threads as u64), 2240);
+        assert_eq!(run_alone(2560, |_, threads| 100 * threads as u64), 2080);
         assert_eq!(run_alone(255, |_, threads| 100 * threads as u64), 0);
         let turns_costly = |at, threads| if at < 1000 { 100 * threads as u64 } else { 40_000 / threads as u64 };
         assert!((680..800).contains(&run_alone(2560, turns_costly)));
+        let turns_cheap = |at, threads| if at < 160 { 40_000 } else { 100 } / threads as u64;
+        assert_eq!(run_alone(2560, turns_cheap), 330);
     }
 }

@@ -134,9 +134,9 @@ impl ComputeProgram {
         }
     }
 
-    /// Whether it has no kernel yet.
+    /// Whether it may have no kernel yet. It does not wait for one that is being compiled.
     pub fn is_cold(&self) -> bool {
-        matches!(&self.kernels, Kernels::ByImages(variants) if variants.compiled.lock().is_empty())
+        matches!(&self.kernels, Kernels::ByImages(variants) if variants.compiled.try_lock().is_none_or(|it| it.is_empty()))
     }
 
     /// Of one workgroup.
