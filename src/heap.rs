@@ -2,6 +2,7 @@
 //! decides are therefore reserved with `try_reserve`, and work that makes many allocations first asks [`has_room`].
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// A process that lacks this much would fail in its own next step.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;
@@ -24,4 +25,17 @@ pub fn has_room(bytes: usize) -> bool {
     probe.shrink_to(1);
     black_box(probe);
     found
+}
+
+/// glibc keeps the many small blocks of destroyed pipelines until it is asked to hand them back.
+pub fn trim_now_and_then() {
+    const INTERVAL: u32 = 4096;
+    static CALLS: AtomicU32 = AtomicU32::new(1);
+    if CALLS.fetch_add(1, Ordering::Relaxed).is_multiple_of(INTERVAL) {
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it has no preconditions.
+        unsafe {
+            libc::malloc_trim(0)
+        };
+    }
 }

@@ -27,6 +27,19 @@ pub unsafe fn buffer_range(buffer: vk::Buffer, offset: u64, size: u64) -> Buffer
     }
 }
 
+/// The ranges in parallel arrays of buffers, offsets and sizes. Missing offsets are zero and sizes whole.
+pub unsafe fn buffer_ranges(
+    count: u32,
+    buffers: *const vk::Buffer,
+    offsets: *const u64,
+    sizes: *const u64,
+) -> impl Iterator<Item = BufferRange> {
+    slice(buffers, count).iter().enumerate().map(move |(index, &buffer)| {
+        let offset = slice(offsets, count).get(index).copied().unwrap_or(0);
+        buffer_range(buffer, offset, slice(sizes, count).get(index).copied().unwrap_or(vk::WHOLE_SIZE))
+    })
+}
+
 /// Kernels read a little past the end of a buffer. The driver pads its own memory, but cannot pad the application's.
 unsafe fn memory_size(info: &vk::BufferCreateInfo) -> u64 {
     let types = find::<vk::ExternalMemoryBufferCreateInfo>(info.p_next).map(|it| it.handle_types).unwrap_or_default();

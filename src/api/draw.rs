@@ -1,156 +1,14 @@
-//! What is bound for drawing, and the drawing commands.
-
-use std::sync::Arc;
+//! The drawing commands, and the buffers that they read.
 
 use ash::vk;
-use smallvec::SmallVec;
 
 use super::CommandBuffer;
 use super::args::slice;
-use super::buffer::buffer_range;
-use super::command_buffer::Tracked;
-use super::pipeline::graphics::{GraphicsPipeline, Stages};
-use super::rendering::PassInstance;
+use super::buffer::{buffer_range, buffer_ranges};
+use super::graphics_binding::{record, set_state};
 use crate::device::{Command, DrawCount, IndirectDraw};
-use crate::render::graphics::{
-    Draw, GraphicsState, IndexBuffer, MAX_STREAMS, MAX_VERTEX_BINDINGS, Program, Scissors, StateFields, VertexBuffers,
-    identity_locations,
-};
+use crate::render::graphics::{Draw, IndexBuffer, MAX_VERTEX_BINDINGS};
 use crate::resource::{Buffer, BufferRange};
-
-/// How many pipelines' states are remembered.
-const RECENT_STATES: usize = 32;
-/// About what linking shader objects allocates.
-const PROGRAM_BYTES: usize = 4 << 10;
-
-/// The graphics state, which recorded commands share, and which is copied when it is edited after that.
-#[derive(Default)]
-struct SharedState {
-    value: Option<Arc<GraphicsState>>,
-    recorded: bool,
-    /// It may be a copy that the recording has not counted.
-    edited: bool,
-}
-
-impl SharedState {
-    fn get(&mut self) -> &Arc<GraphicsState> {
-        self.value.get_or_insert_default()
-    }
-
-    fn edit(&mut self) -> &mut GraphicsState {
-        (self.recorded, self.edited) = (false, true);
-        Arc::make_mut(self.value.get_or_insert_default())
-    }
-}
-
-#[derive(Default)]
-pub struct GraphicsBinding {
-    state: SharedState,
-    /// The state that binding each pipeline gave since the last `vkCmdSet*`. The renderer knows states by address.
-    recent_states: SmallVec<[(Arc<GraphicsPipeline>, Arc<GraphicsState>); 4]>,
-    /// The bound shader objects. Binding a pipeline unbinds them all.
-    stages: Stages,
-    /// Linked from `stages` when a draw needs it.
-    program: Option<Arc<Program>>,
-    program_recorded: bool,
-    pub vertex_buffers: Tracked<VertexBuffers>,
-    pub scissors: Tracked<Scissors>,
-    index_buffer: IndexBuffer,
-    capture_buffers: [BufferRange; MAX_STREAMS],
-    /// Whether a rendering pass is open.
-    pub rendering: bool,
-    pub pass: Option<PassInstance>,
-}
-
-/// Sets a part of a [`GraphicsBinding`]'s state, unless it has that value: engines set the same ones again for each
-/// draw, and a copy of the state needs a new plan. `$key` stands in for a type that cannot be compared.
-macro_rules! set_state {
-    ($graphics:expr, $($field:ident).+ $([$index:expr])? = $value:expr $(, $key:expr)?) => {{
-        let value = $value;
-        if !$graphics.has(|state| $($key)?(&state.$($field).+ $([$index])?) == $($key)?(&value)) {
-            $graphics.state().$($field).+ $([$index])? = value;
-        }
-    }};
-}
-pub(crate) use set_state;
-
-impl GraphicsBinding {
-    /// Whether the state already has what a command sets. Remembered states that lack it are forgotten, as binding
-    /// their pipeline would bring the old value back.
-    pub fn has(&mut self, value: impl Fn(&GraphicsState) -> bool) -> bool {
-        self.recent_states.retain(|(_, state)| value(state));
-        value(self.state.get())
-    }
-
-    pub fn state(&mut self) -> &mut GraphicsState {
-        self.recent_states.clear();
-        self.state.edit()
-    }
-
-    pub fn stages(&mut self) -> &mut Stages {
-        (self.program, self.program_recorded) = (None, false);
-        &mut self.stages
-    }
-
-    pub fn bind_pipeline(&mut self, pipeline: &Arc<GraphicsPipeline>) {
-        if self.program.as_ref().map(Arc::as_ptr) != pipeline.program.as_ref().map(Arc::as_ptr) {
-            (self.program, self.program_recorded, self.stages) = (pipeline.program.clone(), false, Stages::default());
-        }
-        if pipeline.fields.contains(StateFields::SCISSORS) && *self.scissors.get() != pipeline.state.scissors {
-            *self.scissors.edit() = pipeline.state.scissors;
-        }
-        if let Some((_, state)) = self.recent_states.iter().find(|(known, _)| Arc::ptr_eq(known, pipeline)) {
-            if !Arc::ptr_eq(self.state.get(), state) {
-                (self.state.value, self.state.recorded) = (Some(state.clone()), false);
-            }
-            return;
-        }
-        self.state.edit().copy_from(&pipeline.state, pipeline.fields);
-        self.recent_states.truncate(RECENT_STATES - 1);
-        self.recent_states.push((pipeline.clone(), self.state.get().clone()));
-    }
-
-    /// Sends each fragment output to the colour attachment of the same number, as at the start of a pass.
-    pub fn reset_locations(&mut self) {
-        set_state!(self, color_locations = identity_locations());
-    }
-
-    /// Notes that other commands have replaced what the executor holds.
-    pub fn forget_recorded(&mut self) {
-        self.program_recorded = false;
-        self.state.recorded = false;
-        self.vertex_buffers.forget_recorded();
-        self.scissors.forget_recorded();
-    }
-}
-
-/// Records what has changed since the last draw, and then `draw`.
-#[inline(always)]
-fn record(cmd: &mut CommandBuffer, draw: impl FnOnce() -> Command) {
-    if !(cmd.graphics.program_recorded && cmd.graphics.state.recorded) {
-        record_pipeline(cmd);
-    }
-    cmd.record_draw(draw);
-}
-
-fn record_pipeline(cmd: &mut CommandBuffer) {
-    if !std::mem::replace(&mut cmd.graphics.program_recorded, true) {
-        if cmd.graphics.program.is_none() {
-            cmd.graphics.program = Program::new(cmd.graphics.stages.iter().flatten().cloned());
-            cmd.count_allocation(PROGRAM_BYTES);
-        }
-        let reach = cmd.graphics.program.as_ref().map(|program| program.reach());
-        cmd.bind_point(vk::PipelineBindPoint::GRAPHICS).extend_reach(reach.unwrap_or_default());
-        cmd.record(Command::BindProgram(cmd.graphics.program.clone()));
-    }
-    if std::mem::take(&mut cmd.graphics.state.edited) {
-        cmd.count_allocation(size_of::<GraphicsState>());
-    }
-    if !std::mem::replace(&mut cmd.graphics.state.recorded, true) {
-        let state = cmd.graphics.state.get().clone();
-        cmd.record(Command::BindState(state));
-    }
-}
 
 pub unsafe fn cmd_bind_index_buffer(cmd: &mut CommandBuffer, buffer: vk::Buffer, offset: u64, kind: vk::IndexType) {
     cmd_bind_index_buffer2(cmd, buffer, offset, vk::WHOLE_SIZE, kind);
@@ -169,34 +27,6 @@ pub unsafe fn cmd_bind_index_buffer2(
         _ => 4,
     };
     cmd.graphics.index_buffer = IndexBuffer { range: buffer_range(buffer, offset, size), index_bytes };
-}
-
-/// The ranges in parallel arrays of buffers, offsets and sizes. Missing offsets are zero and sizes whole.
-unsafe fn ranges(
-    count: u32,
-    buffers: *const vk::Buffer,
-    offsets: *const u64,
-    sizes: *const u64,
-) -> impl Iterator<Item = BufferRange> {
-    slice(buffers, count).iter().enumerate().map(move |(index, &buffer)| {
-        let offset = slice(offsets, count).get(index).copied().unwrap_or(0);
-        buffer_range(buffer, offset, slice(sizes, count).get(index).copied().unwrap_or(vk::WHOLE_SIZE))
-    })
-}
-
-/// Stores [`ranges`] from `first` on.
-unsafe fn set_ranges(
-    bound: &mut [BufferRange],
-    first: u32,
-    count: u32,
-    buffers: *const vk::Buffer,
-    offsets: *const u64,
-    sizes: *const u64,
-) {
-    bound[first as usize..]
-        .iter_mut()
-        .zip(ranges(count, buffers, offsets, sizes))
-        .for_each(|(bound, range)| *bound = range);
 }
 
 pub unsafe fn cmd_bind_vertex_buffers(
@@ -218,7 +48,7 @@ pub unsafe fn cmd_bind_vertex_buffers2(
     sizes: *const u64,
     strides: *const u64,
 ) {
-    for (binding, range) in (first as usize..MAX_VERTEX_BINDINGS).zip(ranges(count, buffers, offsets, sizes)) {
+    for (binding, range) in (first as usize..MAX_VERTEX_BINDINGS).zip(buffer_ranges(count, buffers, offsets, sizes)) {
         if cmd.graphics.vertex_buffers.get()[binding] != range {
             cmd.graphics.vertex_buffers.edit()[binding] = range;
         }
@@ -336,39 +166,4 @@ pub fn cmd_draw_indirect_byte_count(
 ) {
     let counter = buffer.range().skip(offset);
     record(cmd, || Command::DrawCaptured { counter, skipped_bytes, stride, first_instance, instance_count });
-}
-
-pub unsafe fn cmd_bind_transform_feedback_buffers(
-    cmd: &mut CommandBuffer,
-    first: u32,
-    count: u32,
-    buffers: *const vk::Buffer,
-    offsets: *const u64,
-    sizes: *const u64,
-) {
-    set_ranges(&mut cmd.graphics.capture_buffers, first, count, buffers, offsets, sizes);
-}
-
-pub unsafe fn cmd_begin_transform_feedback(
-    cmd: &mut CommandBuffer,
-    first: u32,
-    count: u32,
-    buffers: *const vk::Buffer,
-    offsets: *const u64,
-) {
-    let mut counters = Box::<[_; MAX_STREAMS]>::default();
-    set_ranges(&mut *counters, first, count, buffers, offsets, std::ptr::null());
-    cmd.record(Command::BeginCapture { buffers: Box::new(cmd.graphics.capture_buffers), counters });
-}
-
-pub unsafe fn cmd_end_transform_feedback(
-    cmd: &mut CommandBuffer,
-    first: u32,
-    count: u32,
-    buffers: *const vk::Buffer,
-    offsets: *const u64,
-) {
-    let mut counters = Box::<[_; MAX_STREAMS]>::default();
-    set_ranges(&mut *counters, first, count, buffers, offsets, std::ptr::null());
-    cmd.record(Command::EndCapture { counters });
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::CommandBuffer;
 use super::args::{find, slice};
-use super::draw::set_state;
+use super::graphics_binding::set_state;
 use crate::render::graphics::{
     BiasUnit, BlendEquation, DepthBias, LineStipple, StencilOps, VertexAttribute, VertexRate, identity_locations,
 };

@@ -30,9 +30,9 @@ fn features(format: vk::Format) -> Features {
 }
 
 pub fn get_physical_device_format_properties(_: &PhysicalDevice, format: vk::Format, out: &mut vk::FormatProperties) {
-    let Features { linear, optimal, buffer } = features(format);
+    let Features { image, buffer } = features(format);
     let narrow = |features: Feature| vk::FormatFeatureFlags::from_raw(features.as_raw() as u32 & u32::MAX >> 1);
-    (out.linear_tiling_features, out.optimal_tiling_features) = (narrow(linear), narrow(optimal));
+    (out.linear_tiling_features, out.optimal_tiling_features) = (narrow(image), narrow(image));
     out.buffer_features = narrow(buffer);
 }
 
@@ -43,8 +43,8 @@ pub unsafe fn get_physical_device_format_properties2(
 ) {
     get_physical_device_format_properties(device, format, &mut out.format_properties);
     if let Some(wide) = find_mut::<vk::FormatProperties3>(out.p_next) {
-        let Features { linear, optimal, buffer } = features(format);
-        (wide.linear_tiling_features, wide.optimal_tiling_features, wide.buffer_features) = (linear, optimal, buffer);
+        let Features { image, buffer } = features(format);
+        (wide.linear_tiling_features, wide.optimal_tiling_features, wide.buffer_features) = (image, image, buffer);
     }
 }
 
@@ -74,7 +74,7 @@ fn image_limits(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFo
         _ => return None,
     };
     let is_multisampled = (info.ty, info.tiling) == (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL)
-        && format.features().optimal.intersects(ATTACHMENT)
+        && format.features().image.intersects(ATTACHMENT)
         && !info.flags.contains(Create::CUBE_COMPATIBLE);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },

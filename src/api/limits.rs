@@ -2,9 +2,12 @@
 
 use ash::vk;
 
+use crate::ir::shader::MAX_PATCH_VERTICES;
+use crate::kernel::graphics::geometry;
+use crate::kernel::sample::SUB_TEXEL_BITS;
 use crate::render::graphics::{
-    MAX_COLOR_TARGETS, MAX_LINE_WIDTH, MAX_POINT_SIZE, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS,
-    SUBPIXEL_BITS,
+    MAX_COLOR_TARGETS, MAX_LINE_WIDTH, MAX_POINT_SIZE, MAX_TESSELLATION_LEVEL, MAX_VERTEX_ATTRIBUTES,
+    MAX_VERTEX_BINDINGS, MAX_VIEWPORTS, SUBPIXEL_BITS,
 };
 use crate::resource::{
     MAX_ANISOTROPY, MAX_BOUND_SETS, MAX_BUFFER_RANGE, MAX_EXTENT, MAX_EXTENT_3D, MAX_LAYERS, MAX_LOD_BIAS,
@@ -58,18 +61,18 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_vertex_input_attribute_offset: 4095,
         max_vertex_input_binding_stride: 4096,
         max_vertex_output_components: MAX_INTERFACE_COMPONENTS,
-        max_tessellation_generation_level: 64,
-        max_tessellation_patch_size: 32,
+        max_tessellation_generation_level: MAX_TESSELLATION_LEVEL as u32,
+        max_tessellation_patch_size: MAX_PATCH_VERTICES,
         max_tessellation_control_per_vertex_input_components: MAX_INTERFACE_COMPONENTS,
         max_tessellation_control_per_vertex_output_components: MAX_INTERFACE_COMPONENTS,
         max_tessellation_control_per_patch_output_components: 120,
         max_tessellation_control_total_output_components: 4096,
         max_tessellation_evaluation_input_components: MAX_INTERFACE_COMPONENTS,
         max_tessellation_evaluation_output_components: MAX_INTERFACE_COMPONENTS,
-        max_geometry_shader_invocations: 32,
+        max_geometry_shader_invocations: geometry::MAX_INVOCATIONS,
         max_geometry_input_components: MAX_INTERFACE_COMPONENTS,
         max_geometry_output_components: MAX_INTERFACE_COMPONENTS,
-        max_geometry_output_vertices: 1024,
+        max_geometry_output_vertices: geometry::MAX_VERTICES,
         max_geometry_total_output_components: 1024,
         max_fragment_input_components: MAX_INTERFACE_COMPONENTS,
         max_fragment_output_attachments: MAX_COLOR_TARGETS as u32,
@@ -80,7 +83,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_compute_work_group_invocations: MAX_WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [MAX_WORKGROUP_INVOCATIONS; 3],
         sub_pixel_precision_bits: SUBPIXEL_BITS,
-        sub_texel_precision_bits: 8,
+        sub_texel_precision_bits: SUB_TEXEL_BITS,
         mipmap_precision_bits: 6,
         max_draw_indexed_index_value: u32::MAX,
         max_draw_indirect_count: u32::MAX,

@@ -54,7 +54,7 @@ pub fn get_device_fault_info(
 ) -> VkResult<()> {
     (counts.address_info_count, counts.vendor_info_count, counts.vendor_binary_size) = (0, 0, 0);
     if let Some(info) = info {
-        info.description = c_array(device.hub.fault().map_or("no fault was recorded", |fault| &fault.description));
+        info.description = c_array(device.hub.fault().unwrap_or("no fault was recorded"));
     }
     Ok(())
 }

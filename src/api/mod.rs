@@ -26,6 +26,7 @@ mod executable;
 mod extensions;
 mod features;
 mod format;
+mod graphics_binding;
 mod handle;
 mod image;
 mod inert;
@@ -45,6 +46,7 @@ mod sampler;
 mod sync;
 mod table;
 mod transfer;
+mod transform_feedback;
 mod wsi;
 
 use command_buffer::CommandBuffer;

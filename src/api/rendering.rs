@@ -46,10 +46,6 @@ fn attachment(view: Arc<ImageView>, part: usize, load: Load, store: Store, clear
     Attachment { view, clear, store: store != Store::DONT_CARE, resolve: None }
 }
 
-fn has(view: &ImageView, aspect: Aspects) -> bool {
-    view.info.format.aspects().contains(aspect)
-}
-
 pub unsafe fn cmd_begin_rendering(cmd: &mut CommandBuffer, info: &vk::RenderingInfo) {
     let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
     let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING);
@@ -108,7 +104,7 @@ impl PassInstance {
 
     fn depth_stencil(&self, index: Reference, first: bool) -> [Option<Attachment>; 2] {
         [(MAIN, Aspects::DEPTH), (STENCIL, Aspects::STENCIL)].map(|(part, aspect)| {
-            index.filter(|&index| has(&self.views[index], aspect)).map(|index| self.attachment(index, part, first))
+            index.filter(|&index| self.views[index].has_aspect(aspect)).map(|index| self.attachment(index, part, first))
         })
     }
 
@@ -117,7 +113,7 @@ impl PassInstance {
         let clear_only = |it: Attachment| it.clear.is_some().then_some(Attachment { store: true, ..it });
         let mut rendering = self.empty_rendering(view_mask);
         [rendering.depth, rendering.stencil] = self.depth_stencil(Some(index), true).map(|it| it.and_then(clear_only));
-        if has(&self.views[index], Aspects::COLOR) {
+        if self.views[index].has_aspect(Aspects::COLOR) {
             rendering.colors[0] = clear_only(self.attachment(index, MAIN, true));
         }
         (rendering.colors[0].is_some() || rendering.depth.is_some() || rendering.stencil.is_some()).then_some(rendering)
@@ -146,7 +142,7 @@ impl PassInstance {
 
     fn resolve(&self, target: Reference, aspect: Aspects, mode: vk::ResolveModeFlags) -> Option<Resolve> {
         let view = &self.views[target?];
-        (!mode.is_empty() && has(view, aspect)).then(|| Resolve { view: view.clone(), mode })
+        (!mode.is_empty() && view.has_aspect(aspect)).then(|| Resolve { view: view.clone(), mode })
     }
 
     fn begin_subpass(&mut self, cmd: &mut CommandBuffer) {

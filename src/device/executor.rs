@@ -56,7 +56,7 @@ pub unsafe fn execute(
     // SAFETY: the caller's guarantee.
     let outcome = with_routines(|| recordings.iter().try_for_each(|recording| unsafe { executor.run_all(recording) }));
     // What a failed command printed still comes out, and a timeout is the better explanation.
-    outcome.map_err(|cause| hub.end_command().err().map_or(cause, |fault| fault.description))
+    outcome.map_err(|cause| hub.end_command().err().unwrap_or(cause))
 }
 
 fn failed(work: &'static str) -> impl Fn(vk::Result) -> String {
@@ -128,7 +128,7 @@ impl<'a> Executor<'a> {
                 count.iter().fold(program.invocations().into(), |all: u64, &it| all.wrapping_mul(it.into()));
             counters.add(Counter::ComputeInvocations, 0, invocations);
         }
-        self.hub.end_command().map_err(|fault| fault.description)
+        self.hub.end_command()
     }
 
     fn draw(&mut self, draw: Draw) -> Result {
@@ -156,7 +156,7 @@ impl<'a> Executor<'a> {
         self.renderer.draw(&bound, draw).map_err(failed("a draw"))?;
         if config().debug.contains(DebugFlags::SERIAL) {
             self.flush()?;
-            self.hub.end_command().map_err(|fault| fault.description)?;
+            self.hub.end_command()?;
         }
         Ok(())
     }
@@ -194,7 +194,7 @@ impl<'a> Executor<'a> {
     fn end_rendering(&mut self) -> Result {
         self.pass_views = None;
         self.renderer.end().map_err(failed("rendering"))?;
-        self.hub.end_command().map_err(|fault| fault.description)?;
+        self.hub.end_command()?;
         self.queries.publish();
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
-use crate::kernel::context::STACK_SIZE;
+use crate::kernel::context::{STACK_SIZE, in_driver_context};
 use crate::render::graphics::Renderer;
 use crate::render::pool;
 
@@ -225,7 +225,7 @@ impl Shared {
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
             self.guard(|| {
                 // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
-                pool::in_driver_context(|| unsafe {
+                in_driver_context(|| unsafe {
                     executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned)
                 })
             });

@@ -50,7 +50,7 @@ bitflags! {
 const HELP: &str = "CRANEPIPE_DEBUG takes a comma-separated list of:
   validateir  verify the IR after each pass and name the pass that broke it
   validatera  run the register allocator's checker
-  perfwarn    report gathers, spills, divergent descriptors and lost widening
+  perfwarn    report gathers, scatters, spills and divergent descriptors
   novn        turn off value numbering
   noopt       turn off optimisation
   nosched     turn off instruction scheduling

@@ -18,7 +18,7 @@ mod summary;
 
 pub use config::{Checks, Compat, Config, DebugFlags, config};
 pub use executable::{Executable, Listing, Statistic};
-pub use hub::{Fault, Hub};
+pub use hub::Hub;
 pub use instrument::instrument;
 pub use log::{History, Log, ObjectKind};
 pub use message::{Level, printable};

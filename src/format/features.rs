@@ -4,19 +4,17 @@ use ash::vk::{self, FormatFeatureFlags2 as F};
 
 use super::{Format, Kind, Numeric};
 
-/// The three feature sets of `VkFormatProperties3`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub struct Features {
-    pub linear: F,
-    pub optimal: F,
+    /// With either tiling.
+    pub image: F,
     pub buffer: F,
 }
 
 impl Features {
     pub fn with_tiling(&self, tiling: vk::ImageTiling) -> F {
         match tiling {
-            vk::ImageTiling::LINEAR => self.linear,
-            vk::ImageTiling::OPTIMAL => self.optimal,
+            vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => self.image,
             _ => F::empty(),
         }
     }
@@ -28,8 +26,7 @@ fn when(condition: bool, features: F) -> F {
 
 impl Format {
     pub fn features(self) -> Features {
-        let image = self.image_features();
-        Features { linear: image, optimal: image, buffer: self.buffer_features() }
+        Features { image: self.image_features(), buffer: self.buffer_features() }
     }
 
     fn image_features(self) -> F {

@@ -54,6 +54,13 @@ pub struct Shader {
     pub source: Arc<Source>,
 }
 
+impl Shader {
+    /// Of one workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+}
+
 /// Execution modes, and what follows from the shader's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Modes {

@@ -258,4 +258,8 @@ impl ImageView {
     pub fn descriptor(&self) -> ImageDescriptor {
         self.descriptor
     }
+
+    pub fn has_aspect(&self, aspect: vk::ImageAspectFlags) -> bool {
+        self.info.format.aspects().contains(aspect)
+    }
 }

@@ -238,7 +238,7 @@ impl<'b> Translator<'b> {
             BuiltIn::SubgroupId if self.shader.stage == Stage::Compute => {
                 b.op(Op::Builtin(Builtin::SubgroupId), Type::I32, &[])
             }
-            BuiltIn::NumSubgroups => b.u32(self.shader.workgroup_size.iter().product::<u32>().div_ceil(LANES as u32)),
+            BuiltIn::NumSubgroups => b.u32(self.shader.invocations().div_ceil(LANES as u32)),
             BuiltIn::SubgroupEqMask => mask(|below| below + 1),
             BuiltIn::SubgroupLtMask => mask(|below| below),
             BuiltIn::SubgroupLeMask => mask(|below| below * 2 + 1),

@@ -8,7 +8,6 @@ pub mod object;
 pub mod shader;
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -20,8 +19,8 @@ use super::handle::{Handle, handles, share};
 use super::{CommandBuffer, Device};
 use crate::diag::{Executable, Log, ObjectKind};
 use crate::kernel::cache::Caching;
+use crate::kernel::context::in_driver_context;
 use crate::render::dispatch::ComputeProgram;
-use crate::render::pool;
 
 pub struct Pipeline {
     pub log: Arc<Log>,
@@ -126,7 +125,7 @@ unsafe fn create_one(
     if let Some(caching) = &caching {
         log.attach(caching.clone());
     }
-    let kind = pool::in_driver_context(|| build(&log))?;
+    let kind = in_driver_context(|| build(&log))?;
     // Only asking for the kernels shows whether the cache has them. And a compilation that runs out of memory now fails
     // one call, where at the first use it would lose the device.
     if lookup_only || crate::heap::is_nearly_full() {
@@ -166,20 +165,7 @@ unsafe fn write_feedback(
 pub unsafe fn destroy_pipeline(device: &Device, pipeline: vk::Pipeline) {
     device.instance.messengers.deliver();
     pipeline.release();
-    return_free_memory();
-}
-
-/// glibc keeps the many small blocks of destroyed pipelines until it is asked to hand them back.
-fn return_free_memory() {
-    const INTERVAL: u32 = 4096;
-    static DESTROYED: AtomicU32 = AtomicU32::new(1);
-    if DESTROYED.fetch_add(1, Ordering::Relaxed).is_multiple_of(INTERVAL) {
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it has no preconditions.
-        unsafe {
-            libc::malloc_trim(0)
-        };
-    }
+    crate::heap::trim_now_and_then();
 }
 
 #[inline]

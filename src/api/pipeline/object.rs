@@ -9,15 +9,15 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::shader::{Code, stage_of, words};
 use crate::api::args::{bytes, slice, slice_mut};
 use crate::api::descriptor::layout::pipeline_layout;
-use crate::api::draw::set_state;
+use crate::api::graphics_binding::set_state;
 use crate::api::handle::{Allocator, Handle, handles};
 use crate::api::properties::driver_uuid;
 use crate::api::{CommandBuffer, Device};
 use crate::diag::{Log, ObjectKind};
 use crate::ir::shader::Stage as StageKind;
+use crate::kernel::context::in_driver_context;
 use crate::render::dispatch::ComputeProgram;
 use crate::render::graphics::Stage;
-use crate::render::pool;
 
 pub struct ShaderObject {
     code: Code,
@@ -97,7 +97,7 @@ pub unsafe fn create_shaders(
 ) -> VkResult<()> {
     let out = slice_mut(out, count);
     out.fill(vk::ShaderEXT::null());
-    let result = pool::in_driver_context(|| {
+    let result = in_driver_context(|| {
         slice(infos, count)
             .iter()
             .zip(out)

@@ -180,9 +180,9 @@ entry_points! {
         vkGetPhysicalDeviceToolPropertiesEXT = vkGetPhysicalDeviceToolProperties,
     }
     Device, Extension("VK_EXT_transform_feedback") => {
-        vkCmdBindTransformFeedbackBuffersEXT => draw::cmd_bind_transform_feedback_buffers(a b c d e f),
-        vkCmdBeginTransformFeedbackEXT => draw::cmd_begin_transform_feedback(a b c d e),
-        vkCmdEndTransformFeedbackEXT => draw::cmd_end_transform_feedback(a b c d e),
+        vkCmdBindTransformFeedbackBuffersEXT => transform_feedback::cmd_bind_transform_feedback_buffers(a b c d e f),
+        vkCmdBeginTransformFeedbackEXT => transform_feedback::cmd_begin_transform_feedback(a b c d e),
+        vkCmdEndTransformFeedbackEXT => transform_feedback::cmd_end_transform_feedback(a b c d e),
         vkCmdBeginQueryIndexedEXT => query::cmd_begin_query_indexed(a b c d e),
         vkCmdEndQueryIndexedEXT => query::cmd_end_query(a b c),
         vkCmdDrawIndirectByteCountEXT => draw::cmd_draw_indirect_byte_count(a b c d e f g),

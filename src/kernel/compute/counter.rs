@@ -50,7 +50,7 @@ fn find_site(function: &Function) -> Option<Value> {
 
 impl<'b> Counter<'b> {
     pub fn new(b: &'b Builder, shader: &Shader) -> Option<Self> {
-        let subgroups = shader.workgroup_size.iter().product::<u32>() / LANES as u32;
+        let subgroups = shader.invocations() / LANES as u32;
         let site = find_site(&shader.function).filter(|_| subgroups >= FEWEST_SUBGROUPS)?;
         let counter = Self { site, words: b.scratch(64) };
         counter.set(SUM, b.u32(0));

@@ -135,7 +135,7 @@ fn first_shared_write(function: &Function) -> Value {
 pub fn build(shader: &Shader, layout: &PipelineLayout, packing: Packing) -> Function {
     let b = Builder::new();
     let mut kernel = Kernel::new(&b, shader, layout);
-    let invocations = kernel.length * shader.workgroup_size.iter().product::<u32>();
+    let invocations = kernel.length * shader.invocations();
     kernel.tallies = Tally::begin_all(&shader.function, &kernel.bindings, invocations);
     if packing == Packing::Rows {
         kernel.by_rows();
@@ -284,7 +284,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     fn run_shader(&self, invocation: &Invocation<'b>) {
-        let one_subgroup = self.shader.workgroup_size.iter().product::<u32>() <= SUBGROUP;
+        let one_subgroup = self.shader.invocations() <= SUBGROUP;
         let still_zero = first_shared_write(&self.shader.function);
         inline(self.b, &self.shader.function, |value, op, ty, args| match op {
             Op::Store(access) if access.flags.contains(AccessFlags::OWNED) && value < still_zero => Some(Values::new()),

@@ -14,8 +14,8 @@ use super::stage::{Job, Outputs, Source, StageJob};
 use crate::ir::shader::Builtin;
 use crate::ir::{AccessFlags, Builder, Function, LANES, Op, Shader, Type, Values};
 
-const MAX_VERTICES: u32 = 1024;
-const MAX_INVOCATIONS: u32 = 32;
+pub const MAX_VERTICES: u32 = 1024;
+pub const MAX_INVOCATIONS: u32 = 32;
 
 /// What a vertex's mark says.
 pub mod mark {

@@ -16,6 +16,7 @@ use std::mem::offset_of;
 
 use ash::vk::{self, SamplerReductionMode as Reduction};
 
+pub use self::address::SUB_TEXEL_BITS;
 use self::address::{Addressing, Axis, Edge};
 use self::cube::Face;
 use self::filter::{Filtered, Footprint};

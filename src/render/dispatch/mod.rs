@@ -18,6 +18,7 @@ use crate::ir::{LANES, Op, Shader};
 use crate::kernel::bindings::reach;
 use crate::kernel::compile::{Compiled, Request, compile};
 use crate::kernel::compute::{self, Packing};
+use crate::kernel::context::in_driver_context;
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::resource::{Bindings, PipelineLayout, Reach};
 use grid::Grid;
@@ -86,13 +87,13 @@ fn compile_shader(
     log: &Log,
 ) -> Result<Compiled, vk::Result> {
     let request = Request { name: shader.stage.name(), log, source: Some(&shader.source), independent_rounds: true };
-    pool::in_driver_context(|| compile(compute::build(shader, layout, packing), request))
+    in_driver_context(|| compile(compute::build(shader, layout, packing), request))
 }
 
 impl ComputeProgram {
     /// The cause of an error is in the log.
     pub fn new(shader: &Shader, layout: &PipelineLayout, log: &Arc<Log>) -> Result<Self, vk::Result> {
-        let invocations = shader.workgroup_size.iter().product();
+        let invocations = shader.invocations();
         let waits = compute::may_wait_for_others(&shader.function);
         let packing = if waits { Packing::Workgroup } else { Packing::choose(shader) };
         let kernels = if shader.function.contains(|op| matches!(op, Op::ImageRead(_) | Op::ImageWrite(_))) {
@@ -165,7 +166,7 @@ impl ComputeProgram {
         let code = match &self.kernels {
             Kernels::Fixed(code) => &**code,
             Kernels::ByImages(variants) => {
-                let invocations = total.saturating_mul(variants.shader.workgroup_size.iter().product::<u32>().into());
+                let invocations = total.saturating_mul(variants.shader.invocations().into());
                 // SAFETY: the caller vouches for `bindings`.
                 let states = unsafe { variants.inliner.states(bindings) };
                 variant = variants.get(variants.inliner.if_hot(states, invocations), &self.log)?;
@@ -240,6 +241,6 @@ fn workgroup_cost(shader: &Shader) -> Option<u64> {
         _ => Some(1),
     };
     let subgroup: u64 = shader.function.iter().map(|(_, inst)| cost(inst.op)).sum::<Option<_>>()?;
-    let subgroups = shader.workgroup_size.iter().product::<u32>().div_ceil(LANES as u32);
+    let subgroups = shader.invocations().div_ceil(LANES as u32);
     Some(1 + subgroup * u64::from(subgroups) + u64::from(shader.shared_bytes / 64))
 }

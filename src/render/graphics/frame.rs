@@ -102,23 +102,17 @@ impl Frame {
         let others =
             [(&rendering.depth, vk::ImageAspectFlags::DEPTH), (&rendering.stencil, vk::ImageAspectFlags::STENCIL)];
         for (index, (attachment, aspect)) in colors.chain(others).enumerate() {
-            let attachment = attachment.as_ref().filter(|attachment| Self::has_aspect(&attachment.view, aspect));
+            let attachment = attachment.as_ref().filter(|attachment| attachment.view.has_aspect(aspect));
             frame.target_offsets[index] = 4 * frame.tile_words as u64;
             frame.targets[index] = attachment.map(|attachment| frame.add(attachment, aspect));
         }
         frame
     }
 
-    fn has_aspect(view: &ImageView, aspect: vk::ImageAspectFlags) -> bool {
-        view.info.format.aspects().contains(aspect)
-    }
-
     fn add(&mut self, attachment: &Attachment, aspect: vk::ImageAspectFlags) -> Target {
         let surface = attachment.view.surface(aspect);
-        let resolve = attachment
-            .resolve
-            .as_ref()
-            .filter(|resolve| !resolve.mode.is_empty() && Self::has_aspect(&resolve.view, aspect));
+        let resolve =
+            attachment.resolve.as_ref().filter(|resolve| !resolve.mode.is_empty() && resolve.view.has_aspect(aspect));
         let resolve = resolve.map(|resolve| (resolve.view.surface(aspect), resolve.mode));
         for surface in resolve.iter().map(|(surface, _)| surface).chain([&surface]) {
             self.area = self.area.intersect(Rect::sized([0, 0], [surface.width, surface.height]));

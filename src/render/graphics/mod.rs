@@ -25,18 +25,17 @@ pub use capture::{CaptureBuffers, MAX_STREAMS};
 pub use counters::{Counter, Counters};
 pub use draw::{Draw, DrawState, IndexBuffer, VertexBuffers};
 pub use frame::{Attachment, ClearTarget, Rendering, Resolve};
+pub use geometry::MAX_TESSELLATION_LEVEL;
 pub use plan::TargetFormats;
 pub use program::{Program, Stage};
 pub use renderer::Renderer;
 pub use state::{
-    BiasUnit, DepthBias, GraphicsState, LineStipple, Scissors, StateFields, VertexAttribute, VertexInput,
-    identity_locations,
+    BiasUnit, DepthBias, GraphicsState, LineStipple, Scissors, StateFields, VertexAttribute, identity_locations,
 };
 
 pub use crate::kernel::graphics::vertex::VertexRate;
 pub use crate::kernel::graphics::{
-    BlendEquation, MAX_COLOR_TARGETS, MAX_SAMPLES, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS,
-    StencilOps,
+    BlendEquation, MAX_COLOR_TARGETS, MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS, StencilOps,
 };
 
 pub const MAX_POINT_SIZE: f32 = 1023.0;

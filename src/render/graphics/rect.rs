@@ -45,10 +45,3 @@ impl From<vk::Rect2D> for Rect {
         Self::sized([rect.offset.x, rect.offset.y], [rect.extent.width, rect.extent.height])
     }
 }
-
-impl From<Rect> for vk::Rect2D {
-    fn from(rect: Rect) -> Self {
-        let [width, height] = [0, 1].map(|axis| rect.span(axis).len() as u32);
-        Self { offset: vk::Offset2D { x: rect.min[0], y: rect.min[1] }, extent: vk::Extent2D { width, height } }
-    }
-}

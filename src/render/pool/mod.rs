@@ -15,15 +15,12 @@ use std::sync::{LazyLock, Once};
 use ash::vk;
 use parking_lot::{Mutex, MutexGuard};
 
-pub use crate::kernel::context::in_driver_context;
-
 use crate::jit::Code;
 use crate::kernel::compile::Compiled;
 use crate::kernel::image;
 use crate::kernel::scratch::Scratch;
 pub use shares::Shares;
 use workers::Pool;
-pub use workers::spin_until;
 
 const MOST_THREADS: usize = 1024;
 

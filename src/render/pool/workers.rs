@@ -186,7 +186,7 @@ impl Pool {
 }
 
 /// Spins for a short while and says whether `condition` came true.
-pub fn spin_until(condition: impl Fn() -> bool) -> bool {
+fn spin_until(condition: impl Fn() -> bool) -> bool {
     if condition() {
         return true;
     }

@@ -126,6 +126,8 @@ impl Proxy {
         Self::own(self.wayland, unsafe { self.marshal(request, arguments, interface) }, self.wayland.wl_proxy_destroy)
     }
 
+    /// # Safety
+    /// As for [`Self::create`]. `interface` is null if the request makes no object.
     unsafe fn marshal(&self, request: u32, arguments: &[Argument], interface: Interface) -> Object {
         let marshal = self.wayland.wl_proxy_marshal_array_constructor_versioned;
         // The library writes a new object into its argument.

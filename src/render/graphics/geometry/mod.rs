@@ -20,6 +20,7 @@ use shader::GeometryStage;
 pub use store::{Chunks, Primitives, Projected, Row, VertexStore};
 pub use tessellation::Tessellation;
 use tessellation::TessellationStages;
+pub use tessellator::MAX_TESSELLATION_LEVEL;
 pub use topology::{Class, Topology};
 use vertex::VertexStage;
 

@@ -58,6 +58,9 @@ impl GeometryStage {
     }
 
     /// Gives the number of chunks that it adds to `output`.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
     unsafe fn shade(
         &mut self,
         call: &mut StageCall,

@@ -76,6 +76,8 @@ impl TessellationStages {
         Ok(chunks)
     }
 
+    /// # Safety
+    /// As for [`Self::run`].
     unsafe fn control(
         &mut self,
         call: &mut StageCall,

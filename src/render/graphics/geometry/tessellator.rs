@@ -2,7 +2,7 @@
 
 use crate::ir::shader::{Primitive, Spacing};
 
-const MAX_LEVEL: f32 = 64.0;
+pub const MAX_TESSELLATION_LEVEL: f32 = 64.0;
 /// Coordinates are fixed-point numbers that a float holds exactly, so `1 - x` is exact and shared edges match.
 const ONE: u32 = 1 << 22;
 /// What an inner level of one counts as when the patch is subdivided all the same. With odd spacing it leaves the
@@ -63,9 +63,9 @@ impl Edge {
         // Unlike `clamp`, this gives a NaN the lowest level.
         let within = |low: f32, high: f32| level.max(low).min(high);
         let level = match spacing {
-            Spacing::Equal => within(1.0, MAX_LEVEL).ceil(),
-            Spacing::FractionalEven => within(2.0, MAX_LEVEL),
-            Spacing::FractionalOdd => within(1.0, MAX_LEVEL - 1.0),
+            Spacing::Equal => within(1.0, MAX_TESSELLATION_LEVEL).ceil(),
+            Spacing::FractionalEven => within(2.0, MAX_TESSELLATION_LEVEL),
+            Spacing::FractionalOdd => within(1.0, MAX_TESSELLATION_LEVEL - 1.0),
         };
         let whole = level.ceil() as u32;
         let segments = match spacing {

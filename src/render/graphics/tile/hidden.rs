@@ -2,9 +2,7 @@
 
 use super::memory::Region;
 use super::{Position, Round};
-use crate::render::graphics::batch::Part;
 use crate::render::graphics::frame::TargetSet;
-use crate::render::graphics::plan::Plan;
 use crate::render::graphics::rect::Rect;
 
 /// How many of a round's last backdrops a tile looks at.
@@ -18,11 +16,6 @@ pub(super) struct Hider {
 }
 
 impl Round<'_> {
-    fn plan(&self, (batch, part): Position) -> Option<&Plan> {
-        let Part::Draw(draw, _) = self.batches[batch].parts[part] else { return None };
-        Some(&self.draws[draw].plan)
-    }
-
     pub(super) fn hider(&self, Region { origin, layer, rect }: Region) -> Option<Hider> {
         let pixels: Rect = rect.relative_to(origin.map(|at| -at));
         let batches = self.batches.iter().enumerate().rev().filter(|_| !self.frame.has_ordered_reads);

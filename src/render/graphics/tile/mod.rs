@@ -21,6 +21,7 @@ use super::draw::QueuedDraw;
 use super::frame::{Frame, Target, TargetSet};
 use super::geometry::Row;
 use super::isa::prefetch;
+use super::plan::Plan;
 use super::rect::Rect;
 use super::setup::TileBox;
 use super::variant::Kernel;
@@ -57,6 +58,14 @@ pub(super) struct Round<'a> {
     cleared: TargetSet,
     /// Those to resolve, by their indices.
     resolvers: Vec<(usize, Resolver)>,
+}
+
+impl<'a> Round<'a> {
+    #[inline]
+    fn plan(&self, (batch, part): Position) -> Option<&'a Plan> {
+        let Part::Draw(draw, _) = self.batches[batch].parts[part] else { return None };
+        Some(&self.draws[draw].plan)
+    }
 }
 
 impl<'a> Round<'a> {

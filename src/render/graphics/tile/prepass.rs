@@ -11,7 +11,6 @@ use super::shade::Queue;
 use super::{Position, Round, Tile, by_part};
 
 use crate::kernel::graphics::tile::{DEPTH_TARGET, PLANE_WORDS, TILE_SIZE};
-use crate::render::graphics::batch::Part;
 use crate::render::graphics::isa::with_best_instructions;
 use crate::render::graphics::plan::{FragmentPlan, Opaque};
 use crate::render::pool::{self, Worker};
@@ -51,9 +50,8 @@ impl Default for Prepass {
 
 impl<'a> Round<'a> {
     #[inline]
-    pub(super) fn opaque(&self, (batch, part): Position) -> Option<(&'a FragmentPlan, &'a Opaque)> {
-        let Part::Draw(draw, _) = self.batches[batch].parts[part] else { return None };
-        let fragment = self.draws[draw].plan.fragment.as_ref().filter(|_| !self.frame.unrestricted_depth)?;
+    pub(super) fn opaque(&self, position: Position) -> Option<(&'a FragmentPlan, &'a Opaque)> {
+        let fragment = self.plan(position)?.fragment.as_ref().filter(|_| !self.frame.unrestricted_depth)?;
         Some((fragment, fragment.opaque.as_ref()?))
     }
 }

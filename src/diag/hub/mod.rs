@@ -1,33 +1,22 @@
-//! A device's diagnostics: its logs, the output of the running command, and the submission's time limit.
+//! A device's diagnostics: its logs, and what the running command has for them.
+
+mod timeout;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::order::{Key, Progress, Sorter};
-use super::{Level, Log, Messengers, Source, config};
+use super::{Level, Log, Messengers};
+pub(super) use timeout::Suspect;
+use timeout::Timer;
 
 /// How many logs of objects that failed to build stay available for queries.
 const KEPT_FAILURES: usize = 256;
 const RECORDS_PER_WRITE: usize = 512;
-
-/// Why the device was lost.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub description: String,
-}
-
-/// What was running when time ran out.
-pub(super) struct Suspect {
-    pub log: Arc<Log>,
-    pub source: Arc<Source>,
-    pub offset: u32,
-    pub what: String,
-}
 
 /// State that instrumented code builds up during a command.
 pub(super) trait CommandState: Send + Sync {
@@ -55,13 +44,10 @@ pub struct Hub {
     active: AtomicBool,
     output: Mutex<Output>,
     touched: Mutex<Vec<Arc<dyn CommandState>>>,
-    created: Instant,
-    /// When the running submission is out of time, in nanoseconds since `created`.
-    deadline: AtomicU64,
-    suspect: Mutex<Option<(u32, Suspect)>>,
+    timer: Timer,
     /// Not zero once a timeout has cut work short. Generated code reads it.
     pub(super) is_stopping: AtomicU32,
-    fault: OnceLock<Fault>,
+    fault: OnceLock<String>,
 }
 
 impl Hub {
@@ -75,9 +61,7 @@ impl Hub {
             active: AtomicBool::new(false),
             output: Mutex::default(),
             touched: Mutex::default(),
-            created: Instant::now(),
-            deadline: AtomicU64::new(u64::MAX),
-            suspect: Mutex::default(),
+            timer: Timer::new(),
             is_stopping: AtomicU32::new(0),
             fault: OnceLock::new(),
         })
@@ -140,18 +124,9 @@ impl Hub {
         self.logs.lock().values().filter_map(Weak::upgrade).collect()
     }
 
-    /// Starts the clock of `CRANEPIPE_TIMEOUT`.
-    #[inline]
-    pub fn begin_submission(&self) {
-        if let Some(limit) = config().timeout {
-            let deadline = self.created.elapsed().saturating_add(limit).as_nanos();
-            self.deadline.store(deadline.try_into().unwrap_or(u64::MAX), Ordering::Relaxed);
-        }
-    }
-
     /// Writes out all that the last dispatch or rendering pass printed or found. An error loses the device.
     #[inline]
-    pub fn end_command(&self) -> Result<(), Fault> {
+    pub fn end_command(&self) -> Result<(), String> {
         if self.active.load(Ordering::Acquire) {
             self.flush();
         }
@@ -177,41 +152,13 @@ impl Hub {
     }
 
     /// What lost the device, if anything has.
-    pub fn fault(&self) -> Option<&Fault> {
-        self.fault.get()
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.get().map(String::as_str)
     }
 
     /// Records why the device is lost. The first cause stays, and the result says whether this is it.
     pub fn set_fault(&self, description: String) -> bool {
-        self.fault.set(Fault { description }).is_ok()
-    }
-
-    /// Whether the submission has run for longer than `CRANEPIPE_TIMEOUT`.
-    pub(super) fn is_late(&self) -> bool {
-        let deadline = self.deadline.load(Ordering::Relaxed);
-        deadline != u64::MAX && self.created.elapsed().as_nanos() > deadline.into()
-    }
-
-    /// Notes work that a timeout cut short. The loop that has gone round most gets the blame.
-    pub(super) fn suspect(&self, rounds: u32, describe: impl FnOnce() -> Suspect) {
-        self.is_stopping.store(1, Ordering::Relaxed);
-        let mut suspect = self.suspect.lock();
-        if suspect.as_ref().is_none_or(|(most, _)| rounds > *most) {
-            *suspect = Some((rounds, describe()));
-        }
-    }
-
-    fn time_out(&self) {
-        let text = format!("timed out after {} s", config().timeout.unwrap_or_default().as_secs_f64());
-        let Some((_, Suspect { log, source, offset, what })) = self.suspect.lock().take() else {
-            self.messengers.report(Level::Error, format!("a submission {text}; the device is lost"));
-            self.set_fault(format!("a submission {text}"));
-            return;
-        };
-        let place = source.at(offset);
-        log.report(Level::Error, Some(place), format!("{text} in {what}; the device is lost"));
-        let at = if offset == 0 { String::new() } else { format!("{place}: ") };
-        self.set_fault(format!("{at}{text} in {what}, {}", log.title()));
+        self.fault.set(description).is_ok()
     }
 
     /// Queues printf records. `settled` is a key in the same workgroup before which nothing more can come.
