@@ -30,7 +30,7 @@ impl Driver {
     }
 
     pub fn cranepipe(arguments: &Arguments) -> Self {
-        let manifest = arguments.manifest.clone().unwrap_or_else(|| build_cranepipe(&arguments.output));
+        let manifest = arguments.manifest.clone().unwrap_or_else(build_cranepipe);
         Self::new(CRANEPIPE, manifest.canonicalize().expect("no such manifest"))
     }
 
@@ -104,21 +104,10 @@ fn lavapipe_manifest() -> PathBuf {
     cache.join(format!("cranepipe/lavapipe/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH))
 }
 
-/// `cargo bench` does not build the library, so it is built here, and the manifest names the file that Cargo reports.
-fn build_cranepipe(output: &Path) -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--lib", "--message-format=json-render-diagnostics"]).current_dir(root);
-    let built = cargo.stderr(std::process::Stdio::inherit()).output().expect("cannot run Cargo");
+/// `cargo bench` does not build the library. Returns its manifest.
+fn build_cranepipe() -> PathBuf {
+    let mut script = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/build"));
+    let built = script.stderr(std::process::Stdio::inherit()).output().expect("cannot run scripts/build");
     assert!(built.status.success(), "Cranepipe does not build");
-    let library = serde_json::Deserializer::from_slice(&built.stdout)
-        .into_iter::<serde_json::Value>()
-        .filter_map(|message| message.ok()?["filenames"][0].as_str().map(str::to_owned))
-        .find(|file| file.ends_with("libvulkan_cranepipe.so"))
-        .expect("Cargo built no driver");
-    let driver = serde_json::json!({ "library_path": library, "api_version": "1.4.0" });
-    let manifest = output.join("cranepipe.json");
-    let text = serde_json::json!({ "file_format_version": "1.0.0", "ICD": driver }).to_string();
-    std::fs::write(&manifest, text).expect("cannot write the manifest");
-    manifest
+    String::from_utf8_lossy(&built.stdout).trim_end().into()
 }

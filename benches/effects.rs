@@ -19,7 +19,7 @@ pub fn workloads() -> Vec<Workload> {
 fn shaded_scene<'a>(b: &'a Bench, fragment: &[u32], bindings: &[Binding]) -> Case<'a> {
     let (frame, depth, scene) = (target(b, COLOR), target(b, DEPTH), Scene::new(b, 20));
     let pipeline = b.graphics(&solid(&glsl!("mesh".vert), fragment), &[&[Uniform(&scene.views)], bindings].concat());
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 /// What most engines do by default: four samples of an sRGB target, resolved at the end of the pass.
@@ -99,7 +99,7 @@ fn widgets(b: &Bench) -> Case<'_> {
         cmd.bind(&pipeline);
         cmd.draw(4, count as u32);
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+    b.pass(frame, None, draw)
 }
 
 /// A geometry shader turns each vertex of the scene into a small square.
@@ -116,7 +116,7 @@ fn billboards(b: &Bench) -> Case<'_> {
         ..solid(&vertex, &fragment)
     };
     let pipeline = b.graphics(&graphics, &[Uniform(&scene.views)]);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 /// Every draw changes the pipeline.
@@ -135,5 +135,5 @@ fn materials(b: &Bench) -> Case<'_> {
             scene.sphere.draw(cmd, 1);
         }
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || draw(cmd))).frame(frame)
+    b.pass(frame, Some(&depth), draw)
 }

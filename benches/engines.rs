@@ -26,7 +26,7 @@ fn environment(b: &Bench) -> Case<'_> {
     let maps = [Sampled(&albedo, repeat), Sampled(&material, repeat), Sampled(&sky, clamp), Sampled(&table, clamp)];
     let graphics = Graphics { colors: &[frame.info.format], ..solid(&vertex, &fragment) };
     let pipeline = b.graphics(&graphics, &[&[Uniform(&scene.views)], &maps[..]].concat());
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 /// Instances of a coarse sphere that hide each other, in no order.
@@ -39,7 +39,7 @@ fn instances<'a>(b: &'a Bench, count: u32, fragment: &[u32], images: Binding) ->
         cmd.bind(&pipeline);
         scene.sphere.draw(cmd, count);
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || draw(cmd))).frame(frame)
+    b.pass(frame, Some(&depth), draw)
 }
 
 fn crowd(b: &Bench) -> Case<'_> {
@@ -68,7 +68,7 @@ fn text(b: &Bench) -> Case<'_> {
             cmd.draw(6 * extent.width.div_ceil(9), 1);
         }
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+    b.pass(frame, None, draw)
 }
 
 /// Marches through a three-dimensional texture.
@@ -151,5 +151,5 @@ fn terrain(b: &Bench) -> Case<'_> {
         cmd.push(&pipeline, &[0.0f32, 0.0, 0.0, 7.0]);
         patches.draw(cmd, 1);
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || draw(cmd))).frame(frame)
+    b.pass(frame, Some(&depth), draw)
 }

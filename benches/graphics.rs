@@ -114,7 +114,7 @@ fn layers(b: &Bench) -> Case<'_> {
             cmd.draw(3, 1);
         }
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+    b.pass(frame, None, draw)
 }
 
 fn sprites(b: &Bench) -> Case<'_> {
@@ -133,14 +133,14 @@ fn sprites(b: &Bench) -> Case<'_> {
         cmd.bind(&pipeline);
         cmd.draw(4, count as u32);
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+    b.pass(frame, None, draw)
 }
 
 fn dense_mesh(b: &Bench) -> Case<'_> {
     let (frame, depth) = (target(b, COLOR), target(b, DEPTH));
     let scene = Scene::new(b, if b.group == Group::Graphics { 160 } else { 64 });
     let pipeline = b.graphics(&solid(&glsl!("mesh".vert), &glsl!("lambert".frag)), &[Uniform(&scene.views)]);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 fn small_draws(b: &Bench) -> Case<'_> {
@@ -161,7 +161,7 @@ fn small_draws(b: &Bench) -> Case<'_> {
             scene.sphere.draw(cmd, 1);
         }
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || draw(cmd))).frame(frame)
+    b.pass(frame, Some(&depth), draw)
 }
 
 fn textured_scene(b: &Bench, polygon_mode: vk::PolygonMode) -> Case<'_> {
@@ -170,7 +170,7 @@ fn textured_scene(b: &Bench, polygon_mode: vk::PolygonMode) -> Case<'_> {
     let (vertex, fragment) = (glsl!("mesh".vert), glsl!("textured".frag));
     let graphics = Graphics { polygon_mode, ..solid(&vertex, &fragment) };
     let pipeline = b.graphics(&graphics, &[Uniform(&scene.views), Sampled(&image, sampler)]);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 fn textured(b: &Bench) -> Case<'_> {
@@ -189,7 +189,7 @@ fn pbr(b: &Bench) -> Case<'_> {
     let bindings: Vec<_> =
         [Uniform(&scene.views)].into_iter().chain(maps.iter().map(|map| Sampled(map, sampler))).collect();
     let pipeline = b.graphics(&solid(&glsl!("mesh".vert), &glsl!("pbr".frag)), &bindings);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 fn shadows(b: &Bench) -> Case<'_> {
@@ -296,7 +296,7 @@ fn foliage(b: &Bench) -> Case<'_> {
     let (vertex, fragment) = (glsl!("mesh".vert), glsl!("foliage".frag));
     let graphics = Graphics { depth: depth.info.format, cull: vk::CullModeFlags::NONE, ..solid(&vertex, &fragment) };
     let pipeline = b.graphics(&graphics, &[Uniform(&scene.views), Sampled(&image, sampler)]);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 fn skinning(b: &Bench) -> Case<'_> {
@@ -305,7 +305,7 @@ fn skinning(b: &Bench) -> Case<'_> {
     let bones = b.gpu.buffer(&random_floats(1, 32 * 16).iter().enumerate().map(bend).collect::<Vec<_>>());
     let pipeline =
         b.graphics(&solid(&glsl!("skinned".vert), &glsl!("lambert".frag)), &[Uniform(&scene.views), Uniform(&bones)]);
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], Some(&depth)), || scene.draw(cmd, &pipeline))).frame(frame)
+    b.pass(frame, Some(&depth), |cmd| scene.draw(cmd, &pipeline))
 }
 
 /// Blended primitives with vertex colours. Each has the corners of `shape` at a random place.
@@ -336,7 +336,7 @@ fn shapes<'a>(
         cmd.vertices(&buffer);
         cmd.draw(vertices.len() as u32, 1);
     };
-    b.case(|cmd| cmd.render(Targets::cleared(&[&frame], None), || draw(cmd))).frame(frame)
+    b.pass(frame, None, draw)
 }
 
 fn panels_srgb(b: &Bench) -> Case<'_> {

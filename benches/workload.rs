@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 
-use cranepipe_client::{Binding, Buffer, Gpu, Graphics, Image, Pipeline, Recorder};
+use cranepipe_client::{Binding, Buffer, Gpu, Graphics, Image, Pipeline, Recorder, Targets};
 
 use crate::measure::Clock;
 
@@ -142,6 +142,11 @@ impl Bench {
     pub fn case(&self, record: impl FnOnce(&Recorder)) -> Case<'_> {
         let commands = self.prepare(|| self.gpu.record(record));
         Case::new(move || self.gpu.submit(&commands))
+    }
+
+    /// A case of one pass that clears its attachments, and whose result is `frame`.
+    pub fn pass(&self, frame: Image, depth: Option<&Image>, draw: impl FnOnce(&Recorder)) -> Case<'_> {
+        self.case(|cmd| cmd.render(Targets::cleared(&[&frame], depth), || draw(cmd))).frame(frame)
     }
 }
 
