@@ -15,7 +15,7 @@ use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
-use crate::kernel::context::{STACK_SIZE, in_driver_context};
+use crate::kernel::context::in_driver_context;
 use crate::render::graphics::Renderer;
 use crate::render::pool;
 
@@ -126,8 +126,7 @@ impl Queue {
         let mut thread = self.thread.lock();
         if thread.is_none() {
             let shared = self.shared.clone();
-            let builder = std::thread::Builder::new().name("cranepipe-queue".into()).stack_size(STACK_SIZE);
-            *thread = builder.spawn(move || shared.serve()).ok();
+            *thread = pool::start_thread("cranepipe-queue".into(), move || shared.serve()).ok();
         }
         thread.is_some()
     }

@@ -2,6 +2,7 @@
 
 use ash::vk;
 use cranepipe_client::{Binding, Gpu, Graphics, ImageInfo, Targets, shader};
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
 
 use crate::support::{
     COVERING_VERTEX, assert_contains, compute_shader, debug_shader, draw_once, gpu, in_child, listening_gpu, mappings,
@@ -95,7 +96,8 @@ fn the_callers_floating_point_mode_neither_matters_nor_changes() {
 
 #[test]
 fn work_still_runs_when_no_thread_can_start() {
-    in_child(&[], || {
+    // A new thread would otherwise take the stack of one that has ended.
+    in_child(&[("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0")], || {
         // The first device's end also ends the thread that warms the compiler.
         gpu().compute(&summing_shader(), &[]);
         let (gpu, code) = (gpu(), summing_shader());
@@ -252,13 +254,25 @@ fn without_a_temporary_folder_messages_overflow_to_stderr() {
     assert_eq!(counts, [1, SIZE * SIZE]);
 }
 
+fn step(code: u32, k: u32, jt: u8, jf: u8) -> libc::sock_filter {
+    libc::sock_filter { code: code as u16, jt, jf, k }
+}
+
+/// Puts this thread, and those that it starts, under a seccomp filter.
+fn filter_calls(steps: &mut [libc::sock_filter]) {
+    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    // SAFETY: the program is live, and the kernel copies it.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1u64, 0u64, 0u64, 0u64), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, u64::from(libc::SECCOMP_MODE_FILTER), &program), 0);
+    }
+}
+
 /// Makes every later request for executable memory fail, as a hardened service's policy does. glslang inherits the
 /// ban, so compile shaders first.
 fn ban_executable_memory() {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k: u32, jt, jf| libc::sock_filter { code: code as u16, jt, jf, k };
     let protection = std::mem::offset_of!(libc::seccomp_data, args) + 2 * size_of::<u64>();
-    let mut steps = [
+    filter_calls(&mut [
         step(BPF_LD | BPF_W | BPF_ABS, std::mem::offset_of!(libc::seccomp_data, nr) as u32, 0, 0),
         step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 1, 0),
         step(BPF_JMP | BPF_JEQ, libc::SYS_mmap as u32, 0, 3),
@@ -266,13 +280,21 @@ fn ban_executable_memory() {
         step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 0, 1),
         step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0, 0),
         step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
-    ];
-    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-    // SAFETY: the program is live, and the kernel copies it.
-    unsafe {
-        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1u64, 0u64, 0u64, 0u64), 0);
-        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, u64::from(libc::SECCOMP_MODE_FILTER), &program), 0);
-    }
+    ]);
+}
+
+#[test]
+fn a_service_that_may_not_set_affinities_survives() {
+    in_child(&[], || {
+        let code = summing_shader();
+        filter_calls(&mut [
+            step(BPF_LD | BPF_W | BPF_ABS, std::mem::offset_of!(libc::seccomp_data, nr) as u32, 0, 0),
+            step(BPF_JMP | BPF_JEQ, libc::SYS_sched_setaffinity as u32, 0, 1),
+            step(BPF_RET, libc::SECCOMP_RET_KILL_PROCESS, 0, 0),
+            step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
+        ]);
+        assert_sums(&gpu(), &code);
+    });
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! finishes even when no worker could be started, and it never waits for a worker that has not woken yet.
 
 mod shares;
+mod threads;
 mod workers;
 
 use std::any::Any;
@@ -20,6 +21,7 @@ use crate::kernel::compile::Compiled;
 use crate::kernel::image;
 use crate::kernel::scratch::Scratch;
 pub use shares::Shares;
+pub use threads::start_thread;
 use workers::Pool;
 
 const MOST_THREADS: usize = 1024;

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use smallvec::SmallVec;
 
+use super::threads::core;
+
 /// The alignment keeps shares out of each other's pairs of cache lines.
 #[repr(align(128))]
 struct Share {
@@ -51,12 +53,6 @@ impl Shares {
         self.is_over.store(true, Relaxed);
         outcome
     }
-}
-
-/// Caches belong to cores, and threads move between them. Cores with close numbers tend to share one.
-fn core() -> usize {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::sched_getcpu() }.max(0) as usize
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::start_thread;
 use super::{Job, Scratch, Task, Worker};
-use crate::kernel::context::{STACK_SIZE, in_driver_context};
+use crate::kernel::context::in_driver_context;
 
 /// Long enough to bridge the gap between two commands, which waking from sleep would more than double.
 const SPIN_TIME: Duration = Duration::from_micros(100);
@@ -85,7 +86,7 @@ impl Pool {
     /// Runs optional work on a thread of its own, if there is a core to spare. The last lease waits for it.
     pub(super) fn in_background(&self, work: fn()) {
         if self.threads > 1 {
-            self.state.lock().background = thread::Builder::new().name("cranepipe-warm".into()).spawn(work).ok();
+            self.state.lock().background = start_thread("cranepipe-warm".into(), work).ok();
         }
     }
 
@@ -144,8 +145,9 @@ impl Pool {
     fn start_workers(&'static self, state: &mut State, wanted: usize) {
         while state.workers.len() < wanted {
             let (index, generation) = (state.workers.len() + 1, state.generation);
-            let builder = thread::Builder::new().name(format!("cranepipe-{index}")).stack_size(STACK_SIZE);
-            match builder.spawn(move || in_driver_context(|| self.serve(index, generation))) {
+            match start_thread(format!("cranepipe-{index}"), move || {
+                in_driver_context(|| self.serve(index, generation))
+            }) {
                 Ok(handle) => state.workers.push(handle),
                 // The threads that exist do the work.
                 Err(_) => return,
