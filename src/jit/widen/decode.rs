@@ -69,13 +69,11 @@ pub fn steps(code: &CompiledCode, annotations: &Annotations) -> Result<Vec<Step>
             Some(Carrier::Prefetch { .. }) => None,
             Some(carrier) => Some(table::of_carrier(carrier)),
             None if (0..instruction.op_count()).all(|operand| bit(instruction.op_register(operand)) == 0) => None,
-            None => {
-                Some(table::of_instruction(instruction.code()).ok_or_else(|| format!("{:?}", instruction.mnemonic()))?)
-            }
+            None => Some(table::of_instruction(instruction.code()).ok_or_else(|| instruction.to_string())?),
         };
         let misread = site.is_some_and(|site| site.carrier.is_some()) && carrier.is_none();
         if instruction.is_invalid() || (misread && form.is_some_and(|form| form.kind != Kind::Move)) {
-            return Err(format!("{:?} in place of a carrier", instruction.mnemonic()));
+            return Err(format!("{instruction} in place of a carrier"));
         }
         let target = (instruction.op0_kind() == OpKind::NearBranch64)
             .then(|| instructions.binary_search_by_key(&instruction.near_branch_target(), Instruction::ip))

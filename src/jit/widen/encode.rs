@@ -46,9 +46,7 @@ pub fn encode(narrow: &[u8], steps: &[Step], annotations: &Annotations, width: W
     let mut starts = Vec::with_capacity(steps.len() + 1);
     for (index, step) in steps.iter().enumerate() {
         starts.push(writer.position);
-        writer
-            .step(step, &steps[index + 1..], narrow)
-            .map_err(|error| format!("{:?}: {error}", step.instruction.mnemonic()))?;
+        writer.step(step, &steps[index + 1..], narrow).map_err(|error| format!("{}: {error}", step.instruction))?;
     }
     starts.push(writer.position);
     let mut machine = Machine::new(writer.encoder.take_buffer(), entry);
