@@ -27,6 +27,16 @@ pub fn has_room(bytes: usize) -> bool {
     found
 }
 
+/// glibc grows a new thread's heap by a system call for each page, which also stalls other threads' page faults. Room
+/// that the heap has once had stays usable, and is not resident until it is used.
+pub fn grow_ahead() {
+    /// Larger blocks would get mappings of their own.
+    const BLOCK_BYTES: usize = 120 << 10;
+    let mut blocks: [Vec<u8>; 12] = Default::default();
+    blocks.iter_mut().for_each(|block| _ = block.try_reserve_exact(BLOCK_BYTES));
+    black_box(blocks);
+}
+
 /// glibc keeps the many small blocks of destroyed pipelines until it is asked to hand them back.
 pub fn trim_now_and_then() {
     const INTERVAL: u32 = 4096;

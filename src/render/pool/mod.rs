@@ -71,7 +71,11 @@ pub fn try_share<E: Send>(count: usize, task: impl Fn(usize, &mut Worker) -> Res
 /// sign that an application will need a kernel, and does nothing after that.
 pub fn warm_up() {
     static STARTED: Once = Once::new();
-    STARTED.call_once(|| POOL.in_background(crate::jit::build_tables));
+    let build = || {
+        crate::heap::grow_ahead();
+        crate::jit::build_tables();
+    };
+    STARTED.call_once(|| POOL.in_background(build));
 }
 
 /// Keeps the workers alive. When the last lease is dropped they are joined and their memory is freed.

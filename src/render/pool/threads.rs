@@ -1,6 +1,5 @@
 //! Starting a thread so that it is of use at once.
 
-use std::hint::black_box;
 use std::io;
 use std::ops::RangeInclusive;
 use std::os::unix::thread::JoinHandleExt;
@@ -9,10 +8,7 @@ use std::thread::{self, JoinHandle};
 use crate::kernel::context::STACK_SIZE;
 
 pub fn start_thread(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    let thread = thread::Builder::new().name(name).stack_size(STACK_SIZE).spawn(|| {
-        grow_heap();
-        work();
-    })?;
+    let thread = thread::Builder::new().name(name).stack_size(STACK_SIZE).spawn(work)?;
     move_off_this_core(&thread);
     Ok(thread)
 }
@@ -47,16 +43,6 @@ fn move_off_this_core(thread: &JoinHandle<()>) {
 /// Some seccomp filters kill a process that sets an affinity.
 fn is_unfiltered() -> bool {
     std::fs::read_to_string("/proc/thread-self/status").is_ok_and(|status| status.contains("\nSeccomp:\t0\n"))
-}
-
-/// glibc grows a new thread's heap by a system call for each page, which also stalls other threads' page faults. Room
-/// that the heap has once had stays usable, and is not resident until it is used.
-fn grow_heap() {
-    /// Larger blocks would get mappings of their own.
-    const BLOCK_BYTES: usize = 120 << 10;
-    let mut blocks: [Vec<u8>; 12] = Default::default();
-    blocks.iter_mut().for_each(|block| _ = block.try_reserve_exact(BLOCK_BYTES));
-    black_box(blocks);
 }
 
 #[cfg(test)]
