@@ -109,6 +109,15 @@ mod tests {
     }
 
     #[test]
+    fn a_fan_starts_again_at_each_restart_wherever_it_is_cut() {
+        let data = [0, 1, 2, 3, 4, 255, 255, 5, 6, 255, 7, 8, 9, 10];
+        let fan = Topology::new(&GraphicsState { topology: vk::PrimitiveTopology::TRIANGLE_FAN, ..Default::default() });
+        for most in 1..7 {
+            assert_eq!(assembled(&data, 14, fan, most), [1, 2, 0, 2, 3, 0, 3, 4, 0, 8, 9, 7, 9, 10, 7]);
+        }
+    }
+
+    #[test]
     fn cuts_of_any_size_give_the_primitives_of_each_run() {
         let mut random = fastrand::Rng::with_seed(1);
         for case in 0..400 {
