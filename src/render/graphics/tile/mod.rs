@@ -66,9 +66,7 @@ impl<'a> Round<'a> {
         let Part::Draw(draw, _) = self.batches[batch].parts[part] else { return None };
         Some(&self.draws[draw].plan)
     }
-}
 
-impl<'a> Round<'a> {
     pub fn new(
         frame: &'a Frame,
         draws: &'a [QueuedDraw],
