@@ -327,7 +327,7 @@ impl Swizzle {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct AccessFlags: u8 {
+    pub struct AccessFlags: u16 {
         /// Nothing writes the memory while the function runs.
         const CONSTANT = 1;
         /// Wherever the guard holds the address is valid, even on an inactive lane or ahead of the control flow around
@@ -344,6 +344,10 @@ bitflags::bitflags! {
         const PER_QUAD = 32;
         /// The offset is four times the lesser of an index and a constant, and all words up to that are as `SAFE`.
         const TABLE = 64;
+        /// No other thread touches the memory while the function runs, so an atomic needs no lock.
+        const ALONE = 128;
+        /// The float that is loaded was stored as its raw bits, so a NaN still counts as one that arithmetic made.
+        const UNSETTLED = 256;
     }
 }
 

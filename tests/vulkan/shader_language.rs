@@ -152,6 +152,27 @@ fn cooperative_matrices_multiply() {
 }
 
 #[test]
+fn half_matrices_in_arrays_read_zero_past_the_end_and_give_the_canonical_nan() {
+    const N: usize = 32;
+    const HALVES: [(u16, f32); 5] = [(0, 0.0), (0x3c00, 1.0), (0xc000, -2.0), (0x3800, 0.5), (0x4200, 3.0)];
+    let gpu = gpu();
+    let mut left: Vec<_> = (0..N * N).map(|i| HALVES[i % 5]).collect();
+    left[N + 1] = (0xfd55, f32::NAN);
+    let right: Vec<_> = (0..N * N - 40).map(|i| HALVES[i / 3 % 5]).collect();
+    let [a, b] = [&left, &right].map(|data| gpu.buffer(&data.iter().map(|it| it.0).collect::<Vec<_>>()));
+    let product = gpu.buffer(&[7u32; N * N - 9]);
+    let code = bytemuck::pod_collect_to_vec(include_bytes!("../../benches/shaders/matmul_half_cooperative.comp.spv"));
+    let pipeline = gpu.compute(&code, &[&a, &b, &product].map(Storage));
+    gpu.run(|cmd| {
+        cmd.push(&pipeline, &[N as u32]);
+        cmd.dispatch(&pipeline, [1, 1, 1]);
+    });
+    let term = |i: usize, k: usize| left[i / N * N + k].1 * right.get(k * N + i % N).map_or(0.0, |it| it.1);
+    let bits = |i: usize| if i / N == 1 { 0x7fc0_0000 } else { (0..N).fold(0.0, |sum, k| sum + term(i, k)).to_bits() };
+    assert_eq!(product.read::<u32>(), (0..N * N - 9).map(bits).collect::<Vec<u32>>());
+}
+
+#[test]
 fn a_write_to_an_output_spares_the_elements_that_its_index_cannot_reach() {
     let source = "layout(location = 0) out vec4 c; void main() { c = vec4(0); c[int(gl_FragCoord.x) & 1] = 1; }";
     let pixels = draw_covering(&gpu(), "", &debug_shader("a.frag", "-g0", source), 2, 1);

@@ -82,7 +82,7 @@ fn find_answers(function: &Function, nesting: &Nesting) -> FxHashMap<Value, Valu
         };
         changes.iter_mut().filter(|(region, _)| changed.contains(*region)).for_each(|(_, at)| *at = value);
         let (Op::Load(access) | Op::Store(access)) = inst.op else { continue };
-        if inst.op.effect() == Effect::Pure || access.flags.contains(AccessFlags::VOLATILE) {
+        if inst.op.effect() == Effect::Pure || access.flags.intersects(AccessFlags::VOLATILE | AccessFlags::UNSETTLED) {
             continue;
         }
         let place = (access.bytes, &function.args(value)[..3]);

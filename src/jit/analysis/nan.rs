@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Function, Label, Op, Value};
+use crate::ir::{AccessFlags, Function, Label, Op, Value};
 
 pub struct Nans<'f> {
     function: &'f Function,
@@ -47,6 +47,7 @@ impl<'f> Nans<'f> {
                 }
                 Op::Param(_) | Op::Result(_) | Op::SToF => {}
                 Op::FMin | Op::FMax if function.constant(args[1]).is_some_and(|limit| !limit.to_f64().is_nan()) => {}
+                Op::Load(access) if access.flags.contains(AccessFlags::UNSETTLED) => computed.push(value),
                 Op::Bitcast | Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Call(_) => {
                     seen.extend(args.iter().copied().filter(|arg| is_float(arg) && !arg.is_constant()));
                     raw.extend(Some(value).filter(is_float));
