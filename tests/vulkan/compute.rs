@@ -307,6 +307,26 @@ fn every_atomic_update_reaches_a_buffer_that_nothing_reads() {
 }
 
 #[test]
+fn contended_tickets_are_each_given_once_however_many_threads_run() {
+    const COUNTERS: usize = 4;
+    const EACH: usize = 1 << 16;
+    const DISPATCHES: usize = 4;
+    let source = "layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Data { uint data[]; };
+        void main() {
+            uint counter = gl_GlobalInvocationID.x % 4;
+            data[4 + 4 * atomicAdd(data[counter], 1) + counter] += 1;
+        }";
+    let gpu = gpu();
+    let data = gpu.buffer(&vec![0u32; COUNTERS * (1 + EACH * DISPATCHES)]);
+    let pipeline = gpu.compute(&compute_shader(source), &[Storage(&data)]);
+    (0..DISPATCHES).for_each(|_| gpu.run(|cmd| cmd.dispatch(&pipeline, [(COUNTERS * EACH / 64) as u32, 1, 1])));
+    let data = data.read::<u32>();
+    assert_eq!(data[..COUNTERS], [(EACH * DISPATCHES) as u32; COUNTERS]);
+    assert!(data[COUNTERS..].iter().all(|&taken| taken == 1));
+}
+
+#[test]
 fn an_atomic_update_shows_through_a_second_binding() {
     let (gpu, source) = (
         gpu(),

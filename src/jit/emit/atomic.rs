@@ -44,7 +44,8 @@ impl Emitter<'_> {
         let may_only_read =
             matches!(op.arithmetic(), Some(Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax));
         let is_scattered = self.offset_shape(group).may_be_scattered();
-        let may_miss = is_scattered && !group.flags.contains(AccessFlags::OWNED);
+        let is_unshared = group.flags.intersects(AccessFlags::OWNED | AccessFlags::ALONE);
+        let may_miss = is_scattered && !is_unshared;
         if self.s.widens() && may_miss && !may_only_read {
             self.for_each_lane(mask.as_ref(), false, |e, lane| {
                 let at = e.lane_address(base.plus(member.displacement), offsets, lane);
@@ -65,7 +66,7 @@ impl Emitter<'_> {
         let update = |e: &mut Self, lane| {
             let at = e.lane_address(base.plus(member.displacement), offsets, lane);
             let operands: Regs = operands.iter().map(|&operand| e.read_lane(operand, lane)).collect();
-            let old = if group.flags.contains(AccessFlags::OWNED) {
+            let old = if is_unshared {
                 let old = e.s.load(scalar_type(ty), at);
                 let new = e.updated(op, ty, old, &operands);
                 e.s.store(new, at);
@@ -77,7 +78,7 @@ impl Emitter<'_> {
                 e.write_lane(RESULT_ROW, lane, old);
             }
         };
-        if group.flags.contains(AccessFlags::OWNED) && ty == Type::I32 {
+        if is_unshared && ty == Type::I32 {
             self.for_each_lane_unrolled(mask.as_ref(), update);
         } else {
             self.for_each_lane(mask.as_ref(), false, update);

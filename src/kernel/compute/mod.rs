@@ -1,6 +1,7 @@
 //! The compute kernel: a shader inside loops over a run of workgroups and their subgroups.
 //!
-//! Argument 0 is the `Bindings` and argument 1 the address of a [`Run`].
+//! Argument 0 is the `Bindings` and argument 1 the address of a [`Run`]. Argument 2 is 1 if no other thread runs
+//! workgroups meanwhile.
 
 mod counter;
 mod ids;
@@ -13,7 +14,7 @@ use smallvec::smallvec;
 
 use super::bindings::BindingLowering;
 use crate::ir::shader::{Builtin, ImageAction, ImageFlags, Lod};
-use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
+use crate::ir::{Access, AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
 use crate::resource::PipelineLayout;
 use counter::Counter;
 use ids::Index;
@@ -294,7 +295,17 @@ impl<'a, 'b> Kernel<'a, 'b> {
                 tally.update(op, args);
                 Some(smallvec![self.b.u32(0)])
             }
-            Op::Atomic(..) => self.counter.as_ref().filter(|it| it.site == value).map(|it| smallvec![it.add(op, args)]),
+            Op::Atomic(..) if let Some(counter) = self.counter.as_ref().filter(|it| it.site == value) => {
+                Some(smallvec![counter.add(op, args)])
+            }
+            Op::Atomic(op, access) if !access.flags.contains(AccessFlags::OWNED) => {
+                let with = |flags| [self.b.op(Op::Atomic(op, Access { flags, ..access }), ty, args)];
+                let is_alone = self.b.arg(2).differs(0);
+                Some(
+                    self.b.if_else(is_alone, || with(access.flags | AccessFlags::ALONE), || with(access.flags))[..]
+                        .into(),
+                )
+            }
             Op::Barrier if one_subgroup => {
                 self.b.effect(Op::LaneFence, &[]);
                 Some(Values::new())

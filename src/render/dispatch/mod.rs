@@ -21,6 +21,7 @@ use crate::kernel::compute::{self, Packing};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::resource::{Bindings, PipelineLayout, Reach};
+use contention::Pacer;
 use grid::Grid;
 
 /// Enough jobs that threads finish together even when workgroups differ in cost.
@@ -41,8 +42,8 @@ pub struct ComputeProgram {
     invocations: u32,
     /// A workgroup may wait for those with lower ids, which would serialise jobs of several.
     waits: bool,
-    /// Its workgroups may update the same memory.
-    may_contend: bool,
+    /// Present if its workgroups may update the same memory.
+    pacer: Option<Mutex<Pacer>>,
 }
 
 enum Kernels {
@@ -123,7 +124,7 @@ impl ComputeProgram {
             invocations,
             // One that takes a ticket in place of its id waits only for those that have started.
             waits: waits && shader.function.contains(tells_workgroups_apart),
-            may_contend: !log.is_instrumented() && contention::is_possible(&shader.function),
+            pacer: (!log.is_instrumented() && contention::is_possible(&shader.function)).then(Mutex::default),
         })
     }
 
@@ -178,10 +179,10 @@ impl ComputeProgram {
         // SAFETY: as for this function.
         let run =
             |workgroups, per_job, threads| unsafe { self.run(code, bindings, &grid, workgroups, per_job, threads) };
-        if !self.may_contend || threads == 1 || per_job >= total {
+        let Some(pacer) = self.pacer.as_ref().filter(|_| threads > 1 && per_job < total) else {
             return run(0..total, per_job, threads);
-        }
-        contention::run_at_best_pace(total, threads, |workgroups, threads| {
+        };
+        pacer.lock().run(total, threads, |workgroups, threads| {
             let (started, count) = (Instant::now(), workgroups.end - workgroups.start);
             run(workgroups, if threads == 1 { count } else { per_job }, threads).map(|()| started.elapsed())
         })
@@ -199,6 +200,7 @@ impl ComputeProgram {
         threads: usize,
     ) -> Result<(), vk::Result> {
         let jobs = (end - first).div_ceil(per_job) as u32;
+        let is_alone = threads == 1;
         let threads = threads.min(jobs as usize);
         // Printed lines are held back until all earlier workgroups have finished.
         let jobs = Shares::new(jobs, if self.waits || self.log.is_instrumented() { 1 } else { threads });
@@ -212,7 +214,7 @@ impl ComputeProgram {
                     let mut runs = grid.runs(workgroups).take_while(|_| !self.log.times_out("a dispatch"));
                     outcome = runs.try_for_each(|run| {
                         // SAFETY: these are the arguments that `compute::build` describes.
-                        unsafe { kernel.call([bindings.address(), &raw const run as u64, 0]) }
+                        unsafe { kernel.call([bindings.address(), &raw const run as u64, is_alone.into()]) }
                     });
                 });
                 outcome
