@@ -87,9 +87,16 @@ impl<'b> Translator<'b> {
             let (pointee, path) = (matrix.element.clone(), first.path.clone());
             body(this, line, &Pointer { pointee, place: Place::Memory(region), path })
         };
+        let visit_checked = |this: &mut Self| {
+            let mut outcome = Ok(());
+            b.for_range(b.u32(0), hidden_size(b), 1, |line, _| outcome = visit(this, line, region, pitch * line));
+            outcome
+        };
+        if self.options.probes {
+            return visit_checked(self);
+        }
         let is_inside = region.bytes_left().map_or(b.bool(true), |left| (pitch * (SIZE - 1) + SIZE * size).ule(left));
-        let is_inside = is_inside & region.guard(1) & pitch.ult(LONGEST_PITCH) & !self.options.probes;
-        b.begin_if(is_inside.all());
+        b.begin_if((is_inside & region.guard(1) & pitch.ult(LONGEST_PITCH)).all());
         let (mut address, step) = (region.address().read_first(), pitch.read_first().uconvert(Type::I64));
         for line in 0..SIZE {
             let unchecked = Region::new(region.space, region.flags - AccessFlags::SAFE, address, None);
@@ -97,10 +104,9 @@ impl<'b> Translator<'b> {
             address = address + step;
         }
         b.begin_else();
-        let mut outcome = Ok(());
-        b.for_range(b.u32(0), hidden_size(b), 1, |line, _| outcome = visit(self, line, region, pitch * line));
+        visit_checked(self)?;
         b.end();
-        outcome
+        Ok(())
     }
 
     fn multiply_add(&mut self, inst: &Instruction) -> Result<()> {
