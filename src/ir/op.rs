@@ -344,7 +344,7 @@ bitflags::bitflags! {
         const PER_QUAD = 32;
         /// The offset is four times the lesser of an index and a constant, and all words up to that are as `SAFE`.
         const TABLE = 64;
-        /// No other thread touches the memory while the function runs, so an atomic needs no lock.
+        /// No other thread of the device touches the memory while the function runs, so an atomic needs no lock.
         const ALONE = 128;
         /// The float that is loaded was stored as its raw bits, so a NaN still counts as one that arithmetic made.
         const UNSETTLED = 256;

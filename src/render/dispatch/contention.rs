@@ -25,9 +25,14 @@ pub fn is_possible(function: &Function) -> bool {
     })
 }
 
-/// What a program has learnt from its last dispatch: the stint of one thread that was still leading at its end.
+/// What a program has learnt from its last dispatch.
 #[derive(Default)]
-pub struct Pacer(Option<Stint>);
+pub struct Pacer {
+    /// The address of its bindings, and its workgroups. Other work may not contend at all.
+    work: (u64, u64),
+    /// Present if one thread was still leading at the end.
+    stint: Option<Stint>,
+}
 
 #[derive(Clone, Copy)]
 struct Stint {
@@ -42,26 +47,28 @@ impl Pacer {
     /// beats their pace. `run` takes workgroups and a number of threads, and says how long they took.
     pub fn run<E>(
         &mut self,
-        total: u64,
+        work @ (_, total): (u64, u64),
         threads: usize,
         mut run: impl FnMut(Range<u64>, usize) -> Result<Duration, E>,
     ) -> Result<(), E> {
+        if std::mem::replace(&mut self.work, work) != work {
+            self.stint = None;
+        }
         let (trial, step) = (total / TRIAL_SHARE, total / (STEP_SHARE * threads as u64));
         let (mut next, mut one_leads) = (0, step > 0);
         while one_leads && next < total {
-            let mut stint = match self.0.take() {
+            let stint = match self.stint.take() {
                 Some(stint) if stint.left > 0 => stint,
+                Some(stint) if total - next < trial => Stint { left: total - next, ..stint },
                 // Later workgroups may simply be cheaper, so an old trial proves little.
                 last => {
-                    let workgroups = next..total.min(next + trial);
-                    let (count, length) =
-                        (workgroups.end - next, last.map_or(2 * trial, |last| last.length.saturating_mul(4)));
-                    next = workgroups.end;
-                    Stint { pace_to_beat: run(workgroups, threads)?.as_secs_f64() / count as f64, length, left: length }
+                    let together = run(next..next + trial, threads)?;
+                    next += trial;
+                    let length = last.map_or(2 * trial, |last| last.length.saturating_mul(4));
+                    let length = length.min(total.saturating_mul(LONGEST_STINT));
+                    Stint { pace_to_beat: together.as_secs_f64() / trial as f64, length, left: length }
                 }
             };
-            stint.length = stint.length.min(total.saturating_mul(LONGEST_STINT));
-            stint.left = stint.left.min(stint.length);
             let (start, end, mut alone) = (next, next + stint.left.min(total - next), Duration::ZERO);
             while one_leads && next < end {
                 // Steps grow with the evidence, so that their own overhead fades.
@@ -70,7 +77,7 @@ impl Pacer {
                 alone += run(workgroups, 1)?;
                 one_leads = alone.as_secs_f64() <= stint.pace_to_beat * (next - start) as f64;
             }
-            self.0 = one_leads.then_some(Stint { left: stint.left - (next - start), ..stint });
+            self.stint = one_leads.then_some(Stint { left: stint.left - (next - start), ..stint });
         }
         if next < total { run(next..total, threads).map(drop) } else { Ok(()) }
     }
@@ -87,7 +94,7 @@ mod tests {
 
     fn go_on(pacer: &mut Pacer, total: u64, nanoseconds: impl Fn(u64, usize) -> u64) -> u64 {
         let (mut next, mut alone) = (0, 0);
-        let Ok(()) = pacer.run(total, 4, |range, threads| {
+        let Ok(()) = pacer.run((0, total), 4, |range, threads| {
             assert_eq!(std::mem::replace(&mut next, range.end), range.start);
             alone += if threads == 1 { range.end - range.start } else { 0 };
             Ok::<_, std::convert::Infallible>(Duration::from_nanos(range.map(|at| nanoseconds(at, threads)).sum()))
@@ -117,5 +124,7 @@ mod tests {
         assert_eq!((alone[3], alone[5], alone[6]), (2560, 10, 10));
         assert_eq!(go_on(&mut pacer, 2560, contended), 2080);
         assert_eq!(go_on(&mut pacer, 2560, |_, threads| 40_000 / threads as u64), 10);
+        assert_eq!(go_on(&mut pacer, 2560, contended), 2080);
+        assert_eq!(go_on(&mut pacer, 5120, |_, threads| 100 / threads as u64), 20);
     }
 }

@@ -30,6 +30,8 @@ const JOBS_PER_THREAD: u64 = 32;
 const JOB_COST: u64 = 32 << 10;
 /// What a call or an image access counts as, in instructions.
 const CALL_COST: u64 = 100;
+/// Fewer workgroups keep their locks: they may be polling the host, which Vulkan does not promise but GPUs allow.
+const FEWEST_UNLOCKED: u64 = 64;
 
 pub struct ComputeProgram {
     pub reach: Reach,
@@ -182,7 +184,7 @@ impl ComputeProgram {
         let Some(pacer) = self.pacer.as_ref().filter(|_| threads > 1 && per_job < total) else {
             return run(0..total, per_job, threads);
         };
-        pacer.lock().run(total, threads, |workgroups, threads| {
+        pacer.lock().run((bindings.address(), total), threads, |workgroups, threads| {
             let (started, count) = (Instant::now(), workgroups.end - workgroups.start);
             run(workgroups, if threads == 1 { count } else { per_job }, threads).map(|()| started.elapsed())
         })
@@ -200,7 +202,7 @@ impl ComputeProgram {
         threads: usize,
     ) -> Result<(), vk::Result> {
         let jobs = (end - first).div_ceil(per_job) as u32;
-        let is_alone = threads == 1;
+        let is_alone = threads == 1 && grid.workgroups() >= FEWEST_UNLOCKED;
         let threads = threads.min(jobs as usize);
         // Printed lines are held back until all earlier workgroups have finished.
         let jobs = Shares::new(jobs, if self.waits || self.log.is_instrumented() { 1 } else { threads });
