@@ -1,4 +1,4 @@
-//! Scratch memory, atomics and the quicker forms of gathers, in cases that the random programs do not reach.
+//! Scratch memory, swizzles, atomics and the quicker forms of gathers, in cases that the random programs do not reach.
 
 use cranepipe::ir::{AccessFlags, AtomicOp, Builder, Function, Op, Type};
 use cranepipe::jit::{CALLEE_SCRATCH_BYTES, Width};
@@ -26,6 +26,19 @@ fn keep_across_barrier(b: &Builder, subgroups: u32, length: u32, first_row: u32)
     b.effect(Op::Barrier, &[]);
     b.store(AccessFlags::SAFE, b.arg(1), (subgroup + first_row) * 64 + b.lane() * 4, true, b.get(array, b.lane()));
     b.end();
+}
+
+/// Cranelift has a different instruction for many of them, and each must widen.
+#[test]
+fn every_swizzle_within_quads_compiles() {
+    let function = build(|b| {
+        let words = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), b.lane() * 4, true);
+        for choice in 0..256 {
+            let swizzled = words.swizzle(|lane| lane & !3 | choice >> (lane % 4 * 2) & 3);
+            b.store(AccessFlags::SAFE, b.arg(1), b.lane() * 4 + choice as u32 * 64, true, swizzled);
+        }
+    });
+    check(&function, &(0..128).collect::<Vec<u8>>(), &[0; 257 * 64]);
 }
 
 #[test]

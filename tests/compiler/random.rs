@@ -10,11 +10,8 @@ use crate::run::{compile, difference, evaluate, execute, widths};
 use crate::values::edge_bytes;
 use crate::{formulas, generate, rounds};
 
-/// One whose 16-bit shuffle needs an instruction that no other test does.
-const RARE_SEED: u64 = 500_143;
-
 fn seeds(count: u64) -> Vec<u64> {
-    let Ok(text) = std::env::var("SEEDS") else { return (0..count).chain([RARE_SEED]).collect() };
+    let Ok(text) = std::env::var("SEEDS") else { return (0..count).collect() };
     let (first, end) = text.split_once("..").expect("SEEDS has the form first..end");
     (first.parse().unwrap()..end.parse().unwrap()).collect()
 }
@@ -67,7 +64,7 @@ impl Case {
 
 #[test]
 fn passes_keep_every_bit() {
-    for case in seeds(60).into_iter().map(|seed| Case::new(generate::program, seed)) {
+    for case in seeds(100).into_iter().map(|seed| Case::new(generate::program, seed)) {
         case.optimized(DebugFlags::empty());
         case.optimized([DebugFlags::NOOPT, DebugFlags::NOVN, DebugFlags::NOSCHED][case.seed as usize % 3]);
     }

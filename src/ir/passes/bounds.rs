@@ -103,12 +103,13 @@ fn assume(condition: Expr<'_>, holds: bool) {
     b.assume(low, Range::between(0, top.saturating_sub(gap)));
 }
 
-/// The range of a parameter that climbs by a constant step, and is tested against a signed limit before it can wrap.
+/// The range of a parameter that climbs by a constant step, and is tested against a limit before it can wrap.
 fn counter_range(function: &Function, counted: &CountedLoop, initial: Expr<'_>) -> Option<Range> {
-    let (step, top) = (function.bits(counted.step)?, initial.ty().mask() >> 1);
-    let highest_to_go_on = match counted.test? {
-        (Op::SLt, limit) => function.bits(limit)?,
-        (Op::SLe, _) => top - 1,
+    let (step, (test, limit)) = (function.bits(counted.step)?, counted.test?);
+    let top = initial.ty().mask() >> u32::from(matches!(test, Op::SLt | Op::SLe));
+    let highest_to_go_on = match test {
+        Op::SLt | Op::ULt => function.bits(limit)?,
+        Op::SLe | Op::ULe => top - 1,
         _ => return None,
     };
     let highest = highest_to_go_on.checked_add(step)?.max(initial.range().max);

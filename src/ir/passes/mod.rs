@@ -13,6 +13,7 @@ mod memory;
 mod overlap;
 mod pairs;
 mod promote;
+mod recurrences;
 mod row_walks;
 mod schedule;
 mod select;
@@ -100,6 +101,7 @@ const SELECT: Pass = Pass { name: "select", care: Care::Fold, run: select::run }
 const TABLES: Pass = Pass { name: "tables", care: Care::Fold, run: arrays::to_tables };
 const UNROLL: Pass = Pass { name: "unroll", care: Care::Fold, run: unroll::run };
 const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", care: Care::Fold, run: arrays::to_selects };
+const RECURRENCES: Pass = Pass { name: "recurrences", care: Care::Fold, run: recurrences::run };
 const CLEARS: Pass = Pass { name: "clears", care: Care::Copy, run: arrays::sink_clears };
 const MEMORY: Pass = Pass { name: "memory", care: Care::Fold, run: memory::run };
 const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run };
@@ -121,6 +123,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SELECT, &[DEAD_CODE, STRUCTURE]),
     (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
     (SHORT_ARRAYS, &[PROMOTE]),
+    (RECURRENCES, &[PROMOTE]),
     (CLEARS, &[]),
     (MEMORY, &[MEMORY]),
     (DIVIDE, &[]),

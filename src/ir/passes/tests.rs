@@ -397,3 +397,15 @@ fn an_array_loses_its_checks_only_if_no_index_can_leave_it() {
     };
     assert_eq!([100, 101].map(stays_in_range), [true, false]);
 }
+
+#[test]
+fn a_round_takes_the_element_before_from_a_register_and_needs_no_checks() {
+    let function = optimized(|b| {
+        let array = b.local(Type::I32, 100, None);
+        b.for_range(b.u32(1), 100, 1, |i, _| b.set(array, i, b.get(array, i - 1) * 3 + b.get(array, i)));
+        output(b, b.get(array, input(b, 0) & 63));
+    });
+    let inside = find(&function, "loop")[0]..find(&function, "continue")[0];
+    assert_eq!(find(&function, "get").iter().filter(|get| inside.contains(get)).count(), 1, "{function}");
+    assert!(function.locals[0].stays_in_range);
+}

@@ -112,6 +112,7 @@ impl<'b> Generator<'b> {
             0..=2 if nests => self.branch(),
             3 | 4 if nests => self.repeat(),
             14 if self.one_in(2) => self.walk_row(),
+            15 if nests && self.one_in(2) => self.recur(),
             5 if nests && self.one_in(3) => self.ladder(),
             5 if nests => self.block(),
             6 | 7 if !self.targets.is_empty() && !self.converged => {
@@ -269,6 +270,37 @@ impl<'b> Generator<'b> {
             this.pool.truncate(known);
             this.pool.push((escaping, false));
             this.close(target, converged);
+        });
+    }
+
+    /// A loop that writes along an array and reads beside that, often what its last round wrote, at times past the ends.
+    fn recur(&mut self) {
+        let (b, converged, (local, ty, _)) = (self.b, self.converged, self.pick(&self.locals.clone()));
+        let (first, step, test) =
+            (self.pick(&[0, 1, 5]), self.pick(&[1, 1, 2]), self.pick(&[Op::ULe, Op::ULt, Op::SLt]));
+        let limit = if self.one_in(3) { b.u32(self.rng.u32(..9)) } else { self.any_value(Type::I32) & 7 };
+        self.diverge(|this| {
+            let (label, params) = b.begin_loop(&[b.u32(first)]);
+            let (counter, known, written) = (params[0], this.pool.len(), this.rng.u32(..2));
+            b.break_if(limit.compare(test, counter), label, &[]);
+            this.converged = false;
+            this.targets.push(Target { label, next: Some(counter + step), result: None });
+            let read = |this: &mut Self| {
+                let element = b.get(local, counter + written.wrapping_sub(this.pick(&[step, step, 0, 1])));
+                this.pool.push((element, false));
+                this.observe(element);
+            };
+            read(this);
+            if this.one_in(2) {
+                this.statements();
+            }
+            b.set(local, counter + written, this.any_value(ty));
+            read(this);
+            b.continue_to(label, &[counter + step]);
+            this.pool.truncate(known);
+            this.targets.pop();
+            b.end();
+            this.converged = converged;
         });
     }
 
