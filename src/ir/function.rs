@@ -141,6 +141,14 @@ impl Function {
         self.constant(value).map(|constant| constant.bits)
     }
 
+    /// A word as a value plus a constant.
+    pub fn sum(&self, word: Value) -> (Value, u32) {
+        match (self.op(word), self.args(word)) {
+            (Some(Op::IAdd), &[from, addend]) if let Some(addend) = self.bits(addend) => (from, addend as u32),
+            _ => (word, 0),
+        }
+    }
+
     pub fn local(&self, local: Local) -> &LocalData {
         &self.locals[local.0 as usize]
     }

@@ -8,12 +8,12 @@ mod bounds;
 mod counted;
 mod dead_code;
 mod divide;
+mod elements;
 mod hoist;
 mod memory;
 mod overlap;
 mod pairs;
 mod promote;
-mod recurrences;
 mod row_walks;
 mod schedule;
 mod select;
@@ -101,7 +101,8 @@ const SELECT: Pass = Pass { name: "select", care: Care::Fold, run: select::run }
 const TABLES: Pass = Pass { name: "tables", care: Care::Fold, run: arrays::to_tables };
 const UNROLL: Pass = Pass { name: "unroll", care: Care::Fold, run: unroll::run };
 const SHORT_ARRAYS: Pass = Pass { name: "short_arrays", care: Care::Fold, run: arrays::to_selects };
-const RECURRENCES: Pass = Pass { name: "recurrences", care: Care::Fold, run: recurrences::run };
+const RECURRENCES: Pass = Pass { name: "recurrences", care: Care::Fold, run: elements::carry };
+const ELEMENTS: Pass = Pass { name: "elements", care: Care::Fold, run: elements::forward };
 const CLEARS: Pass = Pass { name: "clears", care: Care::Copy, run: arrays::sink_clears };
 const MEMORY: Pass = Pass { name: "memory", care: Care::Fold, run: memory::run };
 const DIVIDE: Pass = Pass { name: "divide", care: Care::Fold, run: divide::run };
@@ -123,6 +124,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SELECT, &[DEAD_CODE, STRUCTURE]),
     (UNROLL, &[PROMOTE, DEAD_CODE, STRUCTURE, TABLES, UNROLL, PROMOTE, SELECT]),
     (SHORT_ARRAYS, &[PROMOTE]),
+    (ELEMENTS, &[]),
     (RECURRENCES, &[PROMOTE]),
     (CLEARS, &[]),
     (MEMORY, &[MEMORY]),

@@ -287,7 +287,7 @@ impl Grouper<'_> {
                     || member.displacement + member.bytes <= other.displacement
             };
             let compatible = open.same_place(&group)
-                && (shape.stride != 0 || open.members[0].terms == member.terms)
+                && (!shape.is_uniform() || open.members[0].terms == member.terms)
                 && open.members.iter().all(apart);
             if compatible && open.admit(member, WINDOW_BYTES) {
                 group = self.groups.remove(&last).expect("just seen");

@@ -12,7 +12,11 @@ impl Emitter<'_> {
     /// If all lanes write all of several adjacent words, each lane needs only one store.
     pub fn store_scattered(&mut self, group: &Group) {
         let span = group.span();
-        if self.offset_shape(group).is_uniform() || !group.is_gapless() || span % 4 != 0 || span == 4 {
+        if self.offset_shape(group).is_uniform()
+            || !group.is_gapless()
+            || span % 4 != 0
+            || span == 4 && group.members.len() == 1
+        {
             return self.scatter(group, false);
         }
         let whole = |e: &mut Self, otherwise| {
@@ -66,7 +70,9 @@ impl Emitter<'_> {
                 e.s.store_int(member.bytes, bits, at.plus(member.displacement));
             }
         };
-        if self.offset_shape(group).certainty == Certainty::Varying && group.span() <= 4 {
+        let shape = self.offset_shape(group);
+        let is_usual = shape.certainty == Certainty::Varying || shape.is_exact() && !shape.is_uniform() && !cold;
+        if is_usual && group.span() <= 4 {
             self.for_each_lane_unrolled(mask.as_ref(), write);
         } else {
             self.for_each_lane(mask.as_ref(), cold, write);

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use crate::ir::variance::Variance;
 use crate::ir::{AccessFlags, Builder, Expr, Function, LANES, Local, LocalData, Op, Replay, Table, Type, Value};
 
-/// Up to this length, comparing the index with each position beats a gather or scatter. The optimiser's limit is
-/// lower: it weighs registers against memory, for uniform indices too.
-const SHORT_ARRAY: u32 = 6;
+/// Up to this length, comparing the index with each position beats a gather or scatter by more than it loses where the
+/// lanes turn out to agree. The optimiser's limit is lower: it weighs registers against memory, for uniform indices too.
+const SHORT_ARRAY: u32 = 12;
 const OWN: AccessFlags = AccessFlags::OWNED.union(AccessFlags::SAFE);
 
 /// Constant data that the code points into.
@@ -153,7 +153,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let (b, ty) = (self.b, self.function.local(local).ty);
         let clear_row =
             |row| b.store(OWN, self.frame, self.offset(local, row), true, b.zero(ty.as_int().max(Type::I32)));
-        if to - from <= 2 * SHORT_ARRAY {
+        if to - from <= SHORT_ARRAY {
             (from..to).for_each(|row| clear_row(b.u32(row)));
         } else {
             b.for_range(b.u32(from), to, 1, |row, _| clear_row(row));

@@ -39,6 +39,32 @@ impl<'b> Generator<'b> {
         }
     }
 
+    /// A loop in which each lane writes along a row of its own, behind, on or ahead of where it reads.
+    pub(super) fn rewrite_row(&mut self) {
+        const ROW_WORDS: u32 = 16;
+        let (b, start) = (self.b, self.next_array);
+        if start + 64 * 4 * ROW_WORDS > OUTPUT_BYTES {
+            return;
+        }
+        self.next_array += 64 * 4 * ROW_WORDS;
+        let (row, flags) = (self.own_index() * ROW_WORDS, self.pick(&[AccessFlags::SAFE, AccessFlags::empty()]));
+        let ahead = if self.one_in(3) { self.any_value(Type::I32) & 5 } else { b.u32(self.rng.u32(..6)) };
+        let (rounds, end) = (b.field(Type::I32, b.arg(0), 4 * self.rng.usize(..8)) % 11, self.rng.u32(500..1200));
+        let (ty, climbs) = (self.pick(&[Type::I32, Type::I32, Type::I16, Type::I8]), self.one_in(2));
+        let (label, params) = b.begin_loop(&[if climbs { b.u32(0) } else { rounds - 1 }, row]);
+        let counter = params[0];
+        b.break_if(if climbs { counter.uge(rounds) } else { counter.slt(0) }, label, &params[1..]);
+        let from = row + self.pick(&[counter + 1, counter + 1, b.u32(12) - counter, (counter * counter) & 15]);
+        let word =
+            b.load(ty, flags, b.arg(1), from * ty.bytes() + start, from.ult(end)).uconvert(Type::I32) + params[1] * 3;
+        let places = [row + ahead + counter, row + counter + self.rng.u32(..6), row + 15 - counter];
+        for (to, addend) in places.into_iter().take(self.rng.usize(1..=3)).zip(0u32..) {
+            b.store(flags, b.arg(1), to * ty.bytes() + start, to.ult(end), (word + addend).uconvert(ty));
+        }
+        b.continue_to(label, &[counter + if climbs { 1 } else { u32::MAX }, word]);
+        self.observe(b.end().first().copied().unwrap_or(row));
+    }
+
     /// Neighbouring loads or stores in memory that is the invocation's own.
     pub(super) fn access_record(&mut self) {
         let ty = Some(self.ty()).filter(|&ty| ty != Type::Bool).unwrap_or(Type::I32);

@@ -137,7 +137,7 @@ impl<'b> Generator<'b> {
         if len == 1 || self.one_in(2) {
             self.b.u32(self.rng.u32(..len))
         } else {
-            self.value(Type::I32, false, depth) & 7
+            self.value(Type::I32, false, depth) & ((len | 7).next_power_of_two() - 1)
         }
     }
 

@@ -81,7 +81,7 @@ struct Generator<'b> {
 impl<'b> Generator<'b> {
     fn body(&mut self) {
         for _ in 0..self.rng.u32(1..6) {
-            let (ty, len) = (self.ty(), self.pick(&[1, 1, 1, 1, 3, 6, 7]));
+            let (ty, len) = (self.ty(), self.pick(&[1, 1, 1, 1, 3, 6, 7, 13]));
             let (local, ..) = *self.locals.push_mut((self.b.local(ty, len, None), ty, len));
             self.b.effect(Op::Clear(local), &[]);
         }
@@ -112,6 +112,7 @@ impl<'b> Generator<'b> {
             0..=2 if nests => self.branch(),
             3 | 4 if nests => self.repeat(),
             14 if self.one_in(2) => self.walk_row(),
+            16 if self.one_in(2) => self.rewrite_row(),
             15 if nests && self.one_in(2) => self.recur(),
             5 if nests && self.one_in(3) => self.ladder(),
             5 if nests => self.block(),

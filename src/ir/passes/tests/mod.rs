@@ -1,7 +1,10 @@
 //! What each pass must achieve. That none changes a result is tested on random programs, in `tests/compiler`.
 
+mod accesses;
+mod arrays;
+
 use super::{Options, Pass, optimize};
-use crate::ir::{AccessFlags, AtomicOp, Builder, Expr, Function, Nesting, Op, Type, Value, eval};
+use crate::ir::{AccessFlags, Builder, Expr, Function, Nesting, Op, Type, Value, eval};
 
 fn optimized(build: impl FnOnce(&Builder)) -> Function {
     let b = Builder::with(true, true);
@@ -60,23 +63,6 @@ fn a_loop_whose_test_branches_straight_to_its_continue_target_is_unrolled() {
 }
 
 #[test]
-fn an_array_is_cleared_only_where_it_is_used() {
-    let is_sunk = |shuffles: bool| {
-        let function = optimized(|b| {
-            let array = b.local(Type::I32, 16, None);
-            b.effect(Op::Clear(array), &[]);
-            b.if_then(input(b, 2).equals(0), || {
-                b.set(array, input(b, 0), b.u32(1));
-                let element = b.get(array, input(b, 1));
-                output(b, if shuffles { element.shuffle(input(b, 3)) } else { element });
-            });
-        });
-        find(&function, "if")[0] < find(&function, "clear")[0]
-    };
-    assert_eq!([false, true].map(is_sunk), [true, false]);
-}
-
-#[test]
 fn a_front_end_loop_takes_its_natural_form() {
     let function = optimized(|b| {
         let merge = b.begin_block();
@@ -123,16 +109,6 @@ fn a_value_that_every_break_carries_leaves_its_block() {
 }
 
 #[test]
-fn lanes_that_share_four_addresses_load_each_once() {
-    let function = optimized(|b| {
-        let id = uniform(b) * 16 + b.lane();
-        output(b, b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (id % 32 / 4) * uniform(b), true));
-    });
-    let variance = crate::ir::variance::Variance::new(&function);
-    assert!(find(&function, "load").into_iter().all(|load| variance.is_uniform(load)), "{function}");
-}
-
-#[test]
 fn early_returns_become_selects() {
     let function = optimized(|b| {
         let (x, body) = (input(b, 0), b.begin_block());
@@ -142,55 +118,6 @@ fn early_returns_become_selects() {
         output(b, b.end()[0]);
     });
     assert!(structure(&function).is_empty(), "{function}");
-}
-
-#[test]
-fn unrolling_puts_an_array_in_registers() {
-    let function = optimized(|b| {
-        let array = b.local(Type::I32, 16, None);
-        let each = |body: &dyn Fn(Expr)| {
-            b.for_range(b.u32(0), 4, 1, |i, _| b.for_range(b.u32(0), 4, 1, |j, _| body(i * 4 + j)))
-        };
-        each(&|index| b.set(array, b.expr(index.value), input(b, 0) * b.expr(index.value)));
-        each(&|index| output(b, b.get(array, b.u32(15) - b.expr(index.value))));
-    });
-    assert!(function.locals.is_empty() && structure(&function).is_empty(), "{function}");
-}
-
-#[test]
-fn a_constant_array_becomes_a_table() {
-    let function = optimized(|b| {
-        let array = b.local(Type::I32, 8, None);
-        b.effect(Op::Clear(array), &[]);
-        (0..8).for_each(|index| b.set(array, index, b.u32(index * index)));
-        output(b, b.get(array, input(b, 0)));
-    });
-    assert!(function.locals.is_empty());
-    assert_eq!(*function.tables[0], [0, 1, 4, 9, 16, 25, 36, 49]);
-}
-
-#[test]
-fn a_counter_needs_no_guard() {
-    let function = optimized(|b| {
-        let (label, params) = b.begin_loop(&[b.u32(0)]);
-        b.break_if(params[0].sge(1000), label, &[]);
-        output(b, b.load(Type::I32, AccessFlags::SAFE, b.arg(0), params[0] * 4, params[0].ult(1000)));
-        b.continue_to(label, &[params[0] + 2]);
-        b.end();
-    });
-    assert_eq!(function.bits(function.args(find(&function, "load")[0])[2]), Some(1), "{function}");
-}
-
-#[test]
-fn a_load_is_reused_until_its_memory_may_change() {
-    let function = optimized(|b| {
-        let load = || b.load(Type::I32, AccessFlags::empty(), b.arg(0), b.lane() * 4, true);
-        let first = load();
-        b.store(AccessFlags::OWNED, b.arg(2), b.lane() * 4, true, first);
-        output(b, first * load());
-        output(b, load());
-    });
-    assert_eq!(find(&function, "load").len(), 2, "{function}");
 }
 
 #[test]
@@ -207,24 +134,6 @@ fn work_sinks_into_the_arm_that_uses_it() {
         b.if_then(input(b, 1).slt(0), || output(b, square));
     });
     assert!(find(&function, "imul")[0] > find(&function, "if")[0], "{function}");
-}
-
-#[test]
-fn lanes_share_one_atomic() {
-    let function = optimized(|b| {
-        b.atomic(AtomicOp::Add, AccessFlags::VOLATILE, [b.arg(1), b.u32(0), b.bool(true)], &[b.u32(1)]);
-    });
-    let count = function.args(find(&function, "atomic")[0])[3];
-    assert_eq!(function.op(count), Some(Op::PopCount), "{function}");
-}
-
-#[test]
-fn offsets_keep_their_constant_outermost() {
-    let b = Builder::with(true, true);
-    let (i, j) = (input(&b, 0), input(&b, 1));
-    assert_eq!(((i + 1) * 16 + j) * 4, (((i << 4) + j) << 2) + 64);
-    assert_eq!(i << 7 | i >> 25, i.rotl(7));
-    assert_eq!((i & 15).ult(16), b.bool(true));
 }
 
 #[test]
@@ -281,22 +190,6 @@ fn deep_nesting_needs_no_stack() {
     };
     let function = std::thread::Builder::new().stack_size(128 << 10).spawn(nested).unwrap().join().unwrap();
     assert_eq!(find(&function, "xor").len(), 1000);
-}
-
-#[test]
-fn lanes_that_walk_their_own_rows_take_four_words_at_a_time() {
-    for is_clamped in [false, true] {
-        let function = optimized(|b| {
-            let (sum, length) = (b.var(b.u32(0)), uniform(b));
-            let row = if is_clamped { b.lane().umin(length) } else { b.lane() };
-            b.for_range(b.u32(0), length, 1, |i, _| {
-                let word = b.load(Type::I32, AccessFlags::SAFE, b.arg(0), (row * length + i) * 4, true);
-                sum.set(sum.get() * 3 + word);
-            });
-            output(b, sum.get());
-        });
-        assert_eq!((find(&function, "loop").len(), find(&function, "load").len()), (2, 1 + 4 + 1), "{function}");
-    }
 }
 
 #[test]
@@ -383,29 +276,4 @@ fn a_bit_count_leaves_a_loop_from_any_arm() {
         b.for_range(b.u32(0), uniform(b), 1, |i, _| b.if_then(i.ult(x), || output(b, x.pop_count())));
     });
     assert!(find(&function, "popcount")[0] < find(&function, "loop")[0], "{function}");
-}
-
-#[test]
-fn an_array_loses_its_checks_only_if_no_index_can_leave_it() {
-    let stays_in_range = |rounds: u32| {
-        let function = optimized(|b| {
-            let array = b.local(Type::I32, 100, None);
-            b.for_range(b.u32(0), rounds, 1, |i, _| b.set(array, i, input(b, 0) + i));
-            output(b, b.get(array, input(b, 1) & 63));
-        });
-        function.locals[0].stays_in_range
-    };
-    assert_eq!([100, 101].map(stays_in_range), [true, false]);
-}
-
-#[test]
-fn a_round_takes_the_element_before_from_a_register_and_needs_no_checks() {
-    let function = optimized(|b| {
-        let array = b.local(Type::I32, 100, None);
-        b.for_range(b.u32(1), 100, 1, |i, _| b.set(array, i, b.get(array, i - 1) * 3 + b.get(array, i)));
-        output(b, b.get(array, input(b, 0) & 63));
-    });
-    let inside = find(&function, "loop")[0]..find(&function, "continue")[0];
-    assert_eq!(find(&function, "get").iter().filter(|get| inside.contains(get)).count(), 1, "{function}");
-    assert!(function.locals[0].stays_in_range);
 }

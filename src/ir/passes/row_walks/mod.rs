@@ -1,0 +1,200 @@
+//! Where each lane walks along a row of its own, runs four rounds of the loop at a time. Their four gathers or scatters
+//! then become one access for each lane. The loop itself follows, for the last few rounds.
+
+mod parted;
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::counted::CountedLoop;
+use crate::ir::variance::Variance;
+use crate::ir::{AccessFlags, ArmId, Builder, Effect, Expr, Function, Nesting, Op, Replay, Type, Value, Values};
+use parted::Parted;
+
+const ROUNDS: usize = 4;
+/// A longer body has other things to do than gather, and takes long to compile five times.
+const LONGEST_BODY: usize = 44;
+/// In bytes. Longer steps already fill one access for each lane.
+const LONGEST_STEP: u32 = 8;
+
+/// A counted loop around code with no branch.
+struct Walk<'f> {
+    function: &'f Function,
+    counted: CountedLoop,
+    /// The `If` that leaves the loop, with its `End`.
+    exit: Range<usize>,
+    /// How much each value that follows from the counter alone grows in a round, if by a constant.
+    steps: FxHashMap<Value, Option<u32>>,
+}
+
+pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
+    let variance = LazyCell::new(|| Variance::new(function));
+    let plan = |(arm, _)| {
+        let walk = Walk::new(function, nesting, arm)?;
+        let parted = Parted::new(&walk);
+        walk.pays(parted.is_some(), || &variance).then_some((walk.counted.label.0, (walk, parted.unwrap_or_default())))
+    };
+    let walks: FxHashMap<_, _> = nesting.arms().filter_map(plan).collect();
+    if walks.is_empty() {
+        return false;
+    }
+    let mut replay = Replay::new(function, b);
+    for (value, _) in function.iter() {
+        let mut args = replay.args(value);
+        replay.locate(value);
+        if let Some((walk, parted)) = walks.get(&value) {
+            args = walk.build_ahead(parted, &mut replay, &args);
+        }
+        replay.copy_with(value, &args);
+    }
+    true
+}
+
+impl<'f> Walk<'f> {
+    fn new(function: &'f Function, nesting: &Nesting, arm: ArmId) -> Option<Self> {
+        let label = nesting[arm].label;
+        (nesting[arm].op == Op::Loop && nesting[arm].body.len() <= LONGEST_BODY).then_some(())?;
+        let is_control = |&value: &Value| {
+            let op = function.inst(value).op;
+            op.effect() == Effect::Control && !matches!(op, Op::Param(_) | Op::Nop) || op == Op::Barrier
+        };
+        let controlled_by = |(_, counter)| {
+            let counted = CountedLoop::new(function, nesting, counter).filter(|_| function.ty(counter) == Type::I32)?;
+            let exit = counted.exit.index()..nesting.end(counted.exit).index() + 1;
+            let mut walk = Self { function, counted, exit, steps: FxHashMap::default() };
+            walk.find_steps();
+            let only_computes = |value| function.inst(value).op.is_lanewise() || walk.is_param(value);
+            let is_walk = walk.head().all(only_computes)
+                && walk.steps.contains_key(&walk.condition())
+                && counted.only_leaves(function, nesting)
+                && nesting.own_insts(function, arm).filter(is_control).eq([counted.exit.0, counted.next_round]);
+            is_walk.then_some(walk)
+        };
+        function.projections(label.0).find_map(controlled_by)
+    }
+
+    fn op(&self, value: Value) -> Op {
+        self.function.inst(value).op
+    }
+
+    fn is_param(&self, value: Value) -> bool {
+        matches!(self.op(value), Op::Param(_))
+    }
+
+    fn condition(&self) -> Value {
+        self.function.args(self.counted.exit.0)[0]
+    }
+
+    fn body(&self) -> impl Iterator<Item = Value> {
+        let all = self.counted.label.index() + 1..self.counted.next_round.index();
+        all.filter(|index| !self.exit.contains(index)).map(Value::inst)
+    }
+
+    /// What comes before the exit.
+    fn head(&self) -> impl Iterator<Item = Value> {
+        self.body().take_while(|value| value.index() < self.exit.start)
+    }
+
+    /// `None` if the value depends on more than the counter.
+    fn step(&self, value: Value) -> Option<Option<u32>> {
+        if value.is_constant() || value < self.counted.label.0 {
+            Some(Some(0))
+        } else {
+            self.steps.get(&value).copied()
+        }
+    }
+
+    fn find_steps(&mut self) {
+        for value in self.body().collect::<Vec<_>>() {
+            let (op, args) = (self.op(value), self.function.args(value));
+            let (factor, of) = (|| self.function.bits(args[1]), |position: usize| self.step(args[position]).flatten());
+            let step = match op {
+                Op::Param(number) if number as usize == self.counted.number => {
+                    self.function.bits(self.counted.step).map(|step| step as u32)
+                }
+                _ if self.is_param(value) || op.effect() == Effect::Write => continue,
+                _ if args.iter().any(|&arg| self.step(arg).is_none()) => continue,
+                _ if args.iter().all(|&arg| self.step(arg) == Some(Some(0))) => Some(0),
+                _ if self.function.ty(value) != Type::I32 => None,
+                Op::IAdd => of(0).zip(of(1)).map(|(x, y)| x.wrapping_add(y)),
+                Op::ISub => of(0).zip(of(1)).map(|(x, y)| x.wrapping_sub(y)),
+                Op::Shl => of(0).zip(factor()).map(|(step, amount)| step.wrapping_shl(amount as u32)),
+                Op::IMul => of(0).zip(factor()).map(|(step, factor)| step.wrapping_mul(factor as u32)),
+                _ => None,
+            };
+            self.steps.insert(value, step);
+        }
+    }
+
+    /// How many bytes a load or store moves along in a round, if that is few.
+    fn pace(&self, access: Value) -> Option<i32> {
+        let (Op::Load(_) | Op::Store(_), &[base, offset, ..]) = (self.op(access), self.function.args(access)) else {
+            return None;
+        };
+        let pace = self.step(offset)?? as i32;
+        (self.step(base)?? == 0 && (1..=LONGEST_STEP).contains(&pace.unsigned_abs())).then_some(pace)
+    }
+
+    /// Whether all lanes go round together, and each takes neighbouring bytes from a place of its own.
+    fn pays<'v>(&self, is_parted: bool, variance: impl Fn() -> &'v Variance<'v>) -> bool {
+        let writes = self.body().any(|value| self.op(value).effect() == Effect::Write);
+        let gathers = |value: Value| {
+            let (Op::Load(access) | Op::Store(access)) = self.op(value) else { return false };
+            let can_group = !writes || is_parted || access.flags.contains(AccessFlags::CONSTANT);
+            self.pace(value).filter(|_| can_group).is_some_and(|pace| {
+                let shape = variance().shape(self.function.args(value)[1]);
+                shape.may_be_scattered() || shape.stride.unsigned_abs() > pace.unsigned_abs()
+            })
+        };
+        self.body().any(gathers) && variance().is_uniform(self.condition())
+    }
+
+    /// Copies those of `values` that follow from the counter alone, as they are some rounds after `counter`.
+    fn copy_ahead<'b>(
+        &self,
+        replay: &mut Replay<'_, 'b>,
+        values: impl Iterator<Item = Value>,
+        counter: Expr<'b>,
+        rounds: usize,
+    ) {
+        let later = counter + replay.value(self.counted.step) * rounds;
+        for value in values.filter(|value| self.steps.contains_key(value)) {
+            if self.is_param(value) { replay.define(value, later) } else { replay.copy(value) }
+        }
+    }
+
+    /// Returns the parameters with which the loop itself is to go on.
+    fn build_ahead<'b>(&self, parted: &Parted, replay: &mut Replay<'_, 'b>, initial: &[Expr<'b>]) -> Values<'b> {
+        let b = replay.b;
+        // The loop carries the lowest of its rounds' counters, since only positive displacements are grouped.
+        let step = replay.value(self.counted.step);
+        let lead = step.smin(0) * (ROUNDS - 1);
+        let moved = |params: &[Expr<'b>], by: Expr<'b>| -> Values<'b> {
+            let each = params.iter().enumerate();
+            each.map(|(number, &param)| if number == self.counted.number { param + by } else { param }).collect()
+        };
+        let (label, params) = b.begin_loop(&moved(initial, lead));
+        let mut params = moved(&params, -lead);
+        let counter = params[self.counted.number];
+        let leaves = (0..ROUNDS).fold(b.bool(false), |leaves, round| {
+            self.copy_ahead(replay, self.head(), counter, round);
+            leaves | replay.value(self.condition())
+        });
+        b.break_if(leaves, label, &params);
+        let mut rounds = parted.read_ahead(self, replay, counter);
+        if let Some(overtakes) = rounds.overtakes(self) {
+            b.break_if(overtakes.any(), label, &params);
+        }
+        for round in 0..ROUNDS {
+            replay.define_projections(params);
+            self.body().for_each(|value| rounds.copy(replay, value, round));
+            params = replay.args(self.counted.next_round);
+        }
+        rounds.write(replay);
+        b.continue_to(label, &moved(&params, lead));
+        let results = b.end();
+        if results.len() == initial.len() { results } else { initial.into() }
+    }
+}
