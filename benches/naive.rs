@@ -7,7 +7,7 @@ use crate::compute::{dispatch, floats, output};
 use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
 
 pub fn workloads() -> Vec<Workload> {
-    workloads![Group::Compute; matvec_rows, matmul_columns, histogram_global, hash_table, modular_power]
+    workloads![Group::Compute; matvec_rows, matmul_columns, histogram_global, hash_table, buckets, modular_power, row_filter, common_subsequence]
 }
 
 fn matvec_rows(b: &Bench) -> Case<'_> {
@@ -48,6 +48,51 @@ fn hash_table(b: &Bench) -> Case<'_> {
         held.sort_unstable();
         assert!(held.iter().eq(std::collections::BTreeSet::from_iter(&keys)));
         held
+    })
+}
+
+fn buckets(b: &Bench) -> Case<'_> {
+    let mut values = random_words(1, b.size(256, 1 << 19));
+    let room = values.len() / 48 + 16;
+    let table = output(b, 64 + 64 * room);
+    insert(b, &glsl!("buckets".comp), &values, &table).check({
+        values.sort_unstable_by_key(|&value| (value % 64, value));
+        move || {
+            let mut table = table.read::<u32>();
+            let (counts, slots) = table.split_at_mut(64);
+            let sorted = slots.chunks_mut(room).zip(&*counts).flat_map(|(bucket, &count)| {
+                bucket[..count as usize].sort_unstable();
+                bucket[..count as usize].to_vec()
+            });
+            let sorted: Vec<u32> = sorted.collect();
+            assert!(sorted == values);
+            sorted
+        }
+    })
+}
+
+fn row_filter(b: &Bench) -> Case<'_> {
+    let (rows, width) = (b.size(64, 1024), b.size(8, 1024));
+    let buffers @ [_, out] = [floats(b, 1, rows * width), output(b, rows * width)];
+    dispatch(b, &glsl!("row_filter".comp), &buffers, &[width], [rows / 64, 1]).compare(out)
+}
+
+fn common_subsequence(b: &Bench) -> Case<'_> {
+    const LENGTH: usize = 48;
+    let strings = b.size(64, 8192);
+    let letters: Vec<u32> = random_words(1, strings * LENGTH).iter().map(|word| word % 4).collect();
+    let buffers @ [_, out] = [b.gpu.buffer(&letters), output(b, strings)];
+    dispatch(b, &glsl!("common_subsequence".comp), &buffers, &[], [strings / 64, 1]).check(move || {
+        expect_equal(out.read(), |i| {
+            let next_row = |above: [u32; LENGTH + 1], letter: &u32| {
+                let mut row = [0; LENGTH + 1];
+                for x in 0..LENGTH {
+                    row[x + 1] = if letters[x] == *letter { above[x] + 1 } else { above[x + 1].max(row[x]) };
+                }
+                row
+            };
+            letters[i * LENGTH..][..LENGTH].iter().fold([0; LENGTH + 1], next_row)[LENGTH]
+        })
     })
 }
 
