@@ -15,6 +15,7 @@ use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
+use crate::heap::Headroom;
 use crate::kernel::context::in_driver_context;
 use crate::render::graphics::Renderer;
 use crate::render::pool;
@@ -63,6 +64,7 @@ struct Shared {
     submitted: AtomicU64,
     completed: AtomicU64,
     closing: AtomicBool,
+    headroom: Headroom,
 }
 
 pub struct Queue {
@@ -81,6 +83,7 @@ impl Queue {
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             closing: AtomicBool::new(false),
+            headroom: Headroom::take(),
         });
         Self { shared, thread: Mutex::new(None), _workers: pool::Lease::new() }
     }
@@ -222,12 +225,9 @@ impl Shared {
         submission.waits.iter().for_each(SyncPoint::consume);
         let recordings = std::mem::take(&mut submission.recordings);
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
-            self.guard(|| {
-                // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
-                in_driver_context(|| unsafe {
-                    executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned)
-                })
-            });
+            // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
+            let run = || unsafe { executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned) };
+            self.headroom.lend(|| self.guard(|| in_driver_context(run)));
         }
         if let Some(action) = submission.action.take() {
             self.guard(|| {

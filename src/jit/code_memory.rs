@@ -39,7 +39,11 @@ impl Run {
             let (size, flags) =
                 (bytes.max(MAPPING_BYTES), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
             // SAFETY: a new anonymous mapping overlaps nothing.
-            let mapping = unsafe { libc::mmap(std::ptr::null_mut(), size, EXECUTABLE, flags, -1, 0) };
+            let map = || unsafe { libc::mmap(std::ptr::null_mut(), size, EXECUTABLE, flags, -1, 0) };
+            let mapping = match map() {
+                libc::MAP_FAILED if crate::heap::make_room(size) => map(),
+                mapping => mapping,
+            };
             if mapping == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());
             }

@@ -1,8 +1,12 @@
 //! Rust aborts when an allocation fails, which a driver must not do to its host. Buffers whose size the application
 //! decides are therefore reserved with `try_reserve`, and work that makes many allocations first asks [`has_room`].
 
+mod headroom;
+
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+pub use headroom::{Headroom, make_room};
 
 /// A process that lacks this much would fail in its own next step.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;
