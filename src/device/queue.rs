@@ -15,7 +15,7 @@ use super::polling::pause_if_spinning;
 use super::timeline::{FOREVER, deadline_after, is_ahead, notify, wait_until};
 use super::{Cost, Recording, SyncPoint, Timeline, executor};
 use crate::diag::{DebugFlags, Hub, Level, config};
-use crate::heap::Headroom;
+use crate::heap::{Headroom, with_headroom};
 use crate::kernel::context::in_driver_context;
 use crate::render::graphics::Renderer;
 use crate::render::pool;
@@ -83,7 +83,7 @@ impl Queue {
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             closing: AtomicBool::new(false),
-            headroom: Headroom::take(),
+            headroom: Headroom::claim(),
         });
         Self { shared, thread: Mutex::new(None), _workers: pool::Lease::new() }
     }
@@ -227,7 +227,8 @@ impl Shared {
         if !abandoned() && recordings.iter().any(|recording| !recording.commands().is_empty()) {
             // SAFETY: every submission comes through `Queue::submit`, whose caller keeps what it uses alive.
             let run = || unsafe { executor::execute(&self.hub, &mut self.renderer.lock(), &recordings, &abandoned) };
-            self.headroom.lend(|| self.guard(|| in_driver_context(run)));
+            self.headroom.refill();
+            with_headroom(|| self.guard(|| in_driver_context(run)));
         }
         if let Some(action) = submission.action.take() {
             self.guard(|| {

@@ -244,9 +244,22 @@ impl Recording {
         unsafe { Kept::new(&self.keep_slice(std::slice::from_ref(value))[0]) }
     }
 
+    /// An arena that cannot grow asks for less and less, and so would end up with the headroom.
+    #[inline]
+    fn may_keep(&mut self, bytes: usize) -> bool {
+        if self.arena.chunk_capacity() >= bytes {
+            return true;
+        }
+        self.count_allocation(0);
+        !self.is_incomplete
+    }
+
     /// A copy that stays until the recording is cleared, or the original if the recording is incomplete.
     #[inline]
     pub fn keep_slice<'a, T: Copy>(&'a mut self, values: &'a [T]) -> &'a [T] {
+        if !self.may_keep(size_of_val(values)) {
+            return values;
+        }
         let copy = self.arena.try_alloc_slice_copy(values);
         self.is_incomplete |= copy.is_err();
         copy.map_or(values, |copy| copy)
@@ -255,7 +268,8 @@ impl Recording {
     /// A padded copy of `bytes` that lives until the recording is cleared.
     pub fn keep(&mut self, bytes: &[u8]) -> BufferRange {
         let length = (bytes.len() + READ_PADDING).div_ceil(size_of::<u128>());
-        let Ok(words) = self.arena.try_alloc_slice_fill_copy(length, 0u128) else {
+        let allowed = self.may_keep(length * size_of::<u128>());
+        let Some(Ok(words)) = allowed.then(|| self.arena.try_alloc_slice_fill_copy(length, 0u128)) else {
             self.is_incomplete = true;
             return BufferRange::NULL;
         };

@@ -1,74 +1,87 @@
-//! Address space that a queue holds back, and gives up where a failed allocation could only abort or lose the device.
+//! Address space that queues hold back, and give up where a failed allocation could only abort or lose the device.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ffi::c_void;
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::NEGLIGIBLE_BYTES;
 
 /// Enough to compile an ordinary kernel, or for a round of vertices. No page of it is ever touched.
 const BYTES: usize = 64 << 20;
 
-static MAPPING: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
-static RUNNING_SUBMISSIONS: AtomicUsize = AtomicUsize::new(0);
+struct State {
+    claims: usize,
+    address: Option<usize>,
+}
+
+/// The allocator takes this lock, so it is one that never allocates.
+static STATE: Mutex<State> = Mutex::new(State { claims: 0, address: None });
+
+thread_local!(static IS_LENT: Cell<bool> = const { Cell::new(false) });
+
+impl State {
+    fn lock() -> MutexGuard<'static, Self> {
+        STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn fill(&mut self) {
+        if self.address.is_none() {
+            // Writable, so that it also counts where the system does not overcommit.
+            let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+            // SAFETY: a new anonymous mapping overlaps nothing.
+            let mapping = unsafe { libc::mmap(std::ptr::null_mut(), BYTES, protection, flags, -1, 0) };
+            self.address = (mapping != libc::MAP_FAILED).then_some(mapping as usize);
+        }
+    }
+
+    fn release(&mut self) {
+        if let Some(address) = self.address.take() {
+            // SAFETY: `fill` mapped it with this size, and nothing uses it.
+            unsafe { libc::munmap(address as *mut _, BYTES) };
+        }
+    }
+}
 
 /// A claim on the process's one mapping.
 pub struct Headroom(());
 
 impl Headroom {
-    pub fn take() -> Self {
-        let headroom = Self(());
-        headroom.refill();
-        headroom
+    pub fn claim() -> Self {
+        let mut state = State::lock();
+        state.claims += 1;
+        state.fill();
+        Self(())
     }
 
     /// Takes it back if it has been spent and there is room again.
-    #[inline]
-    fn refill(&self) {
-        if !MAPPING.load(Relaxed).is_null() {
-            return;
-        }
-        // Writable, so that it also counts where the system does not overcommit.
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping overlaps nothing.
-        let mapping = unsafe { libc::mmap(null_mut(), BYTES, protection, flags, -1, 0) };
-        if mapping != libc::MAP_FAILED {
-            replace(mapping);
-        }
-    }
-
-    /// Lets larger allocations have it too, while `submission` runs.
-    pub fn lend<R>(&self, submission: impl FnOnce() -> R) -> R {
-        self.refill();
-        RUNNING_SUBMISSIONS.fetch_add(1, Relaxed);
-        let outcome = submission();
-        RUNNING_SUBMISSIONS.fetch_sub(1, Relaxed);
-        outcome
+    pub fn refill(&self) {
+        State::lock().fill();
     }
 }
 
 impl Drop for Headroom {
     fn drop(&mut self) {
-        replace(null_mut());
+        let mut state = State::lock();
+        state.claims -= 1;
+        if state.claims == 0 {
+            state.release();
+        }
     }
 }
 
-fn replace(mapping: *mut c_void) {
-    let old = MAPPING.swap(mapping, Relaxed);
-    if !old.is_null() {
-        // SAFETY: `refill` mapped it with this size, nothing uses it, and the swap made it this thread's alone.
-        unsafe { libc::munmap(old, BYTES) };
-    }
+/// Lets large allocations have it too, for `work` that runs commands and so has no call to fail.
+pub fn with_headroom(work: impl FnOnce()) {
+    let before = IS_LENT.replace(true);
+    work();
+    IS_LENT.set(before);
 }
 
 /// After a request for `bytes` has failed: whether it is worth a second try, for which the headroom is then gone.
 #[cold]
 pub fn make_room(bytes: usize) -> bool {
-    let is_due = bytes < NEGLIGIBLE_BYTES || bytes <= BYTES && RUNNING_SUBMISSIONS.load(Relaxed) > 0;
+    let is_due = bytes < NEGLIGIBLE_BYTES || IS_LENT.get();
     if is_due {
-        replace(null_mut());
+        State::lock().release();
     }
     is_due
 }

@@ -6,7 +6,7 @@ mod headroom;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub use headroom::{Headroom, make_room};
+pub use headroom::{Headroom, make_room, with_headroom};
 
 /// A process that lacks this much would fail in its own next step.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;

@@ -146,7 +146,7 @@ impl Pool {
         while state.workers.len() < wanted {
             let (index, generation) = (state.workers.len() + 1, state.generation);
             match start_thread(format!("cranepipe-{index}"), move || {
-                in_driver_context(|| self.serve(index, generation))
+                crate::heap::with_headroom(|| in_driver_context(|| self.serve(index, generation)))
             }) {
                 Ok(handle) => state.workers.push(handle),
                 // The threads that exist do the work.

@@ -29,8 +29,6 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
     with_little_memory(|gpu| {
         let (code, buffer, commands) = (summing_shader(), gpu.zeroed_buffer(1 << 16), gpu.record(|_| {}));
         let (device, cmd) = (&gpu.device, commands.handle);
-        // A device that ends takes the headroom with it, which recording would otherwise use up first.
-        drop(listening_gpu());
         allow_growth(32 << 20);
         let data = vec![0; 1 << 16];
         // The arena, the list of commands, copies of the graphics state and boxes each run out in turn.
@@ -143,7 +141,6 @@ fn a_draw_that_meets_a_full_heap_is_refused_and_runs_once_there_is_room() {
     });
 }
 
-/// `PIPELINE_COUNT=100000` makes more.
 #[test]
 fn a_kernel_for_a_new_kind_of_image_is_compiled_in_the_headroom() {
     with_little_memory(|gpu| {
@@ -158,6 +155,7 @@ fn a_kernel_for_a_new_kind_of_image_is_compiled_in_the_headroom() {
         let pipeline = gpu.compute(&code, &first);
         gpu.run(|cmd| cmd.dispatch(&pipeline, [1; 3]));
         let commands = gpu.record(|cmd| cmd.dispatch(&gpu.rebind(&pipeline, &second), [1; 3]));
+        drop(listening_gpu());
         allow_growth(0);
         // What the heap holds free would otherwise be enough.
         let block = || Some(Vec::<u8>::new()).and_then(|mut it| it.try_reserve_exact(4 << 20).ok().map(|()| it));
@@ -167,6 +165,7 @@ fn a_kernel_for_a_new_kind_of_image_is_compiled_in_the_headroom() {
     });
 }
 
+/// `PIPELINE_COUNT=100000` makes more.
 #[test]
 fn destroyed_pipelines_give_their_memory_back() {
     let count: u32 = std::env::var("PIPELINE_COUNT").map_or(50, |text| text.parse().unwrap());
