@@ -133,7 +133,7 @@ const PIPELINE: &[(Pass, &[Pass])] = &[
     (SHARED_LOADS, &[]),
     (HOIST, &[]),
     (BOUNDS, &[]),
-    (ROW_WALKS, &[]),
+    (ROW_WALKS, &[PROMOTE]),
     (DEAD_CODE, &[]),
     (SCHEDULE, &[OVERLAP]),
 ];

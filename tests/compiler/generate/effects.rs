@@ -50,6 +50,7 @@ impl<'b> Generator<'b> {
         let (row, flags) = (self.own_index() * ROW_WORDS, self.pick(&[AccessFlags::SAFE, AccessFlags::empty()]));
         let ahead = if self.one_in(3) { self.any_value(Type::I32) & 5 } else { b.u32(self.rng.u32(..6)) };
         let (rounds, end) = (b.field(Type::I32, b.arg(0), 4 * self.rng.usize(..8)) % 11, self.rng.u32(500..1200));
+        let rounds = if self.one_in(3) { rounds.umin(self.any_value(Type::I32) & 15 | 4) } else { rounds };
         let (ty, climbs) = (self.pick(&[Type::I32, Type::I32, Type::I16, Type::I8]), self.one_in(2));
         let (label, params) = b.begin_loop(&[if climbs { b.u32(0) } else { rounds - 1 }, row]);
         let counter = params[0];
@@ -59,7 +60,10 @@ impl<'b> Generator<'b> {
             b.load(ty, flags, b.arg(1), from * ty.bytes() + start, from.ult(end)).uconvert(Type::I32) + params[1] * 3;
         let places = [row + ahead + counter, row + counter + self.rng.u32(..6), row + 15 - counter];
         for (to, addend) in places.into_iter().take(self.rng.usize(1..=3)).zip(0u32..) {
-            b.store(flags, b.arg(1), to * ty.bytes() + start, to.ult(end), (word + addend).uconvert(ty));
+            let condition = if self.one_in(4) { (word & 4).equals(0) } else { b.bool(true) };
+            let to = if self.one_in(6) { row + (word >> 3 & 15) } else { to };
+            let store = || b.store(flags, b.arg(1), to * ty.bytes() + start, to.ult(end), (word + addend).uconvert(ty));
+            b.if_then(condition, store);
         }
         b.continue_to(label, &[counter + if climbs { 1 } else { u32::MAX }, word]);
         self.observe(b.end().first().copied().unwrap_or(row));

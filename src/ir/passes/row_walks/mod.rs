@@ -1,7 +1,7 @@
 //! Where each lane walks along a row of its own, runs four rounds of the loop at a time. Their four gathers or scatters
-//! then become one access for each lane. The loop itself follows, for the last few rounds.
+//! then become one access for each lane. The loop itself follows, once a lane is near its end.
 
-mod parted;
+mod order;
 
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -10,18 +10,21 @@ use rustc_hash::FxHashMap;
 
 use super::counted::CountedLoop;
 use crate::ir::variance::Variance;
-use crate::ir::{AccessFlags, ArmId, Builder, Effect, Expr, Function, Nesting, Op, Replay, Type, Value, Values};
-use parted::Parted;
+use crate::ir::{ArmId, Builder, Effect, Expr, Function, Nesting, Op, Replay, Type, Value, Values};
+use order::Order;
 
 const ROUNDS: usize = 4;
-/// A longer body has other things to do than gather, and takes long to compile five times.
-const LONGEST_BODY: usize = 44;
+/// A body with more instructions for each gather has other things to do.
+const LENGTH_PER_GATHER: usize = 44;
+/// A longer one takes too long to compile five times.
+const LONGEST_BODY: usize = 100;
 /// In bytes. Longer steps already fill one access for each lane.
 const LONGEST_STEP: u32 = 8;
 
-/// A counted loop around code with no branch.
+/// A counted loop around code that neither loops nor leaves it.
 struct Walk<'f> {
     function: &'f Function,
+    nesting: &'f Nesting,
     counted: CountedLoop,
     /// The `If` that leaves the loop, with its `End`.
     exit: Range<usize>,
@@ -33,8 +36,8 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     let variance = LazyCell::new(|| Variance::new(function));
     let plan = |(arm, _)| {
         let walk = Walk::new(function, nesting, arm)?;
-        let parted = Parted::new(&walk);
-        walk.pays(parted.is_some(), || &variance).then_some((walk.counted.label.0, (walk, parted.unwrap_or_default())))
+        let order = Order::new(&walk).filter(|order| walk.pays(order, || &variance))?;
+        Some((walk.counted.label.0, (walk, order)))
     };
     let walks: FxHashMap<_, _> = nesting.arms().filter_map(plan).collect();
     if walks.is_empty() {
@@ -44,8 +47,8 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
     for (value, _) in function.iter() {
         let mut args = replay.args(value);
         replay.locate(value);
-        if let Some((walk, parted)) = walks.get(&value) {
-            args = walk.build_ahead(parted, &mut replay, &args);
+        if let Some((walk, order)) = walks.get(&value) {
+            args = walk.build_ahead(order, &mut replay, &args);
         }
         replay.copy_with(value, &args);
     }
@@ -53,23 +56,24 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
 }
 
 impl<'f> Walk<'f> {
-    fn new(function: &'f Function, nesting: &Nesting, arm: ArmId) -> Option<Self> {
+    fn new(function: &'f Function, nesting: &'f Nesting, arm: ArmId) -> Option<Self> {
         let label = nesting[arm].label;
         (nesting[arm].op == Op::Loop && nesting[arm].body.len() <= LONGEST_BODY).then_some(())?;
-        let is_control = |&value: &Value| {
-            let op = function.inst(value).op;
-            op.effect() == Effect::Control && !matches!(op, Op::Param(_) | Op::Nop) || op == Op::Barrier
-        };
         let controlled_by = |(_, counter)| {
             let counted = CountedLoop::new(function, nesting, counter).filter(|_| function.ty(counter) == Type::I32)?;
             let exit = counted.exit.index()..nesting.end(counted.exit).index() + 1;
-            let mut walk = Self { function, counted, exit, steps: FxHashMap::default() };
+            let mut walk = Self { function, nesting, counted, exit, steps: FxHashMap::default() };
             walk.find_steps();
             let only_computes = |value| function.inst(value).op.is_lanewise() || walk.is_param(value);
+            let stays_inside = |value| match function.inst(value).op {
+                Op::Break(to) => to > label,
+                op => !matches!(op, Op::Loop | Op::Continue(_) | Op::Subgroups(_)),
+            };
             let is_walk = walk.head().all(only_computes)
                 && walk.steps.contains_key(&walk.condition())
                 && counted.only_leaves(function, nesting)
-                && nesting.own_insts(function, arm).filter(is_control).eq([counted.exit.0, counted.next_round]);
+                && walk.is_in_every_round(counted.next_round)
+                && walk.body().all(stays_inside);
             is_walk.then_some(walk)
         };
         function.projections(label.0).find_map(controlled_by)
@@ -81,6 +85,10 @@ impl<'f> Walk<'f> {
 
     fn is_param(&self, value: Value) -> bool {
         matches!(self.op(value), Op::Param(_))
+    }
+
+    fn is_in_every_round(&self, value: Value) -> bool {
+        self.nesting.arm_of(value) == self.nesting.first_arm(self.counted.label)
     }
 
     fn condition(&self) -> Value {
@@ -114,7 +122,7 @@ impl<'f> Walk<'f> {
                 Op::Param(number) if number as usize == self.counted.number => {
                     self.function.bits(self.counted.step).map(|step| step as u32)
                 }
-                _ if self.is_param(value) || op.effect() == Effect::Write => continue,
+                _ if self.is_param(value) || op.effect() != Effect::Pure || !self.is_in_every_round(value) => continue,
                 _ if args.iter().any(|&arg| self.step(arg).is_none()) => continue,
                 _ if args.iter().all(|&arg| self.step(arg) == Some(Some(0))) => Some(0),
                 _ if self.function.ty(value) != Type::I32 => None,
@@ -137,18 +145,16 @@ impl<'f> Walk<'f> {
         (self.step(base)?? == 0 && (1..=LONGEST_STEP).contains(&pace.unsigned_abs())).then_some(pace)
     }
 
-    /// Whether all lanes go round together, and each takes neighbouring bytes from a place of its own.
-    fn pays<'v>(&self, is_parted: bool, variance: impl Fn() -> &'v Variance<'v>) -> bool {
-        let writes = self.body().any(|value| self.op(value).effect() == Effect::Write);
+    /// Whether much of a round goes on accesses in which each lane takes neighbouring bytes from a place of its own.
+    fn pays<'v>(&self, order: &Order, variance: impl Fn() -> &'v Variance<'v>) -> bool {
         let gathers = |value: Value| {
-            let (Op::Load(access) | Op::Store(access)) = self.op(value) else { return false };
-            let can_group = !writes || is_parted || access.flags.contains(AccessFlags::CONSTANT);
-            self.pace(value).filter(|_| can_group).is_some_and(|pace| {
+            let goes_ahead = order.moves(value) || self.steps.contains_key(&value);
+            self.pace(value).filter(|_| goes_ahead).is_some_and(|pace| {
                 let shape = variance().shape(self.function.args(value)[1]);
                 shape.may_be_scattered() || shape.stride.unsigned_abs() > pace.unsigned_abs()
             })
         };
-        self.body().any(gathers) && variance().is_uniform(self.condition())
+        self.body().count() <= self.body().filter(|&value| gathers(value)).count() * LENGTH_PER_GATHER
     }
 
     /// Copies those of `values` that follow from the counter alone, as they are some rounds after `counter`.
@@ -166,7 +172,7 @@ impl<'f> Walk<'f> {
     }
 
     /// Returns the parameters with which the loop itself is to go on.
-    fn build_ahead<'b>(&self, parted: &Parted, replay: &mut Replay<'_, 'b>, initial: &[Expr<'b>]) -> Values<'b> {
+    fn build_ahead<'b>(&self, order: &Order, replay: &mut Replay<'_, 'b>, initial: &[Expr<'b>]) -> Values<'b> {
         let b = replay.b;
         // The loop carries the lowest of its rounds' counters, since only positive displacements are grouped.
         let step = replay.value(self.counted.step);
@@ -182,15 +188,18 @@ impl<'f> Walk<'f> {
             self.copy_ahead(replay, self.head(), counter, round);
             leaves | replay.value(self.condition())
         });
-        b.break_if(leaves, label, &params);
-        let mut rounds = parted.read_ahead(self, replay, counter);
-        if let Some(overtakes) = rounds.overtakes(self) {
+        b.break_if(leaves.any(), label, &params);
+        let mut rounds = order.read_ahead(self, replay, counter);
+        if let Some(overtakes) = rounds.overtakes() {
             b.break_if(overtakes.any(), label, &params);
         }
         for round in 0..ROUNDS {
             replay.define_projections(params);
             self.body().for_each(|value| rounds.copy(replay, value, round));
             params = replay.args(self.counted.next_round);
+            if let Some(is_stale) = rounds.is_stale().filter(|_| round < ROUNDS - 1) {
+                b.break_if(is_stale.any(), label, &params);
+            }
         }
         rounds.write(replay);
         b.continue_to(label, &moved(&params, lead));
