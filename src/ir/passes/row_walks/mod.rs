@@ -48,7 +48,7 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
         let mut args = replay.args(value);
         replay.locate(value);
         if let Some((walk, order)) = walks.get(&value) {
-            args = walk.build_ahead(order, &mut replay, &args);
+            args = walk.build_ahead(order, &variance, &mut replay, &args);
         }
         replay.copy_with(value, &args);
     }
@@ -67,7 +67,7 @@ impl<'f> Walk<'f> {
             let only_computes = |value| function.inst(value).op.is_lanewise() || walk.is_param(value);
             let stays_inside = |value| match function.inst(value).op {
                 Op::Break(to) => to > label,
-                op => !matches!(op, Op::Loop | Op::Continue(_) | Op::Subgroups(_)),
+                op => !matches!(op, Op::Loop | Op::Continue(_) | Op::Subgroups(_) | Op::Barrier),
             };
             let is_walk = walk.head().all(only_computes)
                 && walk.steps.contains_key(&walk.condition())
@@ -172,7 +172,13 @@ impl<'f> Walk<'f> {
     }
 
     /// Returns the parameters with which the loop itself is to go on.
-    fn build_ahead<'b>(&self, order: &Order, replay: &mut Replay<'_, 'b>, initial: &[Expr<'b>]) -> Values<'b> {
+    fn build_ahead<'b>(
+        &self,
+        order: &Order,
+        variance: &Variance,
+        replay: &mut Replay<'_, 'b>,
+        initial: &[Expr<'b>],
+    ) -> Values<'b> {
         let b = replay.b;
         // The loop carries the lowest of its rounds' counters, since only positive displacements are grouped.
         let step = replay.value(self.counted.step);
@@ -188,7 +194,8 @@ impl<'f> Walk<'f> {
             self.copy_ahead(replay, self.head(), counter, round);
             leaves | replay.value(self.condition())
         });
-        b.break_if(leaves.any(), label, &params);
+        // A needless vote would keep subgroups from being paired.
+        b.break_if(if variance.is_uniform(self.condition()) { leaves } else { leaves.any() }, label, &params);
         let mut rounds = order.read_ahead(self, replay, counter);
         if let Some(overtakes) = rounds.overtakes() {
             b.break_if(overtakes.any(), label, &params);

@@ -45,7 +45,10 @@ impl Order {
         let with = |effect| walk.body().filter(touches_memory).filter(move |&value| walk.op(value).effect() == effect);
         let (mut reads, writes): (Vec<_>, Vec<_>) = (with(Effect::Read).collect(), with(Effect::Write).collect());
         let is_plain = |op| matches!(op, Op::Store(access) if !access.flags.contains(AccessFlags::VOLATILE));
-        writes.iter().all(|&write| is_plain(walk.op(write))).then_some(())?;
+        if !writes.iter().all(|&write| is_plain(walk.op(write))) {
+            // Only loads of constants can go ahead, which they do with the arithmetic.
+            return Some(Self { reads: Vec::new(), rows: Vec::new(), watched: Vec::new() });
+        }
         let can_lead = |read: &Value| {
             let follows_counter = function.args(*read).iter().all(|&arg| walk.step(arg).is_some());
             let is_first = writes.first().is_none_or(|write| read < write);

@@ -84,3 +84,31 @@ fn a_walk_that_writes_reads_four_words_first() {
     let early = find(&function, "load").into_iter().filter(|load| (start..stores[0]).contains(load));
     assert_eq!((early.count(), stores.len()), (4, 5), "{function}");
 }
+
+/// A loop over each lane's row, which is given the word that it has read.
+fn row_walk(flags: AccessFlags, is_ragged: bool, body: impl for<'b> Fn(&'b Builder, Expr<'b>)) -> Function {
+    optimized(|b| {
+        let (row, length) = (input(b, 0), if is_ragged { input(b, 1) } else { uniform(b) });
+        b.for_range(b.u32(0), length, 1, |i, _| body(b, b.load(Type::I32, flags, b.arg(0), (row + i) * 4, true)));
+    })
+}
+
+#[test]
+fn a_walk_may_branch_around_a_write_and_end_raggedly() {
+    let function = row_walk(AccessFlags::SAFE, true, |b, word| {
+        b.begin_if(word.ult(9));
+        b.store(AccessFlags::SAFE, b.arg(1), word * 4, true, word);
+        b.end();
+    });
+    assert_eq!((find(&function, "loop").len(), find(&function, "store").len()), (2, 4 + 1), "{function}");
+}
+
+#[test]
+fn only_a_walk_over_constants_passes_an_atomic_and_it_takes_no_vote() {
+    for (flags, loops) in [(AccessFlags::SAFE | AccessFlags::CONSTANT, 2), (AccessFlags::SAFE, 1)] {
+        let function = row_walk(flags, false, |b, word| {
+            b.atomic(AtomicOp::Xor, AccessFlags::VOLATILE, [b.arg(1), word * 4, b.bool(true)], &[word]);
+        });
+        assert_eq!((find(&function, "loop").len(), find(&function, "ballot").len()), (loops, 0), "{function}");
+    }
+}
