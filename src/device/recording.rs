@@ -169,8 +169,8 @@ pub struct Recording {
     arena: Bump,
     /// Bytes in the small allocations that commands keep alive, which would abort if they failed.
     small_bytes: usize,
-    /// The size of the whole recording when the heap was last asked for room.
-    probed_bytes: usize,
+    /// How much of the recording the heap has been told of.
+    reported_bytes: usize,
     /// Something did not fit in memory, so the commands must never run.
     is_incomplete: bool,
     /// Set once a submission has found that its kernels can be had.
@@ -205,18 +205,27 @@ impl Recording {
 
     /// Notes a small allocation that a command keeps alive, and gives up while the heap still has room for more.
     pub fn count_allocation(&mut self, bytes: usize) {
-        const PROBE_INTERVAL: usize = 2 << 20;
+        /// Seldom enough that threads which record at once do not contend.
+        const REPORT_INTERVAL: usize = 64 << 10;
         self.small_bytes += bytes;
-        // The list and the arena count too, since growing them uses up the room that was found.
-        let total = self.small_bytes + self.commands.capacity() * size_of::<Command>() + self.arena.allocated_bytes();
-        if !self.is_incomplete && total > self.probed_bytes + PROBE_INTERVAL {
-            self.probed_bytes = total;
-            self.is_incomplete = !crate::heap::has_room(4 * PROBE_INTERVAL);
+        if self.bytes() > self.reported_bytes + REPORT_INTERVAL {
+            self.report_growth();
         }
         if self.is_incomplete {
             // With no capacity left, every later command is dropped.
             self.commands = Vec::new();
         }
+    }
+
+    /// The list and the arena count too, since growing them uses up the room that was found.
+    fn bytes(&self) -> usize {
+        self.small_bytes + self.commands.capacity() * size_of::<Command>() + self.arena.allocated_bytes()
+    }
+
+    fn report_growth(&mut self) {
+        let growth = self.bytes().saturating_sub(self.reported_bytes);
+        self.reported_bytes += growth;
+        self.is_incomplete = self.is_incomplete || growth != 0 && !crate::heap::has_room_after(growth);
     }
 
     #[cold]
@@ -226,7 +235,8 @@ impl Recording {
     }
 
     /// Fails, and frees the recording, if memory ran out while it was made.
-    pub fn finish(self) -> Result<Self, vk::Result> {
+    pub fn finish(mut self) -> Result<Self, vk::Result> {
+        self.report_growth();
         if self.is_incomplete { Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY) } else { Ok(self) }
     }
 
@@ -280,9 +290,10 @@ impl Recording {
     /// Empties the recording but keeps its memory.
     pub fn clear(&mut self) {
         self.commands.clear();
-        (self.cost, self.small_bytes, self.probed_bytes, self.is_incomplete) = (Cost::FREE, 0, 0, false);
+        (self.cost, self.small_bytes, self.is_incomplete) = (Cost::FREE, 0, false);
         self.rehearsed.take();
         self.arena.reset();
+        self.reported_bytes = self.bytes();
     }
 
     pub fn commands(&self) -> &[Command] {

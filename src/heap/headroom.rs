@@ -2,43 +2,53 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::NEGLIGIBLE_BYTES;
 
-/// Enough to compile an ordinary kernel, or for a round of vertices. No page of it is ever touched.
+/// Enough to compile an ordinary kernel, or for a round of vertices.
 const BYTES: usize = 64 << 20;
+
+/// Address space that is never touched.
+struct Mapping {
+    address: usize,
+    bytes: usize,
+}
+
+impl Mapping {
+    fn new(bytes: usize) -> Option<Self> {
+        // Writable, so that it also counts where the system does not overcommit.
+        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping overlaps nothing.
+        let address = unsafe { libc::mmap(std::ptr::null_mut(), bytes, protection, flags, -1, 0) };
+        (address != libc::MAP_FAILED).then(|| Self { address: address as usize, bytes })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped it with this size, and nothing uses it.
+        unsafe { libc::munmap(self.address as *mut _, self.bytes) };
+    }
+}
 
 struct State {
     claims: usize,
-    address: Option<usize>,
+    held: Option<Mapping>,
 }
 
 /// The allocator takes this lock, so it is one that never allocates.
-static STATE: Mutex<State> = Mutex::new(State { claims: 0, address: None });
+static STATE: Mutex<State> = Mutex::new(State { claims: 0, held: None });
 
-thread_local!(static IS_LENT: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    /// This thread's requests for fewer bytes may spend the headroom.
+    static LENT_BELOW: Cell<usize> = const { Cell::new(NEGLIGIBLE_BYTES) }
+}
 
 impl State {
     fn lock() -> MutexGuard<'static, Self> {
         STATE.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn fill(&mut self) {
-        if self.address.is_none() {
-            // Writable, so that it also counts where the system does not overcommit.
-            let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-            // SAFETY: a new anonymous mapping overlaps nothing.
-            let mapping = unsafe { libc::mmap(std::ptr::null_mut(), BYTES, protection, flags, -1, 0) };
-            self.address = (mapping != libc::MAP_FAILED).then_some(mapping as usize);
-        }
-    }
-
-    fn release(&mut self) {
-        if let Some(address) = self.address.take() {
-            // SAFETY: `fill` mapped it with this size, and nothing uses it.
-            unsafe { libc::munmap(address as *mut _, BYTES) };
-        }
     }
 }
 
@@ -47,15 +57,18 @@ pub struct Headroom(());
 
 impl Headroom {
     pub fn claim() -> Self {
-        let mut state = State::lock();
-        state.claims += 1;
-        state.fill();
-        Self(())
+        State::lock().claims += 1;
+        let claim = Self(());
+        claim.refill();
+        claim
     }
 
     /// Takes it back if it has been spent and there is room again.
     pub fn refill(&self) {
-        State::lock().fill();
+        let mut state = State::lock();
+        if state.held.is_none() {
+            state.held = Mapping::new(BYTES);
+        }
     }
 }
 
@@ -64,38 +77,56 @@ impl Drop for Headroom {
         let mut state = State::lock();
         state.claims -= 1;
         if state.claims == 0 {
-            state.release();
+            state.held = None;
         }
     }
 }
 
+fn lending_below<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
+    let before = LENT_BELOW.replace(bytes);
+    let result = work();
+    LENT_BELOW.set(before);
+    result
+}
+
 /// Lets large allocations have it too, for `work` that runs commands and so has no call to fail.
 pub fn with_headroom(work: impl FnOnce()) {
-    let before = IS_LENT.replace(true);
-    work();
-    IS_LENT.set(before);
+    lending_below(usize::MAX, work);
 }
 
-/// After a request for `bytes` has failed: whether it is worth a second try, for which the headroom is then gone.
+/// For an allocation whose caller can do without it.
+pub fn without_headroom<R>(allocate: impl FnOnce() -> R) -> R {
+    lending_below(0, allocate)
+}
+
+/// If a request for `bytes` fails and is due the headroom, gives that up and repeats it. `request` must not use the heap.
+#[inline]
+pub fn with_second_try<T, E>(bytes: usize, request: impl Fn() -> Result<T, E>) -> Result<T, E> {
+    request().or_else(|error| if bytes < LENT_BELOW.get() { try_again(request) } else { Err(error) })
+}
+
 #[cold]
-pub fn make_room(bytes: usize) -> bool {
-    let is_due = bytes < NEGLIGIBLE_BYTES || IS_LENT.get();
-    if is_due {
-        State::lock().release();
-    }
-    is_due
+fn try_again<R>(request: impl Fn() -> R) -> R {
+    // Under the lock, or another thread's refill could take the room first.
+    let mut state = State::lock();
+    state.held = None;
+    request()
 }
 
-/// The system's allocator, with a second try after [`make_room`].
+/// Comes before a mapping that a library makes, and so cannot be tried twice.
+pub fn make_room(bytes: usize) {
+    _ = with_second_try(bytes, || Mapping::new(bytes).ok_or(()));
+}
+
+/// The system's allocator, [`with_second_try`].
 struct Allocator;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
 #[inline]
-fn with_second_try(bytes: usize, attempt: impl Fn() -> *mut u8) -> *mut u8 {
-    let memory = attempt();
-    if memory.is_null() && make_room(bytes) { attempt() } else { memory }
+fn allocate(bytes: usize, request: impl Fn() -> *mut u8) -> *mut u8 {
+    with_second_try(bytes, || NonNull::new(request()).ok_or(())).map_or(std::ptr::null_mut(), NonNull::as_ptr)
 }
 
 // SAFETY: each method passes its caller's guarantees on to `System`, where a failed call changes nothing.
@@ -103,17 +134,17 @@ fn with_second_try(bytes: usize, attempt: impl Fn() -> *mut u8) -> *mut u8 {
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        with_second_try(layout.size(), || System.alloc(layout))
+        allocate(layout.size(), || System.alloc(layout))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        with_second_try(layout.size(), || System.alloc_zeroed(layout))
+        allocate(layout.size(), || System.alloc_zeroed(layout))
     }
 
     #[inline]
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        with_second_try(bytes, || System.realloc(memory, layout, bytes))
+        allocate(bytes, || System.realloc(memory, layout, bytes))
     }
 
     #[inline]

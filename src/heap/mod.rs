@@ -4,9 +4,9 @@
 mod headroom;
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-pub use headroom::{Headroom, make_room, with_headroom};
+pub use headroom::{Headroom, make_room, with_headroom, with_second_try, without_headroom};
 
 /// A process that lacks this much would fail in its own next step.
 const NEGLIGIBLE_BYTES: usize = 4 << 20;
@@ -28,6 +28,20 @@ pub fn has_room(bytes: usize) -> bool {
     // Freeing a large block would teach glibc to keep the host's later ones.
     probe.shrink_to(1);
     black_box(probe);
+    found
+}
+
+/// Counts bytes that the driver has kept in small pieces, and says whether the heap still has room for more.
+pub fn has_room_after(bytes: usize) -> bool {
+    const PROBE_INTERVAL: usize = 2 << 20;
+    static UNPROBED: AtomicUsize = AtomicUsize::new(0);
+    if UNPROBED.fetch_add(bytes, Ordering::Relaxed) + bytes < PROBE_INTERVAL {
+        return true;
+    }
+    let found = has_room(4 * PROBE_INTERVAL);
+    if found {
+        UNPROBED.store(0, Ordering::Relaxed);
+    }
     found
 }
 

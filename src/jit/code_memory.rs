@@ -39,14 +39,11 @@ impl Run {
             let (size, flags) =
                 (bytes.max(MAPPING_BYTES), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
             // SAFETY: a new anonymous mapping overlaps nothing.
-            let map = || unsafe { libc::mmap(std::ptr::null_mut(), size, EXECUTABLE, flags, -1, 0) };
-            let mapping = match map() {
-                libc::MAP_FAILED if crate::heap::make_room(size) => map(),
-                mapping => mapping,
+            let map = || match unsafe { libc::mmap(std::ptr::null_mut(), size, EXECUTABLE, flags, -1, 0) } {
+                libc::MAP_FAILED => Err(io::Error::last_os_error()),
+                mapping => Ok(mapping),
             };
-            if mapping == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
+            let mapping = crate::heap::with_second_try(size, map)?;
             pool.unused = mapping as usize..mapping as usize + size;
         }
         pool.unused.start += bytes;

@@ -7,7 +7,12 @@ pub const STACK_SIZE: usize = 8 << 20;
 /// Runs `work` with enough stack and IEEE default arithmetic, and leaves the thread's own mode and flags as they were.
 pub fn in_driver_context<R>(work: impl FnOnce() -> R) -> R {
     let _restore = RestoreMode(float_mode::replace(float_mode::DEFAULT));
-    stacker::maybe_grow(STACK_NEEDED, STACK_SIZE, || apart(work))
+    if stacker::remaining_stack().is_some_and(|bytes| bytes >= STACK_NEEDED) {
+        return apart(work);
+    }
+    // The stack comes with guard pages.
+    crate::heap::make_room(STACK_SIZE + STACK_NEEDED);
+    stacker::grow(STACK_SIZE, || apart(work))
 }
 
 /// Keeps the compiler from moving arithmetic across the change of mode.

@@ -5,6 +5,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::heap::without_headroom;
+
 const PAGE: usize = 4096;
 /// Most kernels need less, and so share one reserve.
 const SMALLEST_RESERVE: usize = 256 << 10;
@@ -29,7 +31,7 @@ impl Scratch {
         *self = Self(None);
         let layout = Layout::from_size_align(bytes.max(1).checked_next_multiple_of(PAGE)?, PAGE).ok()?;
         // SAFETY: the size is not zero.
-        let memory = Some(unsafe { alloc(layout) }).filter(|memory| !memory.is_null())?;
+        let memory = Some(without_headroom(|| unsafe { alloc(layout) })).filter(|memory| !memory.is_null())?;
         self.0 = Some((memory, layout));
         Some(memory)
     }

@@ -52,6 +52,39 @@ fn a_command_buffer_past_the_process_limit_fails_to_end() {
     });
 }
 
+#[test]
+fn many_small_command_buffers_fail_to_end_before_they_take_the_headroom() {
+    with_little_memory(|gpu| {
+        let (buffer, data) = (gpu.zeroed_buffer(1 << 16), vec![0; 1 << 15]);
+        let all = Vec::from_iter((0..1000).map(|_| gpu.record(|_| {})));
+        allow_growth(16 << 20);
+        let before = status("VmRSS");
+        // SAFETY: no command buffer is pending or ever runs, and the buffer holds the update.
+        let failure = all.iter().find_map(|commands| unsafe {
+            gpu.device.begin_command_buffer(commands.handle, &Default::default()).unwrap();
+            gpu.device.cmd_update_buffer(commands.handle, buffer.handle, 0, &data);
+            gpu.device.end_command_buffer(commands.handle).err()
+        });
+        assert_eq!(failure, Some(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+        assert!(status("VmRSS") < before + (16 << 10));
+    });
+}
+
+#[test]
+fn a_caller_with_a_small_stack_gets_a_larger_one_from_the_headroom() {
+    with_little_memory(|gpu| {
+        let buffer = gpu.zeroed_buffer(4);
+        // SAFETY: the command buffer is recording, and the buffer holds the word.
+        let commands = gpu.record(|cmd| unsafe { gpu.device.cmd_fill_buffer(cmd.handle, buffer.handle, 0, 4, 7) });
+        let submit = || {
+            allow_growth(1 << 20);
+            assert_eq!(gpu.try_submit(&commands), Ok(()));
+        };
+        std::thread::scope(|scope| _ = std::thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, submit));
+        assert_eq!(buffer.read::<u32>(), [7]);
+    });
+}
+
 /// Inlines to 2 to the power of `depth` calls.
 fn doubling(name: &str, depth: u32) -> Vec<u32> {
     let call = |level: u32| format!("uint f{}(uint x) {{ return f{level}(f{level}(x) ^ 5); }}\n", level + 1);
