@@ -88,6 +88,27 @@ fn bounds() {
 }
 
 #[test]
+fn a_cooperative_matrix_is_reported_only_past_the_end_of_its_buffer() {
+    in_child(&[("CRANEPIPE_CHECK", "all")], || {
+        let gpu = listening_gpu();
+        let code = shader::assemble(include_str!("../../../benches/shaders/matmul_cooperative.spvasm"));
+        let findings = |lengths: [usize; 3]| {
+            let buffers = lengths.map(|length| gpu.buffer(&vec![1f32; length]));
+            let pipeline = gpu.compute(&code, &buffers.each_ref().map(Binding::Storage));
+            gpu.run(|cmd| {
+                cmd.push(&pipeline, &[32u32]);
+                cmd.dispatch(&pipeline, [2, 2, 1]);
+            });
+            assert_eq!(buffers[2].read::<f32>()[0], 32.0);
+            texts(&gpu, "CHECK").concat()
+        };
+        assert_eq!(findings([1024; 3]), "");
+        assert_contains(&findings([1024, 1023, 1024]), &["out-of-bounds buffer read"]);
+        assert_contains(&findings([1024, 1024, 1023]), &["out-of-bounds buffer write"]);
+    });
+}
+
+#[test]
 fn a_wild_device_address_is_reported_and_not_followed() {
     let source = "#extension GL_EXT_buffer_reference_uvec2 : require
         #extension GL_EXT_buffer_reference : require
