@@ -18,8 +18,6 @@ const RESULT_ROW: i32 = 1;
 fn locked_instruction(op: AtomicOp) -> Option<AtomicRmwOp> {
     match op {
         AtomicOp::Add => Some(AtomicRmwOp::Add),
-        AtomicOp::And => Some(AtomicRmwOp::And),
-        AtomicOp::Or => Some(AtomicRmwOp::Or),
         AtomicOp::Xor => Some(AtomicRmwOp::Xor),
         AtomicOp::Exchange => Some(AtomicRmwOp::Xchg),
         _ => None,
@@ -42,7 +40,7 @@ impl Emitter<'_> {
         }
         // Locked instructions wait for their cache lines one by one, so all lanes ask for theirs first.
         let may_only_read =
-            matches!(op.arithmetic(), Some(Op::UMin | Op::UMax | Op::SMin | Op::SMax | Op::FMin | Op::FMax));
+            locked_instruction(op).is_none() && !matches!(op, AtomicOp::FAdd | AtomicOp::CompareExchange);
         let is_scattered = self.offset_shape(group).may_be_scattered();
         let is_unshared = group.flags.intersects(AccessFlags::OWNED | AccessFlags::ALONE);
         let may_miss = is_scattered && !is_unshared;

@@ -47,6 +47,16 @@ fn lanes_share_one_atomic() {
 }
 
 #[test]
+fn guarded_lanes_share_an_atomic_if_they_turn_out_to_agree_on_its_place() {
+    for (flags, atomics) in [(AccessFlags::VOLATILE, 2), (AccessFlags::VOLATILE | AccessFlags::OWNED, 1)] {
+        let function = optimized(|b| {
+            b.atomic(AtomicOp::Add, flags, [b.arg(1), input(b, 0), input(b, 1).ult(9)], &[b.u32(1)]);
+        });
+        assert_eq!((find(&function, "atomic").len(), find(&function, "popcount").len()), (atomics, atomics - 1));
+    }
+}
+
+#[test]
 fn offsets_keep_their_constant_outermost() {
     let b = Builder::with(true, true);
     let (i, j) = (input(&b, 0), input(&b, 1));
@@ -107,7 +117,7 @@ fn a_walk_may_branch_around_a_write_and_end_raggedly() {
 fn only_a_walk_over_constants_passes_an_atomic_and_it_takes_no_vote() {
     for (flags, loops) in [(AccessFlags::SAFE | AccessFlags::CONSTANT, 2), (AccessFlags::SAFE, 1)] {
         let function = row_walk(flags, false, |b, word| {
-            b.atomic(AtomicOp::Xor, AccessFlags::VOLATILE, [b.arg(1), word * 4, b.bool(true)], &[word]);
+            b.atomic(AtomicOp::Exchange, AccessFlags::VOLATILE, [b.arg(1), word * 4, b.bool(true)], &[word]);
         });
         assert_eq!((find(&function, "loop").len(), find(&function, "ballot").len()), (loops, 0), "{function}");
     }
