@@ -52,6 +52,25 @@ fn ids_are_right_for_every_shape_of_workgroup() {
 }
 
 #[test]
+fn a_transposition_visits_each_element_once_whatever_its_workgroups_shape() {
+    const WIDTH: u32 = 192;
+    const HEIGHT: u32 = 120;
+    let size = WIDTH * HEIGHT;
+    let transposed = (0..size).map(|at| at % HEIGHT * WIDTH + at / HEIGHT);
+    let expected: Vec<_> = (0..size).chain(transposed).collect();
+    for [x, y] in [[64, 1], [32, 3], [32, 8], [8, 8]] {
+        let source = format!(
+            "layout(local_size_x = {x}, local_size_y = {y}) in; void main() {{
+                uvec3 id = gl_GlobalInvocationID;
+                data[{size} + id.x * {HEIGHT} + id.y] += data[id.y * {WIDTH} + id.x];
+            }}"
+        );
+        let data: Vec<_> = (0..size).chain((0..size).map(|_| 0)).collect();
+        assert_eq!(run_on_words(&source, &data, [WIDTH / x, HEIGHT / y, 1]), expected, "{x}x{y}");
+    }
+}
+
+#[test]
 fn barriers_work_inside_loops() {
     at_every_width(|| {
         let source = "layout(local_size_x = 100) in;

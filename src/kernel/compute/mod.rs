@@ -14,7 +14,9 @@ use smallvec::smallvec;
 
 use super::bindings::BindingLowering;
 use crate::ir::shader::{Builtin, ImageAction, ImageFlags, Lod};
-use crate::ir::{Access, AccessFlags, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline};
+use crate::ir::{
+    Access, AccessFlags, AtomicOp, Builder, Expr, Function, LANES, Op, Shader, Type, Value, Values, inline,
+};
 use crate::resource::PipelineLayout;
 use counter::Counter;
 use ids::Index;
@@ -65,7 +67,7 @@ impl Packing {
         };
         let observable = shader.modes.observes_subgroup || shader.function.contains(observes_neighbours);
         let prefers_columns = || {
-            let [along_x, along_y] = strides::scattered_accesses(shader);
+            let [along_x, along_y] = strides::scattered_accesses(shader).along;
             along_y.saturating_mul(2) < along_x
         };
         let may_turn = x > 1 && y.is_multiple_of(SUBGROUP / 2) && !shader.modes.observes_subgroup;
@@ -75,6 +77,14 @@ impl Packing {
             _ => Self::Workgroup,
         }
     }
+}
+
+/// How many workgroups along y should run one after another, so that they use up the cache lines which they share.
+pub fn band_height(shader: &Shader) -> u32 {
+    const WORDS_IN_A_LINE: u32 = 16;
+    let [x, y, _] = shader.workgroup_size;
+    let pays = x >= SUBGROUP && y < WORDS_IN_A_LINE && strides::scattered_accesses(shader).shares_lines_along_y;
+    if pays { WORDS_IN_A_LINE.div_ceil(y) } else { 1 }
 }
 
 fn observes_neighbours(op: Op) -> bool {
@@ -291,20 +301,15 @@ impl<'a, 'b> Kernel<'a, 'b> {
             Op::Store(access) if access.flags.contains(AccessFlags::OWNED) && value < still_zero => Some(Values::new()),
             Op::Builtin(builtin) => Some(smallvec![self.builtin(builtin, ty, invocation)]),
             Op::Shared => Some(smallvec![self.shared]),
-            Op::Atomic(..) if let Some(tally) = self.tallies.iter().find(|tally| tally.sites.contains(&value)) => {
-                tally.update(op, args);
+            Op::Atomic(op, access) if let Some(tally) = self.tallies.iter().find(|it| it.sites.contains(&value)) => {
+                tally.update(args, || _ = self.device_atomic(op, access, ty, args));
                 Some(smallvec![self.b.u32(0)])
             }
             Op::Atomic(..) if let Some(counter) = self.counter.as_ref().filter(|it| it.site == value) => {
                 Some(smallvec![counter.add(op, args)])
             }
             Op::Atomic(op, access) if !access.flags.contains(AccessFlags::OWNED) => {
-                let with = |flags| [self.b.op(Op::Atomic(op, Access { flags, ..access }), ty, args)];
-                let is_alone = self.b.arg(2).differs(0);
-                Some(
-                    self.b.if_else(is_alone, || with(access.flags | AccessFlags::ALONE), || with(access.flags))[..]
-                        .into(),
-                )
+                Some(smallvec![self.device_atomic(op, access, ty, args)])
             }
             Op::Barrier if one_subgroup => {
                 self.b.effect(Op::LaneFence, &[]);
@@ -312,6 +317,13 @@ impl<'a, 'b> Kernel<'a, 'b> {
             }
             _ => self.bindings.lower(op, args),
         });
+    }
+
+    /// A thread that works alone needs no lock.
+    fn device_atomic(&self, op: AtomicOp, access: Access, ty: Type, args: &[Expr<'b>]) -> Expr<'b> {
+        let with = |flags| [self.b.op(Op::Atomic(op, Access { flags, ..access }), ty, args)];
+        let is_alone = self.b.arg(2).differs(0);
+        self.b.if_else(is_alone, || with(access.flags | AccessFlags::ALONE), || with(access.flags))[0]
     }
 
     fn builtin(&self, builtin: Builtin, ty: Type, invocation: &Invocation<'b>) -> Expr<'b> {

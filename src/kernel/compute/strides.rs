@@ -3,10 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::shader::Builtin;
-use crate::ir::{Op, Shader, Value};
+use crate::ir::{AccessFlags, Op, Shader, Value};
 
 /// Lanes up to this many bytes apart share a load or two.
 const NEAR_BYTES: u32 = 16;
+const LINE_BYTES: u32 = 64;
+/// A scatter to device memory counts as this many gathers.
+const SCATTER_WEIGHT: u64 = 3;
 /// The rounds that a loop is taken to run.
 const LOOP_ROUNDS: u64 = 8;
 
@@ -17,11 +20,19 @@ fn larger(a: Strides, b: Strides) -> Strides {
     [a[0].max(b[0]), a[1].max(b[1])]
 }
 
-/// How many accesses would be gathers and scatters with the lanes along x, and with them along y.
-pub fn scattered_accesses(shader: &Shader) -> [u64; 2] {
+/// The weight of a shader's accesses that would be gathers and scatters.
+#[derive(Default)]
+pub struct Scattered {
+    /// With the lanes along x, and with them along y.
+    pub along: [u64; 2],
+    /// Whether lanes along x each touch a cache line of their own, whose next word is for their neighbours along y.
+    pub shares_lines_along_y: bool,
+}
+
+pub fn scattered_accesses(shader: &Shader) -> Scattered {
     let function = &shader.function;
     let (mut values, mut locals) = (vec![Strides::default(); function.len()], FxHashMap::default());
-    let (mut counts, mut rounds) = ([0u64; 2], vec![1u64]);
+    let (mut scattered, mut rounds) = (Scattered::default(), vec![1u64]);
     for (value, inst) in function.iter() {
         let (args, weight) = (function.args(value), rounds.last().copied().unwrap_or(1));
         let of = |arg: &Value| if arg.is_constant() { [0; 2] } else { values[arg.index()] };
@@ -29,10 +40,14 @@ pub fn scattered_accesses(shader: &Shader) -> [u64; 2] {
         let times =
             |factor: Option<u64>| any.map(|stride| stride.saturating_mul(factor.map_or(u32::MAX, |it| it as u32)));
         match inst.op {
-            Op::Load(_) | Op::Store(_) => {
-                for (count, stride) in counts.iter_mut().zip(of(&args[1])) {
+            Op::Load(access) | Op::Store(access) => {
+                let (strides @ [x, y], is_shared) = (of(&args[1]), access.flags.contains(AccessFlags::OWNED));
+                let is_costly = matches!(inst.op, Op::Store(_)) && !is_shared;
+                let weight = weight.saturating_mul(if is_costly { SCATTER_WEIGHT } else { 1 });
+                for (count, stride) in scattered.along.iter_mut().zip(strides) {
                     *count = count.saturating_add(if stride > NEAR_BYTES { weight } else { 0 });
                 }
+                scattered.shares_lines_along_y |= !is_shared && x >= LINE_BYTES && (1..=NEAR_BYTES).contains(&y);
             }
             Op::Set(local) => _ = locals.insert(local, larger(any, locals.get(&local).copied().unwrap_or_default())),
             Op::Loop => rounds.push(weight.saturating_mul(LOOP_ROUNDS)),
@@ -52,5 +67,5 @@ pub fn scattered_accesses(shader: &Shader) -> [u64; 2] {
             _ => any,
         };
     }
-    counts
+    scattered
 }

@@ -109,13 +109,13 @@ impl<'b> Tally<'b> {
         b.effect(Op::LaneFence, &[]);
     }
 
-    /// Stands for one of the atomics, whose operands are `args`.
-    pub fn update(&self, op: Op, args: &[Expr<'b>]) {
+    /// Stands for one of the atomics, whose operands are `args`. `directly` makes it on the buffer itself.
+    pub fn update(&self, args: &[Expr<'b>], directly: impl FnOnce()) {
         let b = self.words.b;
         b.begin_if((args[1].ult(self.bytes) | !args[2]).all());
         b.atomic(self.op, AccessFlags::OWNED, [self.words, args[1], args[2]], &args[3..]);
         b.begin_else();
-        b.op(op, Type::I32, args);
+        directly();
         b.end();
     }
 

@@ -14,12 +14,10 @@ const STEP_SHARE: u64 = 64;
 /// In dispatches. It bounds how long one thread goes on alone after the data has stopped being contended.
 const LONGEST_STINT: u64 = 8;
 
-/// Whether a shader has atomics on device memory, other than those that a thread can accumulate by itself.
+/// Whether a shader has atomics on device memory.
 pub fn is_possible(function: &Function) -> bool {
-    let used = function.used();
-    function.iter().any(|(value, inst)| match inst.op {
-        Op::Atomic(_, access) if access.flags.contains(AccessFlags::OWNED) => false,
-        Op::Atomic(op, _) => used[value.index()] || op.combiner().is_none(),
+    function.contains(|op| match op {
+        Op::Atomic(_, access) => !access.flags.contains(AccessFlags::OWNED),
         Op::ImageWrite(image) => matches!(image.action, ImageAction::Atomic(_)),
         _ => false,
     })

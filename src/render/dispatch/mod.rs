@@ -41,6 +41,7 @@ pub struct ComputeProgram {
     workgroup_cost: Option<u64>,
     /// Jobs hold a multiple of this many workgroups, so that packed subgroups are full.
     granule: u64,
+    band_height: u32,
     invocations: u32,
     /// A workgroup may wait for those with lower ids, which would serialise jobs of several.
     waits: bool,
@@ -117,16 +118,20 @@ impl ComputeProgram {
             Packing::Workgroup | Packing::Columns => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
+        let may_contend = contention::is_possible(&shader.function);
+        // Tallies, too, need long runs.
+        let keeps_order = waits || may_contend || log.is_instrumented() || packing == Packing::Rows;
         Ok(Self {
             reach: reach(&shader.function, layout),
             kernels,
             log: log.clone(),
             workgroup_cost: workgroup_cost(shader),
             granule,
+            band_height: if keeps_order { 1 } else { compute::band_height(shader) },
             invocations,
             // One that takes a ticket in place of its id waits only for those that have started.
             waits: waits && shader.function.contains(tells_workgroups_apart),
-            pacer: (!log.is_instrumented() && contention::is_possible(&shader.function)).then(Mutex::default),
+            pacer: (!log.is_instrumented() && may_contend).then(Mutex::default),
         })
     }
 
@@ -151,7 +156,9 @@ impl ComputeProgram {
     /// Whether a dispatch of this size is sure to end within microseconds, once it is compiled.
     #[inline]
     pub fn is_brief(&self, count: [u32; 3]) -> bool {
-        let cost = self.workgroup_cost.map(|cost| cost.saturating_mul(Grid { base: [0; 3], count }.workgroups()));
+        let cost = self
+            .workgroup_cost
+            .map(|cost| cost.saturating_mul(Grid { base: [0; 3], count, band_height: 1 }.workgroups()));
         !self.log.is_instrumented() && cost.is_some_and(|cost| cost <= JOB_COST)
     }
 
@@ -160,7 +167,7 @@ impl ComputeProgram {
     /// # Safety
     /// `bindings` matches the program's layout, and all that its descriptors point at is alive.
     pub unsafe fn dispatch(&self, bindings: Bindings, base: [u32; 3], count: [u32; 3]) -> Result<(), vk::Result> {
-        let grid = Grid { base, count };
+        let grid = Grid { base, count, band_height: self.band_height };
         let total = grid.workgroups();
         if total == 0 {
             return Ok(());
