@@ -53,8 +53,8 @@ fn ids_are_right_for_every_shape_of_workgroup() {
 
 #[test]
 fn a_transposition_visits_each_element_once_whatever_its_workgroups_shape() {
-    const WIDTH: u32 = 192;
-    const HEIGHT: u32 = 120;
+    const WIDTH: u32 = 1024;
+    const HEIGHT: u32 = 1032;
     let size = WIDTH * HEIGHT;
     let transposed = (0..size).map(|at| at % HEIGHT * WIDTH + at / HEIGHT);
     let expected: Vec<_> = (0..size).chain(transposed).collect();
@@ -66,7 +66,24 @@ fn a_transposition_visits_each_element_once_whatever_its_workgroups_shape() {
             }}"
         );
         let data: Vec<_> = (0..size).chain((0..size).map(|_| 0)).collect();
-        assert_eq!(run_on_words(&source, &data, [WIDTH / x, HEIGHT / y, 1]), expected, "{x}x{y}");
+        assert!(run_on_words(&source, &data, [WIDTH / x, HEIGHT / y, 1]) == expected, "{x}x{y}");
+    }
+}
+
+#[test]
+fn a_flat_transposition_visits_each_element_once_whatever_its_rows() {
+    let source = "layout(local_size_x = 64) in; void main() {
+        uint rows = data[0], size = rows * 256, id = gl_WorkGroupID.x * 64 + gl_LocalInvocationID.x;
+        if (id < size) data[1 + size + id] += data[1 + id % rows * 256 + id / rows];
+    }";
+    for rows in [4096, 4201] {
+        let size = rows * 256;
+        let data: Vec<_> = [rows].into_iter().chain(0..size).chain((0..size).map(|_| 0)).collect();
+        let after = run_on_words(source, &data, [size / 64 + 3, 1, 1]);
+        assert!(
+            after[1 + size as usize..].iter().copied().eq((0..size).map(|id| id % rows * 256 + id / rows)),
+            "{rows}"
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 //! Argument 0 is the `Bindings` and argument 1 the address of a [`Run`]. Argument 2 is 1 if no other thread runs
 //! workgroups meanwhile.
 
+pub mod addresses;
 mod counter;
 mod ids;
 mod strides;
@@ -20,6 +21,7 @@ use crate::ir::{
 use crate::resource::PipelineLayout;
 use counter::Counter;
 use ids::Index;
+pub use strides::{CROWDING_BYTES, NEAR_BYTES};
 use tally::Tally;
 
 const SUBGROUP: u32 = LANES as u32;
@@ -36,6 +38,9 @@ pub struct Run {
     pub length: u32,
     /// The size of the whole dispatch.
     pub count: [u32; 3],
+    /// With [`Packing::Bands`], each workgroup heads a column of this many, in a band of that width.
+    pub height: u32,
+    pub width: u32,
 }
 
 impl Run {
@@ -52,6 +57,16 @@ pub enum Packing {
     Rows,
     /// Neighbours along y in one workgroup, for a shader whose x picks the row of a matrix.
     Columns,
+    /// As `Workgroup`, but the same subgroup of a column of workgroups runs in turn, since they share cache lines.
+    Bands(Banding),
+}
+
+/// Where the rows of a band come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Banding {
+    AlongY,
+    /// The shader divides x into rows and columns, and this access goes down the columns.
+    Flat(Value),
 }
 
 impl Packing {
@@ -79,12 +94,19 @@ impl Packing {
     }
 }
 
-/// How many workgroups along y should run one after another, so that they use up the cache lines which they share.
-pub fn band_height(shader: &Shader) -> u32 {
-    const WORDS_IN_A_LINE: u32 = 16;
-    let [x, y, _] = shader.workgroup_size;
-    let pays = x >= SUBGROUP && y < WORDS_IN_A_LINE && strides::scattered_accesses(shader).shares_lines_along_y;
-    if pays { WORDS_IN_A_LINE.div_ceil(y) } else { 1 }
+impl Banding {
+    /// For a shader that would otherwise have [`Packing::Workgroup`], and does not wait for other workgroups.
+    pub fn choose(shader: &Shader) -> Option<Self> {
+        let [x, y, z] = shader.workgroup_size;
+        // Atomics gain more from tallies and pacing, and an image's rows do not crowd a cache.
+        let hinders =
+            |op| observes_neighbours(op) || matches!(op, Op::Atomic(..) | Op::ImageRead(_) | Op::ImageWrite(_));
+        (x >= SUBGROUP && y < SUBGROUP && !shader.modes.observes_subgroup && !shader.function.contains(hinders))
+            .then_some(())?;
+        let scattered = strides::scattered_accesses(shader);
+        let flat = scattered.unflattened.filter(|_| y * z == 1).map(Self::Flat);
+        scattered.shares_lines_along_y.then_some(Self::AlongY).or(flat)
+    }
 }
 
 fn observes_neighbours(op: Op) -> bool {
@@ -200,22 +222,33 @@ impl<'a, 'b> Kernel<'a, 'b> {
         let (b, size) = (self.b, self.shader.workgroup_size);
         let invocations: u32 = size.iter().product();
         b.for_range(b.u32(0), self.length, 1, |step, _| {
-            let workgroup = [self.first[0] + step, self.first[1], self.first[2]];
+            let head = [self.first[0] + step, self.first[1], self.first[2]];
             self.clear_shared();
             self.for_subgroups(invocations.div_ceil(SUBGROUP), |subgroup| {
                 let index = Index::consecutive(subgroup * SUBGROUP);
                 let (local, local_index) = self.local_ids(index, packing);
-                let invocation = Invocation {
-                    workgroup,
-                    local: local.map(Index::value),
-                    global: [0, 1, 2].map(|axis| local[axis].plus(workgroup[axis] * size[axis])),
-                    index: local_index,
-                    subgroup,
-                };
                 let all_live = invocations.is_multiple_of(SUBGROUP);
                 let live = if all_live { b.bool(true) } else { index.value().ult(invocations) };
-                b.if_then(live, || self.run_shader(&invocation));
+                self.down_band(packing, head, |workgroup| {
+                    let invocation = Invocation {
+                        workgroup,
+                        local: local.map(Index::value),
+                        global: [0, 1, 2].map(|axis| local[axis].plus(workgroup[axis] * size[axis])),
+                        index: local_index,
+                        subgroup,
+                    };
+                    b.if_then(live, || self.run_shader(&invocation));
+                });
             });
+        });
+    }
+
+    fn down_band(&self, packing: Packing, [x, y, z]: [Expr<'b>; 3], body: impl FnOnce([Expr<'b>; 3])) {
+        let Packing::Bands(banding) = packing else { return body([x, y, z]) };
+        let [height, width] = [offset_of!(Run, height), offset_of!(Run, width)].map(|at| run_field(self.b, at));
+        self.b.for_range(self.b.u32(0), height, 1, |row, _| match banding {
+            Banding::AlongY => body([x, y + row, z]),
+            Banding::Flat(_) => body([x + row * width, y, z]),
         });
     }
 

@@ -1,7 +1,9 @@
 //! Compute programs, and the division of a dispatch among threads.
 
+mod bands;
 mod contention;
 mod grid;
+mod period;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use crate::kernel::compute::{self, Packing};
 use crate::kernel::context::in_driver_context;
 use crate::kernel::image::{ImageStates, Inliner};
 use crate::resource::{Bindings, PipelineLayout, Reach};
+use bands::Bands;
 use contention::Pacer;
 use grid::Grid;
 
@@ -41,7 +44,7 @@ pub struct ComputeProgram {
     workgroup_cost: Option<u64>,
     /// Jobs hold a multiple of this many workgroups, so that packed subgroups are full.
     granule: u64,
-    band_height: u32,
+    bands: Option<Box<Bands>>,
     invocations: u32,
     /// A workgroup may wait for those with lower ids, which would serialise jobs of several.
     waits: bool,
@@ -115,23 +118,21 @@ impl ComputeProgram {
             Kernels::Fixed(Box::new(compile_shader(shader, layout, packing, log)?))
         };
         let granule = match packing {
-            Packing::Workgroup | Packing::Columns => 1,
+            Packing::Workgroup | Packing::Columns | Packing::Bands(_) => 1,
             Packing::Rows => (LANES as u64 >> shader.workgroup_size[0].trailing_zeros()).max(1),
         };
-        let may_contend = contention::is_possible(&shader.function);
-        // Tallies, too, need long runs.
-        let keeps_order = waits || may_contend || log.is_instrumented() || packing == Packing::Rows;
+        let may_band = packing == Packing::Workgroup && !waits && !log.is_instrumented();
         Ok(Self {
             reach: reach(&shader.function, layout),
             kernels,
             log: log.clone(),
             workgroup_cost: workgroup_cost(shader),
             granule,
-            band_height: if keeps_order { 1 } else { compute::band_height(shader) },
+            bands: may_band.then(|| Bands::new(shader, layout)).flatten(),
             invocations,
             // One that takes a ticket in place of its id waits only for those that have started.
             waits: waits && shader.function.contains(tells_workgroups_apart),
-            pacer: (!log.is_instrumented() && may_contend).then(Mutex::default),
+            pacer: (!log.is_instrumented() && contention::is_possible(&shader.function)).then(Mutex::default),
         })
     }
 
@@ -156,9 +157,8 @@ impl ComputeProgram {
     /// Whether a dispatch of this size is sure to end within microseconds, once it is compiled.
     #[inline]
     pub fn is_brief(&self, count: [u32; 3]) -> bool {
-        let cost = self
-            .workgroup_cost
-            .map(|cost| cost.saturating_mul(Grid { base: [0; 3], count, band_height: 1 }.workgroups()));
+        let cost =
+            self.workgroup_cost.map(|cost| cost.saturating_mul(Grid { base: [0; 3], count, band: None }.workgroups()));
         !self.log.is_instrumented() && cost.is_some_and(|cost| cost <= JOB_COST)
     }
 
@@ -167,14 +167,17 @@ impl ComputeProgram {
     /// # Safety
     /// `bindings` matches the program's layout, and all that its descriptors point at is alive.
     pub unsafe fn dispatch(&self, bindings: Bindings, base: [u32; 3], count: [u32; 3]) -> Result<(), vk::Result> {
-        let grid = Grid { base, count, band_height: self.band_height };
+        let mut grid = Grid { base, count, band: None };
         let total = grid.workgroups();
         if total == 0 {
             return Ok(());
         }
+        // SAFETY: the caller vouches for `bindings`.
+        let banded = self.bands.as_ref().and_then(|bands| unsafe { bands.plan(bindings, &grid, &self.log) });
+        grid.band = banded.map(|(band, _)| band);
         let variant;
         let code = match &self.kernels {
-            Kernels::Fixed(code) => &**code,
+            Kernels::Fixed(code) => banded.map_or(&**code, |(_, code)| code),
             Kernels::ByImages(variants) => {
                 let invocations = total.saturating_mul(variants.shader.invocations().into());
                 // SAFETY: the caller vouches for `bindings`.
