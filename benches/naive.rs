@@ -7,7 +7,7 @@ use crate::compute::{dispatch, floats, output};
 use crate::workload::{Bench, Case, Group, Workload, expect_equal, glsl, random_words, workloads};
 
 pub fn workloads() -> Vec<Workload> {
-    workloads![Group::Compute; matvec_rows, matmul_columns, histogram_global, hash_table, buckets, modular_power, row_filter, common_subsequence]
+    workloads![Group::Compute; matvec_rows, matmul_columns, histogram_global, hash_table, buckets, modular_power, row_filter, common_subsequence, splat, transpose_flat]
 }
 
 fn matvec_rows(b: &Bench) -> Case<'_> {
@@ -37,6 +37,28 @@ fn histogram_global(b: &Bench) -> Case<'_> {
         let mut counts = [0u32; 1000];
         values.iter().for_each(|value| counts[*value as usize % 1000] += 1);
         expect_equal(bins.read(), |i| counts[i])
+    })
+}
+
+fn splat(b: &Bench) -> Case<'_> {
+    let (places, cells) = (random_words(1, b.size(256, 1 << 17)), 512 * b.size(4, 512));
+    let grid = output(b, cells);
+    insert(b, &glsl!("splat".comp), &places, &grid).check(move || {
+        let mut masses = vec![0u32; cells];
+        for corner in places.iter().map(|&place| place as usize % (cells - 1026)) {
+            (0..9).for_each(|cell| masses[corner + cell / 3 * 512 + cell % 3] += [1, 2, 1, 2, 4, 2, 1, 2, 1][cell]);
+        }
+        expect_equal(grid.read(), |i| masses[i])
+    })
+}
+
+fn transpose_flat(b: &Bench) -> Case<'_> {
+    let (rows, columns) = (b.size(16, 1536), b.size(16, 1024));
+    let size = rows * columns;
+    let buffers @ [input, out] = [floats(b, 1, size), output(b, size)];
+    dispatch(b, &glsl!("transpose_flat".comp), &buffers, &[rows, columns], [size / 256, 1]).check(move || {
+        let input = input.read::<f32>();
+        expect_equal(out.read(), |i| input[i % rows * columns + i / rows])
     })
 }
 
