@@ -41,10 +41,7 @@ struct State {
 /// The allocator takes this lock, so it is one that never allocates.
 static STATE: Mutex<State> = Mutex::new(State { claims: 0, held: None });
 
-thread_local! {
-    /// This thread's requests for fewer bytes may spend the headroom.
-    static LENT_BELOW: Cell<usize> = const { Cell::new(NEGLIGIBLE_BYTES) }
-}
+thread_local!(static IS_LENT: Cell<bool> = const { Cell::new(false) });
 
 impl State {
     fn lock() -> MutexGuard<'static, Self> {
@@ -82,27 +79,32 @@ impl Drop for Headroom {
     }
 }
 
-fn lending_below<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
-    let before = LENT_BELOW.replace(bytes);
+fn lending<R>(is_lent: bool, work: impl FnOnce() -> R) -> R {
+    let before = IS_LENT.replace(is_lent);
     let result = work();
-    LENT_BELOW.set(before);
+    IS_LENT.set(before);
     result
 }
 
 /// Lets large allocations have it too, for `work` that runs commands and so has no call to fail.
 pub fn with_headroom(work: impl FnOnce()) {
-    lending_below(usize::MAX, work);
+    lending(true, work);
 }
 
-/// For an allocation whose caller can do without it.
+/// For a large allocation whose caller can do without it.
 pub fn without_headroom<R>(allocate: impl FnOnce() -> R) -> R {
-    lending_below(0, allocate)
+    lending(false, allocate)
 }
 
 /// If a request for `bytes` fails and is due the headroom, gives that up and repeats it. `request` must not use the heap.
 #[inline]
 pub fn with_second_try<T, E>(bytes: usize, request: impl Fn() -> Result<T, E>) -> Result<T, E> {
-    request().or_else(|error| if bytes < LENT_BELOW.get() { try_again(request) } else { Err(error) })
+    request().or_else(|error| if is_due(bytes) { try_again(request) } else { Err(error) })
+}
+
+/// A small request must not read the flag, since glibc allocates a thread's storage at its first use, or aborts.
+fn is_due(bytes: usize) -> bool {
+    bytes < NEGLIGIBLE_BYTES || IS_LENT.get()
 }
 
 #[cold]
@@ -115,7 +117,9 @@ fn try_again<R>(request: impl Fn() -> R) -> R {
 
 /// Comes before a mapping that a library makes, and so cannot be tried twice.
 pub fn make_room(bytes: usize) {
-    _ = with_second_try(bytes, || Mapping::new(bytes).ok_or(()));
+    if is_due(bytes) && Mapping::new(bytes).is_none() {
+        State::lock().held = None;
+    }
 }
 
 /// The system's allocator, [`with_second_try`].

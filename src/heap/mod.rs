@@ -15,7 +15,7 @@ const NEGLIGIBLE_BYTES: usize = 4 << 20;
 const AMPLE_BYTES: usize = 256 << 20;
 
 pub fn is_nearly_full() -> bool {
-    !has_room(AMPLE_BYTES)
+    !without_headroom(|| has_room(AMPLE_BYTES))
 }
 
 /// Whether the heap can give this many bytes now. No page is touched.

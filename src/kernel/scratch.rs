@@ -23,7 +23,8 @@ impl Scratch {
     pub fn get(&mut self, bytes: usize) -> Option<*mut u8> {
         match self.0 {
             Some((memory, layout)) if layout.size() >= bytes => Some(memory),
-            _ => self.grow(bytes),
+            // The caller can fall back on a reserve.
+            _ => without_headroom(|| self.grow(bytes)),
         }
     }
 
@@ -31,7 +32,7 @@ impl Scratch {
         *self = Self(None);
         let layout = Layout::from_size_align(bytes.max(1).checked_next_multiple_of(PAGE)?, PAGE).ok()?;
         // SAFETY: the size is not zero.
-        let memory = Some(without_headroom(|| unsafe { alloc(layout) })).filter(|memory| !memory.is_null())?;
+        let memory = Some(unsafe { alloc(layout) }).filter(|memory| !memory.is_null())?;
         self.0 = Some((memory, layout));
         Some(memory)
     }
@@ -59,7 +60,7 @@ impl Reserve {
         let mut fitting = all.iter().filter(|&&(size, _)| size >= bytes && size / 2 <= bytes);
         fitting.find_map(|(_, reserve)| reserve.upgrade()).or_else(|| {
             let mut scratch = Scratch::default();
-            scratch.get(bytes)?;
+            scratch.grow(bytes)?;
             let reserve = Arc::new(Self(Mutex::new(scratch)));
             all.push((bytes, Arc::downgrade(&reserve)));
             Some(reserve)

@@ -3,7 +3,7 @@
 use ash::vk;
 use cranepipe_client::Binding::Storage;
 
-use crate::support::{at_every_width, compute_shader, gpu, listening_gpu, run_on_words};
+use crate::support::{at_every_width, compute_shader, gpu, in_child, listening_gpu, run_on_words};
 
 /// Each invocation adds what it knows of its ids to a record of its own.
 fn check_ids([x, y, z]: [u32; 3], count: [u32; 3], reads_workgroup: bool) {
@@ -76,15 +76,18 @@ fn a_flat_transposition_visits_each_element_once_whatever_its_rows() {
         uint rows = data[0], size = rows * 256, id = gl_WorkGroupID.x * 64 + gl_LocalInvocationID.x;
         if (id < size) data[1 + size + id] += data[1 + id % rows * 256 + id / rows];
     }";
-    for rows in [4096, 4201] {
-        let size = rows * 256;
-        let data: Vec<_> = [rows].into_iter().chain(0..size).chain((0..size).map(|_| 0)).collect();
-        let after = run_on_words(source, &data, [size / 64 + 3, 1, 1]);
-        assert!(
-            after[1 + size as usize..].iter().copied().eq((0..size).map(|id| id % rows * 256 + id / rows)),
-            "{rows}"
-        );
-    }
+    let log = in_child(&[("CRANEPIPE_DEBUG", "ir")], || {
+        for rows in [4096, 4201] {
+            let size = rows * 256;
+            let data: Vec<_> = [rows].into_iter().chain(0..size).chain((0..size).map(|_| 0)).collect();
+            let after = run_on_words(source, &data, [size / 64 + 3, 1, 1]);
+            assert!(
+                after[1 + size as usize..].iter().copied().eq((0..size).map(|id| id % rows * 256 + id / rows)),
+                "{rows}"
+            );
+        }
+    });
+    assert_eq!(log.matches("IR of compute").count(), 2 * 2, "each pipeline has a plain kernel, and one for bands");
 }
 
 #[test]

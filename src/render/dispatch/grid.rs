@@ -67,10 +67,11 @@ mod tests {
     #[test]
     fn bands_give_each_workgroup_one_turn_wherever_the_turns_are_cut() {
         for (width, span, down) in [(11, 55, [0, 1]), (3, 11, [3, 0])] {
-            let grid = Grid { base: [0; 3], count: [11, 5, 2], band: Some(Band { width, height: 3, span }) };
+            let grid = Grid { base: [7; 3], count: [11, 5, 2], band: Some(Band { width, height: 3, span }) };
             for cut in 0..110 {
                 let mut turns = [[[0; 11]; 5]; 2];
-                for Run { first: [x, y, z], length, height, .. } in grid.runs(0..cut).chain(grid.runs(cut..110)) {
+                for Run { first, length, height, .. } in grid.runs(0..cut).chain(grid.runs(cut..110)) {
+                    let [x, y, z] = first.map(|id| id - 7);
                     for (step, row) in (0..length).flat_map(|step| (0..height).map(move |row| (step, row))) {
                         turns[z as usize][(y + row * down[1]) as usize][(x + step + row * down[0]) as usize] += 1;
                     }

@@ -196,7 +196,9 @@ impl ComputeProgram {
         };
         pacer.lock().run((bindings.address(), total), threads, |workgroups, threads| {
             let (started, count) = (Instant::now(), workgroups.end - workgroups.start);
-            run(workgroups, if threads == 1 { count } else { per_job }, threads).map(|()| started.elapsed())
+            // A trial shows nothing unless each thread has a job.
+            let each = count.div_ceil(threads as u64);
+            run(workgroups, if threads == 1 { each } else { each.min(per_job) }, threads).map(|()| started.elapsed())
         })
     }
 
