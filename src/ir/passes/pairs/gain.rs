@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Rounds;
+use super::{Rounds, follows_link};
 use crate::ir::variance::{Certainty, Variance};
 use crate::ir::{ArmId, Effect, Function, Label, Op, Type, Value};
 
@@ -22,6 +22,8 @@ fn cost(function: &Function, variance: &Variance, value: Value) -> (f32, f32) {
     let inst = function.inst(value);
     match inst.op {
         _ if inst.ty != Type::Void && variance.is_uniform(value) => (if inst.ty.is_float() { 0.5 } else { 0.0 }, 0.0),
+        // Linked structures are seldom all in the nearest cache.
+        _ if follows_link(function, value) && !variance.is_uniform(function.args(value)[0]) => (25.0, 60.0),
         Op::Load(_) | Op::Store(_) => match variance.shape(function.args(value)[1]) {
             shape if shape.certainty == Certainty::Varying => (50.0, 30.0),
             shape if shape.stride > 4 => (6.0, 12.0),

@@ -56,10 +56,11 @@ fn run(function: &Function, nesting: &Nesting, b: &Builder, pays: fn(&Rounds, &V
         return false;
     }
     while rounds.learn(&variance) {}
-    // Uniform tests and counters may have taken the guards from loads, which a predicate does not stop.
+    // A predicate does not stop a load. Uniform tests and counters may have taken its guard, and a device address has none.
     let is_own_scalar = |value: Value| rounds.differs(value) && variance.is_uniform(value);
     let outruns_a_proof = |value: Value| match (function.inst(value).op, function.args(value)) {
         (Op::If, &[test]) => is_own_scalar(test),
+        (Op::Load(access), _) => !access.flags.contains(AccessFlags::SAFE) && !rounds.predicated.is_empty(),
         (Op::Param(_), &[opener]) => is_own_scalar(value) && rounds.predicated.contains(&Label(opener)),
         _ => false,
     };
@@ -68,6 +69,12 @@ fn run(function: &Function, nesting: &Nesting, b: &Builder, pays: fn(&Rounds, &V
     }
     weave::build(&rounds, b);
     true
+}
+
+/// Whether it loads from an address that was itself loaded or carried round a loop.
+fn follows_link(function: &Function, value: Value) -> bool {
+    matches!(function.inst(value).op, Op::Load(access) if !access.flags.contains(AccessFlags::SAFE))
+        && matches!(function.op(function.args(value)[0]), Some(Op::Load(_) | Op::Param(_)))
 }
 
 impl<'a> Rounds<'a> {
@@ -104,11 +111,14 @@ impl<'a> Rounds<'a> {
         !value.is_constant() && self.differs[value.index()]
     }
 
-    /// Whether the body only computes and stores, and may do the computing for lanes that would not have got there.
+    /// Whether the body only computes, loads and stores.
     fn is_simple(&self) -> bool {
         let (function, nesting) = (self.function, self.nesting);
         let kind = AccessFlags::SAFE | AccessFlags::OWNED | AccessFlags::VOLATILE;
+        // Other loads from device addresses lose more by being parted from their neighbours than they gain.
+        let has_chain = self.body().any(|value| follows_link(function, value));
         let is_allowed = |value: Value| match function.inst(value).op {
+            Op::Load(access) if (access.flags & kind).is_empty() => has_chain,
             Op::Load(access) | Op::Store(access) => access.flags & kind == AccessFlags::SAFE,
             Op::Continue(label) => label > self.label() && nesting.arm_of(value) == nesting.first_arm(label),
             Op::Break(label) => label > self.label(),

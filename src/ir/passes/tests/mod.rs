@@ -270,6 +270,28 @@ fn pairing_takes_no_more_scratch() {
 }
 
 #[test]
+fn a_chain_of_pointers_is_paired_only_if_every_lane_follows_it() {
+    for (is_divergent, loads) in [(false, 2 * 2), (true, 2)] {
+        let b = Builder::with(true, true);
+        b.for_range(b.u32(0), b.u32(1000), 1, |i, _| {
+            let offset = i * 128 + b.lane() * 8;
+            b.if_then(if is_divergent { offset.ult(5000) } else { b.bool(true) }, || {
+                let link = b.load(Type::I64, AccessFlags::SAFE, b.arg(0), offset, true);
+                b.store(
+                    AccessFlags::SAFE,
+                    b.arg(1),
+                    offset,
+                    true,
+                    b.load(Type::I32, AccessFlags::empty(), link, 8, true),
+                );
+            });
+        });
+        let options = Options { pairing: super::Pairing::WherePossible, ..Options::default() };
+        assert_eq!(find(&optimize(b.finish(), &options).unwrap(), "load").len(), loads);
+    }
+}
+
+#[test]
 fn a_bit_count_leaves_a_loop_from_any_arm() {
     let function = optimized(|b| {
         let x = b.load(Type::I32, AccessFlags::empty(), b.arg(0), b.lane() * 4, true);
