@@ -40,6 +40,8 @@ pub fn run(function: &Function, nesting: &Nesting, b: &Builder) -> bool {
 /// The time that the back end spends on an instruction, in that for an addition.
 fn weight(function: &Function, value: Value) -> usize {
     match function.inst(value).op {
+        // A pointer that a loop carries becomes code for each lane.
+        Op::Load(_) if matches!(function.op(function.args(value)[0]), Some(Op::Param(_))) => 32,
         Op::Load(_) if function.args(value)[2].is_constant() => 2,
         Op::Load(_) => 2 + GUARD_WEIGHT,
         Op::If | Op::Store(_) => 8,
