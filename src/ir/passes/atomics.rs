@@ -14,11 +14,11 @@ pub fn run(function: &Function, _: &Nesting, b: &Builder) -> bool {
     let may_test = function.iter().filter(|(_, inst)| is_locked(inst.op)).count() <= MOST_TESTED;
     let combiner = |value: Value| {
         let atomic @ Op::Atomic(op, _) = function.op(value)? else { return None };
-        let args = function.args(value);
+        let (combine, args) = (op.combiner().filter(|_| function.ty(value) == Type::I32)?, function.args(value));
         let place = variance.shape(args[1]);
         let may_agree = may_test && is_locked(atomic) && (place.stride == 0 || place.may_be_scattered());
         let has_one_place = variance.is_uniform(args[0]) && (place.is_uniform() || may_agree);
-        op.combiner().filter(|_| function.ty(value) == Type::I32 && has_one_place)
+        has_one_place.then_some(combine)
     };
     if !function.iter().any(|(value, _)| combiner(value).is_some()) {
         return false;

@@ -29,13 +29,9 @@ pub fn build(shader: &Shader, layout: &PipelineLayout, site: Value) -> Function 
         Op::Set(_) | Op::Clear(_) => None,
         // Each lane stops short of its first effect, so it does only what the invocation itself will do.
         _ if value == site || op.effect() == Effect::Write => {
-            b.store(
-                AccessFlags::SAFE,
-                b.arg(2),
-                b.lane() * 4,
-                value == site,
-                if value == site { args[1] } else { zero },
-            );
+            if value == site {
+                b.store(AccessFlags::SAFE, b.arg(2), b.lane() * 4, true, args[1]);
+            }
             b.break_to(whole, &[]);
             Some(if ty == Type::Void { Values::new() } else { smallvec![b.zero(ty)] })
         }
